@@ -1,0 +1,45 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+.PHONY: help demo demo-down test lint generate image lab
+
+IMAGE ?= gnmic-fleet:0.1.0
+CRDS := deploy/helm/gnmic-fleet/files/crds.yaml
+SCRIPTS = $(shell grep -rlE '^\#!/usr/bin/env bash|^\# shellcheck shell' .ci tests/lab)
+# Every cargo command names the whole workspace, so that all share one set of features and one build.
+BUILD := cargo build --locked --workspace --bins --tests
+OPERATOR := $${CARGO_TARGET_DIR:-target}/debug/gnmic-fleet
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
+
+demo: lab ## Run the operator, collectors and simulated devices in a local cluster (Linux, root)
+	@echo "==> Building the operator and the simulator"
+	@cargo build --locked --workspace
+	@tests/lab/demo
+
+demo-down: ## Stop the demo's cluster
+	@tests/lab/lab down
+
+test: lab ## Run all tests: unit, collector, API server and end to end (Linux, root)
+	cargo test --locked --workspace
+	tests/lab/run-suites
+
+lint: ## Check formatting, clippy, scripts, Go helpers and generated files
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets --test '*' -- --deny warnings
+	shellcheck --external-sources $(SCRIPTS)
+	@unformatted=$$(gofmt -l tests/lab); [[ -z $$unformatted ]] || { echo "run gofmt on $$unformatted"; exit 1; }
+	$(BUILD)
+	@$(OPERATOR) crds | diff -u $(CRDS) - || { echo "$(CRDS) is stale: run make generate"; exit 1; }
+
+generate: ## Write the CRDs from the Rust types
+	$(BUILD)
+	$(OPERATOR) crds >$(CRDS)
+
+image: ## Build the operator's image with Docker, named IMAGE
+	docker build --file deploy/Dockerfile --tag $(IMAGE) .
+
+lab:
+	@tests/lab/install

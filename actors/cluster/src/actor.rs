@@ -1,0 +1,348 @@
+//! The Cluster actor: one for each Cluster.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeMap,
+    rc::Rc,
+    sync::Arc,
+    time::Duration,
+};
+
+use actix::{Actor, ActorFutureExt, AsyncContext, Context, Handler, WrapFuture};
+use fleet_pipeline::PlanSink;
+use fleet_resources::{
+    Kind, LabelSelector, ObjectId, ObjectKey,
+    cluster::{ClusterSpec, ClusterStatus},
+    condition, count,
+    target::TargetStatus,
+};
+use fleet_status::{Report, Reporter};
+use fleet_supervision::{ActorId, Address, Alarm, Child, Directory, Outbox, Supervised, Supervisor, Vitals};
+use fleet_watcher::{Cache, Document, Follower, Interest, Interests, Namespace, Object, Snapshot, StatefulSetInfo};
+use tokio::time::Instant;
+
+use crate::{
+    Assignment, ClusterMail, Demand, PodState, Pusher,
+    fleet::{Fleet, Size},
+    manifests, names, owned,
+    ports::Endpoint,
+    status::{self, Facts},
+    workload::Workload,
+};
+
+/// A starting actor keeps the stored status for this long rather than report what it has yet to learn.
+const STARTUP_SILENCE: Duration = Duration::from_secs(15);
+
+/// What all Cluster actors share.
+#[derive(Clone)]
+pub struct Clusters {
+    pub supervisor: Supervisor,
+    pub cache: Cache,
+    pub kubernetes: kube::Client,
+    pub collectors: reqwest::Client,
+    pub status: Address<Report>,
+    pub directory: Directory<ObjectKey, ClusterMail>,
+}
+
+impl Clusters {
+    /// How Resolvers reach the Cluster actors.
+    pub fn plan_sink(&self) -> PlanSink {
+        let directory = self.directory.clone();
+        Rc::new(move |pipeline, cluster| {
+            let (pipeline, outbox) = (pipeline.clone(), Outbox::new(directory.address(cluster)));
+            Box::new(move |plan| outbox.send(ClusterMail::Plan(pipeline.clone(), Some(plan))))
+        })
+    }
+
+    pub fn start(&self, id: ObjectId) -> Child {
+        let actor = ActorId::new("Cluster", &id.key.namespace, &id.key.name);
+        let address = self.directory.address(id.key.clone());
+        let lasting = Rc::new(Lasting {
+            reporter: Reporter::new(id.clone(), self.status.clone()),
+            shared: self.clone(),
+            address: address.clone(),
+            pushers: RefCell::default(),
+            revision: Cell::new(0),
+            id,
+        });
+        self.supervisor.spawn(actor, address, move |vitals| ClusterActor::new(Rc::clone(&lasting), vitals))
+    }
+}
+
+/// Outlives a panic, which so restarts no Pusher.
+struct Lasting {
+    id: ObjectId,
+    shared: Clusters,
+    address: Address<ClusterMail>,
+    reporter: Reporter,
+    pushers: RefCell<BTreeMap<usize, (Address<Assignment>, Child)>>,
+    revision: Cell<u64>,
+}
+
+/// How the Cluster's Kubernetes objects stand.
+#[derive(Default)]
+struct Objects {
+    workload: Workload,
+    endpoints: Vec<Endpoint>,
+    problems: Vec<String>,
+    /// Whether they need another review.
+    stale: bool,
+    writing: bool,
+    applied: bool,
+    again: Option<Instant>,
+}
+
+pub struct ClusterActor {
+    lasting: Rc<Lasting>,
+    follower: Follower,
+    vitals: Arc<Vitals>,
+    started: Instant,
+    demand: Demand,
+    fleet: Fleet,
+    objects: Objects,
+    counts: ClusterStatus,
+    /// Whether the Watcher has told of a change since the last turn.
+    changed: bool,
+    /// Whether the Cluster was scaled while no actor watched. Known from the first turn on.
+    scaled_meanwhile: Option<bool>,
+    alarm: Alarm,
+}
+
+impl ClusterActor {
+    fn new(lasting: Rc<Lasting>, vitals: Arc<Vitals>) -> Self {
+        Self {
+            follower: lasting.shared.cache.follower(lasting.address.waker(ClusterMail::Changed)),
+            demand: Demand::new(lasting.id.key.namespace.clone()),
+            fleet: Fleet::new(lasting.revision.get() + 1),
+            started: Instant::now(),
+            objects: Objects::default(),
+            counts: ClusterStatus::default(),
+            changed: true,
+            scaled_meanwhile: None,
+            alarm: Alarm::default(),
+            lasting,
+            vitals,
+        }
+    }
+
+    fn key(&self, kind: Kind, name: &str) -> ObjectKey {
+        ObjectKey::new(kind, self.lasting.id.key.namespace.clone(), name)
+    }
+
+    fn documents(&self) -> [ObjectKey; 2] {
+        let name = &self.lasting.id.key.name;
+        [self.key(Kind::ConfigMap, &names::config_map(name)), self.key(Kind::Secret, &names::files(name))]
+    }
+
+    fn interests(&self) -> Interests {
+        let ObjectKey { namespace, name, .. } = &self.lasting.id.key;
+        let workload = [Kind::StatefulSet, Kind::Service].map(|kind| self.key(kind, &names::workload(name)));
+        let scrapes = self.objects.endpoints.iter().map(|endpoint| self.key(Kind::Service, &endpoint.service));
+        let named = [self.lasting.id.key.clone()].into_iter().chain(self.documents()).chain(workload).chain(scrapes);
+        let labelled = [Kind::Pod, Kind::Service].map(|kind| (kind, LabelSelector::of(names::selector(name))));
+        // A Pipeline that is awaited may be deleted instead of reporting.
+        let pipelines = (!self.fleet.is_placed()).then(|| (Kind::Pipeline, LabelSelector::default()));
+        let selected = labelled
+            .into_iter()
+            .chain(pipelines)
+            .map(|(kind, selector)| Interest::Selected(kind, namespace.clone(), selector));
+        named.map(Interest::Named).chain(selected).collect()
+    }
+
+    /// The Pipelines that have yet to report, at the start. A later one has nothing in the pods to lose.
+    fn awaited(&self, namespace: &Namespace) -> Vec<String> {
+        if self.fleet.is_placed() {
+            return Vec::new();
+        }
+        let ours = namespace.pipelines.values().filter(|pipeline| {
+            pipeline.content.as_ref().is_ok_and(|spec| spec.enabled && *spec.cluster_ref == *self.lasting.id.key.name)
+        });
+        ours.filter(|pipeline| !self.demand.has_plan(&pipeline.meta.uid))
+            .map(|pipeline| pipeline.meta.name.to_string())
+            .collect()
+    }
+
+    /// The pod that a Target's status names.
+    fn recorded_pod(&self, snapshot: &Snapshot, target: &str) -> Option<usize> {
+        let status: TargetStatus =
+            serde_json::from_str(snapshot.status(&self.key(Kind::Target, target.split_once('/')?.1))?).ok()?;
+        names::ordinal(&status.cluster_states.get(&*self.lasting.id.key.name)?.pod)
+    }
+
+    fn deliver(&mut self, spec: &ClusterSpec, snapshot: &Snapshot, complete: bool) {
+        let size = Size { replicas: spec.replicas.into(), capacity: spec.pod_capacity() };
+        if !self.fleet.is_placed() && complete && self.fleet.has_heard_all() {
+            let targets =
+                self.demand.keys().filter_map(|target| Some((target.clone(), self.recorded_pod(snapshot, target)?)));
+            let recorded: BTreeMap<_, _> = targets.collect();
+            self.fleet.read_back(size, self.scaled_meanwhile == Some(true), &mut self.demand, |target| {
+                recorded.get(target).copied()
+            });
+            self.lasting.address.send(ClusterMail::Changed);
+        }
+        self.fleet.update(size, &mut self.demand);
+
+        let Lasting { id, shared, address, pushers, revision, reporter } = &*self.lasting;
+        let mut pushers = pushers.borrow_mut();
+        pushers.retain(|ordinal, _| self.fleet.has_pod(*ordinal));
+        for (ordinal, assignment) in self.fleet.take_assignments() {
+            revision.set(assignment.revision);
+            let pod = (&*id.key.namespace, names::pod(&id.key.name, ordinal), ordinal);
+            let spawn = || Pusher::spawn(&shared.supervisor, shared.collectors.clone(), pod, address.clone());
+            pushers.entry(ordinal).or_insert_with(spawn).0.send(assignment);
+        }
+        if self.fleet.is_placed() {
+            reporter.states(self.fleet.states());
+        }
+    }
+
+    fn keep_objects(&mut self, spec: &ClusterSpec, snapshot: &Snapshot, complete: bool, context: &mut Context<Self>) {
+        let fetching = self.documents().iter().any(|key| *snapshot.document(key) == Document::Pending);
+        let (id, objects, now) = (&self.lasting.id, &mut self.objects, Instant::now());
+        objects.stale |= objects.again.take_if(|again| *again <= now).is_some();
+        if objects.writing || !objects.stale || fetching || status::unsupported(spec).is_some() {
+            return;
+        }
+        // On a partial view, the Secret would lose files and a Service its port.
+        let (endpoints, files) = if complete { (&*objects.endpoints, self.demand.files()) } else { Default::default() };
+        let manifests = manifests::all(id, spec, endpoints, &files);
+        let review = objects.workload.review(id, manifests, complete, snapshot.namespace(&id.key.namespace), now);
+        let portless = endpoints.iter().filter(|endpoint| endpoint.port.is_none());
+        let portless = portless.map(|endpoint| format!("no port is left for the Output {}", endpoint.scrape.key));
+        objects.problems = review.problems.into_iter().chain(portless).collect();
+        (objects.stale, objects.again, objects.writing) = (false, review.again, review.change.is_some());
+        let Some(change) = review.change else {
+            objects.applied = true;
+            return;
+        };
+        objects.applied = false;
+        let (client, namespace) = (self.lasting.shared.kubernetes.clone(), id.key.namespace.clone());
+        let write = async move { (owned::perform(&client, &namespace, &change).await, change) };
+        context.spawn(write.into_actor(self).map(|(outcome, change), actor, context| {
+            if let Some((reason, message)) = actor.objects.workload.record(&change, outcome, Instant::now()) {
+                actor.lasting.reporter.note(reason, message);
+            }
+            (actor.objects.writing, actor.objects.stale) = (false, true);
+            actor.act(context);
+        }));
+    }
+
+    fn report(&self, facts: &Facts<'_>) {
+        let conditions = status::conditions(facts);
+        let trouble = status::trouble(&conditions);
+        self.lasting.reporter.warn_while(trouble);
+        if trouble.is_none() {
+            self.vitals.succeeded();
+        }
+        let learning =
+            !self.fleet.is_placed() || !(self.objects.applied || self.objects.workload.has_changed_anything());
+        if learning && trouble.is_none() && self.started.elapsed() < STARTUP_SILENCE {
+            return;
+        }
+        self.lasting.reporter.status(&ClusterStatus {
+            ready_replicas: facts.stateful_set.map_or(0, |set| set.ready),
+            selector: selector(facts.name),
+            targets_count: count(self.demand.targets_count()),
+            unassigned_targets: count(self.fleet.unassigned()),
+            conditions,
+            ..self.counts.clone()
+        });
+    }
+}
+
+fn selector(cluster: &str) -> String {
+    format!("{}={cluster}", names::CLUSTER_LABEL)
+}
+
+/// Every pod that should exist or still does. Only our StatefulSet's pods are sent passwords.
+fn pod_states(
+    stateful_set: Option<&Object<StatefulSetInfo>>,
+    replicas: u16,
+    namespace: &Namespace,
+) -> BTreeMap<usize, PodState> {
+    let absent =
+        (0..usize::from(replicas)).map(|ordinal| (ordinal, PodState::Down("the pod does not exist".to_owned())));
+    let ours =
+        namespace.pods.values().filter(|pod| stateful_set.is_some_and(|set| pod.meta.is_controlled_by(&set.meta.uid)));
+    let existing = ours.filter_map(|pod| {
+        let info = pod.content.as_ref().ok()?;
+        let state = match (info.endpoint, &info.waiting) {
+            (Some(address), _) => {
+                PodState::Up { address: address.into(), uid: pod.meta.uid.clone(), restarts: info.restarts }
+            }
+            (None, Some(reason)) => PodState::Down(format!("the pod is not running ({reason})")),
+            (None, None) => PodState::Down("the pod is not running".to_owned()),
+        };
+        Some((names::ordinal(&pod.meta.name)?, state))
+    });
+    absent.chain(existing).collect()
+}
+
+impl Actor for ClusterActor {
+    type Context = Context<Self>;
+}
+
+impl Handler<ClusterMail> for ClusterActor {
+    type Result = ();
+
+    fn handle(&mut self, mail: ClusterMail, _: &mut Context<Self>) {
+        match mail {
+            ClusterMail::Changed => self.changed = true,
+            ClusterMail::Plan(pipeline, plan) => self.demand.set(&pipeline, plan),
+            ClusterMail::Pod(report) => self.fleet.take_report(report),
+        }
+    }
+}
+
+impl Supervised for ClusterActor {
+    type Mail = ClusterMail;
+
+    fn act(&mut self, context: &mut Context<Self>) {
+        let (lasting, snapshot) = (Rc::clone(&self.lasting), self.follower.snapshot());
+        let Some(cluster) = snapshot.object::<ClusterSpec>(&lasting.id) else { return };
+        let (name, generation) = (&*cluster.meta.name, cluster.meta.generation);
+        let spec = match cluster.read() {
+            Ok(spec) => spec,
+            Err(problem) => {
+                self.follower.follow(self.interests());
+                let conditions = vec![condition::new(condition::READY, false, "InvalidSpec", &problem, generation)];
+                return lasting.reporter.status(&ClusterStatus {
+                    selector: selector(name),
+                    conditions,
+                    ..self.counts.clone()
+                });
+            }
+        };
+        let namespace = snapshot.namespace(&lasting.id.key.namespace);
+        let stateful_set = namespace.stateful_sets.get(names::workload(name).as_str()).map(|set| &**set);
+        let stateful_set = stateful_set.filter(|set| set.meta.is_controlled_by(&lasting.id.uid));
+        let rollout = stateful_set.and_then(|set| set.content.as_ref().ok());
+        self.scaled_meanwhile.get_or_insert(rollout.is_some_and(|set| set.replicas != i32::from(spec.replicas)));
+
+        if std::mem::take(&mut self.changed) | self.demand.take_flows_changed() | !self.fleet.is_placed() {
+            let (flows, endpoints) = self.demand.flows(name, spec, namespace);
+            self.fleet.set_pods(pod_states(stateful_set, spec.replicas, namespace));
+            self.fleet.set_flows(flows);
+            (self.objects.endpoints, self.objects.stale, self.counts) = (endpoints, true, self.demand.flow_counts());
+            self.follower.follow(self.interests());
+        }
+        let awaited = self.awaited(namespace);
+        self.deliver(spec, &snapshot, awaited.is_empty());
+        self.keep_objects(spec, &snapshot, awaited.is_empty(), context);
+        self.report(&Facts {
+            name,
+            generation,
+            spec,
+            stateful_set: rollout,
+            workload_applied: self.objects.applied,
+            workload_problems: &self.objects.problems,
+            awaited: &awaited,
+            fleet: &self.fleet,
+        });
+
+        let silence_ends = Some(self.started + STARTUP_SILENCE).filter(|end| *end > Instant::now());
+        if let Some(again) = self.objects.again.into_iter().chain(silence_ends).min() {
+            self.alarm.set(again - Instant::now(), context);
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! What all the Pipelines of a Cluster ask of it, taken together.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use fleet_collector::{Device, Flows, Key, Plugin, WantedTarget};
+use fleet_pipeline::{Files, Flow, Plan};
+use fleet_resources::{
+    Name, ObjectId,
+    cluster::{ClusterSpec, ClusterStatus},
+    count,
+};
+use fleet_watcher::{Namespace, changed_keys};
+use serde_json::json;
+
+use crate::ports::{self, Endpoint};
+
+/// No Kubernetes name has an underscore, so this meets no user's Output.
+const GNMI_OUTPUT: &str = "_gnmi";
+
+struct Share {
+    plan: Plan,
+    subscriptions: Arc<[Key]>,
+}
+
+struct Selected {
+    /// From the plan that changed it last. Resolvers run at their own pace, and that one is ahead.
+    device: Device,
+    pipelines: Vec<Name>,
+}
+
+pub struct Demand {
+    namespace: Name,
+    /// By the Pipeline's UID.
+    shares: BTreeMap<Name, Share>,
+    targets: HashMap<Key, Selected>,
+    changed_targets: BTreeSet<Key>,
+    flows_changed: bool,
+}
+
+impl Demand {
+    pub fn new(namespace: Name) -> Self {
+        Self {
+            namespace,
+            shares: BTreeMap::new(),
+            targets: HashMap::new(),
+            changed_targets: BTreeSet::new(),
+            flows_changed: true,
+        }
+    }
+
+    /// Replaces or removes one Pipeline's plan, at the cost of what differs.
+    pub fn set(&mut self, pipeline: &ObjectId, plan: Option<Plan>) {
+        let uid = &pipeline.uid;
+        let old =
+            self.shares.remove(uid).unwrap_or_else(|| Share { plan: Plan::default(), subscriptions: Arc::default() });
+        let new = plan.clone().unwrap_or_default();
+        let same_flow = Arc::ptr_eq(&old.plan.flow, &new.flow) || old.plan.flow == new.flow;
+        self.flows_changed |= plan.is_none() || !same_flow || old.plan.files != new.files;
+        let subscriptions =
+            if same_flow { old.subscriptions.clone() } else { new.flow.config.subscriptions.keys().cloned().collect() };
+
+        for name in changed_keys(&old.plan.targets, &new.targets) {
+            let key = self.key(name);
+            let mut pipelines = self.targets.get(&key).map(|selected| selected.pipelines.clone()).unwrap_or_default();
+            pipelines.retain(|other| other != uid);
+            if let Some(device) = new.targets.get(name) {
+                pipelines.push(uid.clone());
+                self.targets.insert(key.clone(), Selected { device: device.clone(), pipelines });
+            } else if pipelines.is_empty() {
+                self.targets.remove(&key);
+            } else if let Some(selected) = self.targets.get_mut(&key) {
+                selected.pipelines = pipelines;
+            }
+            self.changed_targets.insert(key);
+        }
+        if subscriptions != old.subscriptions {
+            let keys: Vec<_> = new.targets.keys().map(|name| self.key(name)).collect();
+            self.changed_targets.extend(keys);
+        }
+        self.shares.extend(plan.map(|plan| (uid.clone(), Share { plan, subscriptions })));
+    }
+
+    /// A Target's key. There is one copy of its text, however many maps hold it.
+    pub(crate) fn key(&self, target: &str) -> Key {
+        let key = format!("{}/{target}", self.namespace);
+        self.targets.get_key_value(key.as_str()).map_or_else(|| key.as_str().into(), |(key, _)| key.clone())
+    }
+
+    pub(crate) fn has_plan(&self, pipeline_uid: &str) -> bool {
+        self.shares.contains_key(pipeline_uid)
+    }
+
+    /// The Targets that changed since the last call.
+    pub fn take_changed_targets(&mut self) -> BTreeSet<Key> {
+        std::mem::take(&mut self.changed_targets)
+    }
+
+    /// Whether flows or files changed since the last call.
+    pub(crate) fn take_flows_changed(&mut self) -> bool {
+        std::mem::take(&mut self.flows_changed)
+    }
+
+    /// `None` if no Pipeline wants a stream from the Target.
+    pub fn target(&self, key: &str) -> Option<WantedTarget> {
+        let selected = self.targets.get(key)?;
+        let shares = selected.pipelines.iter().filter_map(|uid| self.shares.get(uid));
+        let subscriptions = shares.map(|share| Arc::clone(&share.subscriptions)).reduce(|left, right| {
+            left.iter().chain(right.iter()).collect::<BTreeSet<_>>().into_iter().cloned().collect()
+        })?;
+        (!subscriptions.is_empty()).then(|| WantedTarget { device: selected.device.clone(), subscriptions })
+    }
+
+    fn each_flow(&self) -> impl Iterator<Item = &Flow> {
+        self.shares.values().map(|share| &*share.plan.flow)
+    }
+
+    /// What every pod runs, and where its Prometheus Outputs listen.
+    pub fn flows(&self, cluster: &str, spec: &ClusterSpec, namespace: &Namespace) -> (Flows, Vec<Endpoint>) {
+        let mut flows = Flows::default();
+        for flow in self.each_flow() {
+            let mut config = flow.config.clone();
+            // The `gnmi` output ignores processors, and would leak what they filter.
+            if spec.gnmi_port().is_some() && !flow.filtered {
+                config
+                    .subscriptions
+                    .values_mut()
+                    .for_each(|subscription| subscription.outputs.push(GNMI_OUTPUT.into()));
+            }
+            flows.extend(config);
+        }
+        if let Some(port) = spec.gnmi_port() {
+            let mut output = Plugin::default();
+            output.set("type", "gnmi");
+            output.set("address", format!(":{port}"));
+            flows.outputs.insert(GNMI_OUTPUT.into(), output);
+        }
+
+        let scrapes =
+            self.each_flow().flat_map(|flow| flow.scrapes.iter().map(|scrape| (flow.pipeline.clone(), scrape.clone())));
+        let reserved = spec.gnmi_port().into_iter().chain([spec.rest_port()]).collect();
+        let endpoints = ports::assign(cluster, scrapes.collect(), reserved, namespace);
+        for Endpoint { scrape, port, .. } in &endpoints {
+            match (flows.outputs.get_mut(&scrape.key), port) {
+                (Some(output), Some(port)) => output.set("listen", json!(format!(":{port}"))),
+                _ => drop(flows.outputs.remove(&scrape.key)),
+            }
+        }
+        (flows, endpoints)
+    }
+
+    pub(crate) fn files(&self) -> Files {
+        self.shares.values().flat_map(|share| Files::clone(&share.plan.files)).collect()
+    }
+
+    /// The counts of a Cluster's status that change only with the flows.
+    pub(crate) fn flow_counts(&self) -> ClusterStatus {
+        let distinct =
+            |names: fn(&Flow) -> &[Name]| count(self.each_flow().flat_map(names).collect::<BTreeSet<_>>().len());
+        ClusterStatus {
+            pipelines_count: count(self.shares.len()),
+            subscriptions_count: distinct(|flow| &flow.subscriptions),
+            inputs_count: distinct(|flow| &flow.inputs),
+            outputs_count: distinct(|flow| &flow.outputs),
+            ..ClusterStatus::default()
+        }
+    }
+
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &Key> {
+        self.targets.keys()
+    }
+
+    pub(crate) fn targets_count(&self) -> usize {
+        self.targets.len()
+    }
+}

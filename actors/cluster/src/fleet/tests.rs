@@ -1,0 +1,137 @@
+use fleet_collector::Subscription;
+use fleet_pipeline::{Flow, Plan};
+use fleet_resources::{Kind, ObjectId, ObjectKey, target::ClusterState};
+use proptest::prelude::*;
+
+use super::*;
+
+/// Pods that do as they are told, but only when a test lets them.
+struct World {
+    fleet: Fleet,
+    demand: Demand,
+    replicas: usize,
+    assigned: BTreeMap<usize, Assignment>,
+    running: BTreeMap<usize, BTreeSet<Key>>,
+}
+
+impl World {
+    fn new(replicas: usize, targets: std::ops::Range<usize>) -> Self {
+        let (fleet, demand) = (Fleet::new(1), Demand::new("net".into()));
+        let mut world = Self { fleet, demand, replicas, assigned: BTreeMap::new(), running: BTreeMap::new() };
+        world.select(targets);
+        world.settle();
+        world
+    }
+
+    fn select(&mut self, targets: std::ops::Range<usize>) {
+        let device = Device::Known { address: "a:1".into(), settings: Arc::default() };
+        let config = Flows { subscriptions: [("net/p/s".into(), Subscription::default())].into(), ..Flows::default() };
+        let plan = Plan {
+            targets: targets.map(|number| (number.to_string(), device.clone())).collect(),
+            flow: Arc::new(Flow { config, ..Flow::default() }),
+            ..Plan::default()
+        };
+        self.demand.set(&ObjectId { key: ObjectKey::new(Kind::Pipeline, "net", "p"), uid: "p".into() }, Some(plan));
+    }
+
+    /// One turn of the Cluster actor. Returns the pods that got a new assignment.
+    fn act(&mut self) -> Vec<usize> {
+        let size = Size { replicas: self.replicas, capacity: None };
+        let pods = (0..self.replicas).chain(self.running.keys().copied());
+        self.fleet.set_pods(pods.map(|ordinal| (ordinal, PodState::Down(String::new()))).collect());
+        if !self.fleet.is_placed() && self.fleet.has_heard_all() {
+            self.fleet.read_back(size, false, &mut self.demand, |_| None);
+        }
+        self.fleet.update(size, &mut self.demand);
+        let assignments = self.fleet.take_assignments();
+        self.assigned.extend(assignments.clone());
+self.assigned.retain(|ordinal, _| self.fleet.has_pod(*ordinal));
+        assignments.into_iter().map(|(ordinal, _)| ordinal).collect()
+    }
+
+    fn obey(&mut self, ordinal: usize) {
+        let Some(assignment) = self.assigned.get(&ordinal) else { return };
+        let running = self.running.entry(ordinal).or_default();
+        if let Some(wanted) = &assignment.wanted {
+            *running = wanted.targets.keys().cloned().collect();
+        }
+        let targets = running.iter().map(|target| (target.clone(), ClusterState::default())).collect();
+        self.fleet.take_report(PodReport {
+            ordinal,
+            revision: assignment.revision,
+            contact: Contact::Settled,
+            targets,
+        });
+        let all: Vec<_> = self.running.values().flatten().collect();
+        assert_eq!(all.len(), all.iter().collect::<BTreeSet<_>>().len(), "a Target runs twice");
+    }
+
+    fn settle(&mut self) {
+        for _ in 0..6 {
+            self.act();
+            (0..8).for_each(|ordinal| self.obey(ordinal));
+        }
+    }
+
+    fn loads(&self) -> Vec<usize> {
+        self.running.values().map(BTreeSet::len).collect()
+    }
+}
+
+#[test]
+fn one_new_target_touches_one_pod() {
+    let mut world = World::new(3, 0..10);
+    world.select(0..11);
+    assert_eq!(world.act(), [1]);
+    assert_eq!(world.act(), [0; 0]);
+}
+
+#[test]
+fn a_new_operator_moves_nothing_even_where_loads_are_uneven() {
+    let mut world = World::new(2, 0..8);
+    world.running =
+        [(0, ["net/0".into()].into()), (1, (1..8).map(|number| format!("net/{number}").into()).collect())].into();
+    let before = world.running.clone();
+    (world.fleet, world.demand) = (Fleet::new(1_000), Demand::new("net".into()));
+    world.select(0..8);
+    world.settle();
+    assert_eq!(world.running, before);
+    assert_eq!(world.fleet.states().len(), 8);
+}
+
+#[test]
+fn a_move_waits_for_the_new_pod_to_answer_and_for_the_old_one_to_let_go() {
+    let mut world = World::new(1, 0..4);
+    world.replicas = 2;
+    assert_eq!(world.act(), [1]);
+    world.obey(1);
+    assert_eq!(world.act(), [0]);
+
+    let failing = Contact::Failing(String::new());
+    world.fleet.take_report(PodReport { ordinal: 0, revision: u64::MAX, contact: failing, targets: OrdMap::new() });
+    assert_eq!(world.act(), [0; 0]);
+    assert!(world.fleet.is_moving());
+
+    world.settle();
+    assert_eq!(world.loads(), [2, 2]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig::with_cases(64))]
+
+    /// `obey` asserts it, whatever the order in which pods catch up.
+    #[test]
+    fn no_target_ever_runs_on_two_pods(turns in prop::collection::vec((1..5_usize, 0..10_usize, 0..20_usize, 0..5_usize), 1..25)) {
+        let mut world = World::new(2, 0..10);
+        let mut selected = 10;
+        for (replicas, first, count, obedient) in turns {
+            (world.replicas, selected) = (replicas, count);
+            world.select(first..first + count);
+            world.act();
+            world.obey(obedient);
+        }
+        world.settle();
+        prop_assert_eq!(world.loads().iter().take(world.replicas).sum::<usize>(), selected);
+        prop_assert_eq!(world.loads().iter().skip(world.replicas).sum::<usize>(), 0);
+    }
+}

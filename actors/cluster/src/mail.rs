@@ -1,0 +1,97 @@
+//! The messages between Resolvers, a Cluster actor and its Pushers.
+
+use std::{net::SocketAddr, sync::Arc};
+
+use fleet_collector::{Key, Wanted};
+use fleet_pipeline::Plan;
+use fleet_resources::{Name, ObjectId, target::ClusterState};
+use fleet_supervision::Mail;
+use imbl::OrdMap;
+
+#[derive(Clone)]
+pub enum ClusterMail {
+    /// From the Watcher: the Cluster, or something that it owns, changed.
+    Changed,
+    /// From a Resolver. No plan means that the Pipeline has left.
+    Plan(ObjectId, Option<Plan>),
+    Pod(PodReport),
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Slot {
+    Changed,
+    Pipeline(ObjectId),
+    Pod(usize),
+}
+
+impl actix::Message for ClusterMail {
+    type Result = ();
+}
+
+impl Mail for ClusterMail {
+    type Slot = Slot;
+
+    fn slot(&self) -> Slot {
+        match self {
+            Self::Changed => Slot::Changed,
+            Self::Plan(pipeline, _) => Slot::Pipeline(pipeline.clone()),
+            Self::Pod(report) => Slot::Pod(report.ordinal),
+        }
+    }
+
+    fn withdrawal(slot: Slot) -> Option<Self> {
+        match slot {
+            Slot::Pipeline(pipeline) => Some(Self::Plan(pipeline, None)),
+            Slot::Changed | Slot::Pod(_) => None,
+        }
+    }
+}
+
+/// What a Pusher is to make of its pod.
+#[derive(Clone, Debug)]
+pub struct Assignment {
+    /// Grows with each assignment, so that a report can say which one it answers.
+    pub revision: u64,
+    pub pod: PodState,
+    /// With none, the Pusher only looks.
+    pub wanted: Option<Wanted>,
+}
+
+impl actix::Message for Assignment {
+    type Result = ();
+}
+
+impl Mail for Assignment {
+    type Slot = ();
+
+    fn slot(&self) {}
+}
+
+/// A pod as Kubernetes has it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PodState {
+    /// No collector runs, for this reason.
+    Down(String),
+    /// A new UID or restart count means a new, empty collector.
+    Up { address: SocketAddr, uid: Name, restarts: i32 },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PodReport {
+    pub ordinal: usize,
+    pub revision: u64,
+    pub contact: Contact,
+    /// Every Target that the pod is to have, or may still have.
+    pub targets: OrdMap<Key, Arc<ClusterState>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Contact {
+    /// No collector runs, so the pod surely collects nothing.
+    Down(String),
+    /// A collector runs but cannot be read or changed. It may be collecting anything.
+    Failing(String),
+    Delivering,
+    /// The collector has taken all that is wanted.
+    Settled,
+}

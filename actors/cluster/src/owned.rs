@@ -1,0 +1,57 @@
+//! Makes Kubernetes objects match their manifests, touching only those that the Cluster owns.
+
+use fleet_resources::{Kind, MANAGER, text::api_failure};
+use fleet_watcher::{Meta, Raw};
+use kube::{
+    Api, Client,
+    api::{DeleteParams, Patch, PatchParams, Preconditions},
+};
+use serde_json::json;
+
+use crate::manifests::Manifest;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Change {
+    /// With the object as it is now, if it exists.
+    Apply(Manifest, Option<Meta>),
+    Delete(Kind, Meta),
+}
+
+/// The object as it is after an apply.
+pub type Outcome = Result<Option<Meta>, String>;
+
+pub async fn perform(client: &Client, namespace: &str, change: &Change) -> Outcome {
+    let api = |kind: Kind| Api::<Raw>::namespaced_with(client.clone(), namespace, &kind.api_resource());
+    let result = match change {
+        Change::Apply(manifest, live) => {
+            apply(&api(manifest.kind), manifest, live.as_ref()).await.map(|raw| Some(Meta::of(&raw)))
+        }
+        Change::Delete(kind, Meta { name, uid, .. }) => {
+            let preconditions = Preconditions { uid: Some(uid.to_string()), resource_version: None };
+            match api(*kind).delete(name, &DeleteParams::background().preconditions(preconditions)).await {
+                Err(kube::Error::Api(refusal)) if refusal.is_not_found() => Ok(None),
+                other => other.map(|_| None),
+            }
+        }
+    };
+    result.map_err(|error| api_failure(&error))
+}
+
+async fn apply(api: &Api<Raw>, manifest: &Manifest, live: Option<&Meta>) -> kube::Result<Raw> {
+    let mut body = manifest.body.clone();
+    if let Some(live) = live {
+        // The write then fails if another object has taken the name.
+        body["metadata"]["uid"] = json!(live.uid);
+    }
+    let (name, parameters) = (&manifest.name, PatchParams::apply(MANAGER).force());
+    match api.patch(name, &parameters, &Patch::Apply(&body)).await {
+        // An apply merges lists, so ours can clash with a hand-edited entry: two ports of one name.
+        // A merge patch replaces the lists.
+        Err(kube::Error::Api(refusal)) if refusal.is_invalid() && live.is_some() => {
+            let merge = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
+            api.patch(name, &merge, &Patch::Merge(&body)).await?;
+            api.patch(name, &parameters, &Patch::Apply(&body)).await
+        }
+        other => other,
+    }
+}

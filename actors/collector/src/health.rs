@@ -1,0 +1,79 @@
+//! Reads a target's health from what the collector shows. Its own word, `running`, says only
+//! that a start was attempted.
+
+use fleet_resources::{
+    target::{ClusterState, READY, RUNNING},
+    text::{clip, summarize},
+};
+
+use crate::{Key, Observation, Subscription};
+
+const REASON_BYTES: usize = 512;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Health {
+    /// Not taken by the manager yet, or connecting.
+    Starting,
+    Streaming,
+    /// The start failed, or someone stopped it. The collector will never try again.
+    Failed,
+    /// A stream broke and the collector is retrying it.
+    Retrying,
+    /// These streams are not open, and the collector is not retrying them.
+    Dead(Vec<Key>),
+}
+
+impl Observation {
+    pub fn health(&self, key: &str) -> Health {
+        let Some(running) = self.running.get(key) else { return Health::Starting };
+        let state = &running.state;
+        if matches!(state.phase.as_str(), "failed" | "stopped") {
+            return Health::Failed;
+        }
+        // A finished ONCE looks exactly like a dead stream, and is healthy.
+        let lasting =
+            |name: &&Key| self.stored.flows.subscriptions.get(*name).is_none_or(|it| it.mode == Subscription::STREAM);
+        let closed = |name: &&Key| state.subscriptions.get(&***name).is_none_or(|stream| stream != RUNNING);
+        let closed: Vec<_> = running.config.subscriptions.iter().filter(lasting).filter(closed).cloned().collect();
+        if !state.failed_reason.is_empty() {
+            Health::Retrying
+        } else if !running.is_started() || (running.may_be_dialling() && state.subscriptions.is_empty()) {
+            Health::Starting
+        } else if closed.is_empty() {
+            Health::Streaming
+        } else {
+            Health::Dead(closed)
+        }
+    }
+
+    /// A target's entry in its status.
+    pub fn cluster_state(&self, key: &str, pod: &str) -> ClusterState {
+        let (health, pod) = (self.health(key), pod.to_owned());
+        let (Some(running), false) = (self.running.get(key), health == Health::Starting) else {
+            return ClusterState { pod, state: Some("starting".to_owned()), ..ClusterState::default() };
+        };
+        let state = &running.state;
+        let failed_reason = match health {
+            Health::Starting | Health::Streaming => None,
+            Health::Dead(streams) => Some(format!("no open stream for {}", summarize(streams.iter(), 5, ", "))),
+            _ if state.failed_reason.is_empty() => Some("the collector stopped the target".to_owned()),
+            Health::Failed | Health::Retrying => Some(match self.stored.targets.get(key) {
+                Some(target) => {
+                    target.settings.password.remove_from(&target.settings.token.remove_from(&state.failed_reason))
+                }
+                None => state.failed_reason.clone(),
+            }),
+        };
+        // gRPC lets a connection without streams go idle, which is no fault after a ONCE.
+        let resting = failed_reason.is_none() && state.connection_state == "IDLE";
+        let connection = if resting { READY } else { &state.connection_state };
+        ClusterState {
+            pod,
+            state: Some(state.phase.clone()),
+            failed_reason: failed_reason.map(|reason| clip(&reason, REASON_BYTES)),
+            connection_state: (!connection.is_empty()).then(|| connection.to_owned()),
+            subscriptions: state.subscriptions.clone(),
+            last_updated: None,
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! Checks the choice of steps against a model of the collector's queue. That the real collector
+//! needs and takes these steps is shown in `tests/collector`.
+
+use std::collections::VecDeque;
+
+use proptest::prelude::*;
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::*;
+use crate::{
+    Subscription,
+    observation::{Applied, State},
+};
+
+fn config(targets: impl IntoIterator<Item = usize>, password: &str, path: &str) -> Config {
+    let settings =
+        Arc::new(Settings { password: password.to_owned().into(), timeout: 10_000_000_000, ..Settings::default() });
+    let targets = targets.into_iter().map(|number| {
+        let name = Key::from(format!("net/{number}"));
+        (
+            name.clone(),
+            Target { name, address: "a:1".into(), subscriptions: vec!["s".into()], settings: settings.clone() },
+        )
+    });
+    let subscription = Subscription {
+        mode: Subscription::STREAM.into(),
+        paths: vec![path.into()],
+        outputs: vec!["o".into()],
+        ..Subscription::default()
+    };
+    let flows = Flows {
+        subscriptions: [("s".into(), subscription)].into(),
+        outputs: [("o".into(), serde_json::from_value(json!({"type": "file"})).unwrap())].into(),
+        ..Flows::default()
+    };
+    Config { targets: targets.collect(), flows }
+}
+
+struct Model {
+    observed: Observation,
+    queue: VecDeque<(Key, Option<Target>)>,
+    ledger: Ledger,
+    now: Instant,
+}
+
+impl Model {
+    fn running(config: &Config) -> Self {
+        let now = Instant::now();
+        let mut model =
+            Self { observed: Observation::default(), queue: VecDeque::new(), ledger: Ledger::new(now), now };
+        model.converge(config);
+        model
+    }
+
+    /// Lets the manager take some changes, then takes the next step if there is one.
+    fn turn(&mut self, wanted: &Config, manager_takes: usize) -> Option<&'static str> {
+        for (key, target) in self.queue.drain(..manager_takes.min(self.queue.len())) {
+            let Some(target) = target else {
+                self.observed.running.remove(&key);
+                continue;
+            };
+            let streams = target.subscriptions.iter().map(|name| (name.to_string(), "running".into())).collect();
+            let state = State {
+                phase: "running".into(),
+                connection_state: "READY".into(),
+                subscriptions: streams,
+                ..State::default()
+            };
+            let config = Applied { timeout: target.settings.timeout, subscriptions: target.subscriptions };
+            self.observed.running.insert(key.clone(), Running { name: key, config, state });
+        }
+        self.now += Duration::from_millis(100);
+        self.ledger.observe(&self.observed, self.now);
+        let step = next_step(wanted, &self.observed, &self.ledger)?;
+        self.ledger.record(&step);
+        let old = Arc::clone(&self.observed.stored);
+        let new = match step.action {
+            Action::Apply(config) => config,
+            Action::Post(targets) => {
+                assert!(
+                    targets.iter().flat_map(|it| &it.subscriptions).all(|it| old.flows.subscriptions.contains_key(it))
+                );
+                let mut config = Config::clone(&old);
+                config.targets.extend(targets.into_iter().map(|target| (target.name.clone(), target)));
+                config
+            }
+        };
+        for (key, subscription) in &new.flows.subscriptions {
+            assert!(old.flows.subscriptions.get(key).is_none_or(|old| old == subscription), "edited in place");
+        }
+        let keys: std::collections::BTreeSet<_> = old.targets.keys().chain(new.targets.keys()).collect();
+        let changed = keys.into_iter().filter(|key| old.targets.get(*key) != new.targets.get(*key));
+        self.queue.extend(changed.map(|key| (key.clone(), new.targets.get(key).cloned())));
+        assert!(self.queue.len() <= STEP, "the queue holds {}", self.queue.len());
+        self.observed.stored = Arc::new(new);
+        Some(step.label)
+    }
+
+    /// The steps that it takes to run `wanted`, without repeats.
+    fn converge(&mut self, wanted: &Config) -> Vec<&'static str> {
+        let mut steps: Vec<_> = (0..60).filter_map(|_| self.turn(wanted, STEP)).collect();
+        assert!(self.observed.stores(wanted) && !self.ledger.awaits_changes());
+        assert!(self.observed.running.keys().eq(wanted.targets.keys()));
+        steps.dedup();
+        steps
+    }
+
+    fn state(&mut self, key: &str) -> &mut State {
+        &mut self.observed.running.get_mut(key).unwrap().state
+    }
+}
+
+#[test]
+fn an_empty_pod_is_filled_in_order_and_then_left_alone() {
+    let wanted = config(0..250, "pw", "/a");
+    let mut model = Model::running(&Config::default());
+    assert_eq!(model.converge(&wanted), ["set outputs", "create subscriptions", "set targets"]);
+    assert_eq!(model.converge(&wanted), [""; 0]);
+    model.ledger = Ledger::new(model.now);
+    assert_eq!(model.converge(&wanted), [""; 0], "nor does a new operator find anything to do");
+    assert_eq!(model.converge(&Config::default()), ["remove targets", "remove subscriptions", "remove outputs"]);
+}
+
+#[test]
+fn lost_changes_of_every_sort_are_made_good() {
+    let mut model = Model::running(&config(0..40, "old", "/a"));
+    let wanted = config(20..60, "new", "/a");
+    while model.turn(&wanted, 0).is_some() {}
+    model.queue.clear();
+    assert!(model.ledger.awaits_changes());
+    assert_eq!(model.converge(&wanted), ["recall lost removals", "remove targets", "set targets"]);
+}
+
+#[test]
+fn changes_behind_a_dialling_device_are_not_taken_for_lost() {
+    let mut model = Model::running(&config(0..1, "pw", "/a"));
+    *model.state("net/0") =
+        State { phase: "running".into(), connection_state: "CONNECTING".into(), ..State::default() };
+    let wanted = config(0..5, "pw", "/a");
+    assert_eq!((0..300).filter_map(|_| model.turn(&wanted, 0)).collect::<Vec<_>>(), ["set targets"]);
+}
+
+#[test]
+fn retry_race_a_retrying_target_is_replaced_not_reconnected() {
+    let mut model = Model::running(&config(0..1, "old", "/a"));
+    model.state("net/0").failed_reason = "retrying".into();
+    assert_eq!(model.converge(&config(0..1, "new", "/a")), ["remove targets", "set targets"]);
+    assert_eq!(model.converge(&config(0..1, "newer", "/a")), ["set targets"]);
+}
+
+#[test]
+fn no_client_a_failed_target_leaves_before_its_subscription_returns() {
+    let mut model = Model::running(&config(0..2, "pw", "/a"));
+    *model.state("net/0") = State { phase: "failed".into(), ..State::default() };
+    let steps = model.converge(&config(0..2, "pw", "/b"));
+    assert_eq!(steps, ["remove subscriptions", "remove failed targets", "create subscriptions", "set targets"]);
+}
+
+#[test]
+fn no_retry_a_failing_target_is_repaired_ever_more_rarely() {
+    let wanted = config(0..1, "pw", "/a");
+    let mut model = Model::running(&wanted);
+    let repairs = (0..1_200).filter(|_| {
+        model.turn(&wanted, 0);
+        let taken = model.queue.pop_front().and_then(|(_, target)| target);
+        let running = model.observed.running.get_mut("net/0").unwrap();
+        running.state.phase = "failed".into();
+        assert!(!model.ledger.awaits_changes(), "a repair does not unsettle the pod");
+        taken.map(|target| running.config.timeout = target.settings.timeout).is_some()
+    });
+    assert_eq!(repairs.count(), 5, "after about 3, 9, 21, 45 and 93 of 120 seconds");
+}
+
+#[test]
+fn fixed_type_an_output_changes_its_type_by_leaving_first() {
+    let mut wanted = config(0..1, "pw", "/a");
+    let mut model = Model::running(&wanted);
+    wanted.flows.outputs.get_mut("o").unwrap().set("format", "event");
+    assert_eq!(model.converge(&wanted), ["set outputs"]);
+    wanted.flows.outputs.get_mut("o").unwrap().set("type", "udp");
+    assert_eq!(model.converge(&wanted), ["remove outputs", "set outputs"]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig::with_cases(24))]
+
+    /// The model asserts the bounds on every step.
+    #[test]
+    fn however_the_wish_changes_midway_the_pod_ends_up_running_the_last(
+        wishes in prop::collection::vec((0..200_usize, 0..200_usize, "[xy]", "/[ab]", 0..6_usize, 1..STEP), 1..6),
+    ) {
+        let mut model = Model::running(&Config::default());
+        let mut wanted = Config::default();
+        for (first, count, password, path, turns, pace) in wishes {
+            wanted = config(first..first + count, &password, &path);
+            for _ in 0..turns {
+                model.turn(&wanted, pace);
+            }
+        }
+        model.converge(&wanted);
+    }
+}

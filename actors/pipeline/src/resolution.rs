@@ -1,0 +1,133 @@
+//! One generation of a Pipeline, resolved against successive snapshots. No I/O.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use fleet_resources::{
+    Kind, Name,
+    cluster::ClusterSpec,
+    pipeline::{PipelineSpec, PipelineStatus},
+    text::summarize,
+};
+use fleet_status::TargetProblems;
+use fleet_watcher::{Interests, Memo, Snapshot};
+
+use crate::{
+    Files, Plan,
+    flow::{self, Resolved},
+    members::Members,
+    status,
+};
+
+/// What resolving needs to know that is in no object.
+#[derive(Clone, Debug)]
+pub struct Environment {
+    /// The cluster's DNS domain, such as `cluster.local`.
+    pub cluster_domain: String,
+}
+
+pub struct Resolution {
+    namespace: Name,
+    name: Name,
+    spec: PipelineSpec,
+    environment: Arc<Environment>,
+    seen: Snapshot,
+    cluster: Memo<Result<(), String>>,
+    resolved: Memo<Resolved>,
+    members: Members,
+    files: Arc<Files>,
+}
+
+impl Resolution {
+    pub fn new(
+        namespace: Name,
+        name: Name,
+        spec: PipelineSpec,
+        environment: Arc<Environment>,
+        snapshot: &Snapshot,
+    ) -> Self {
+        let mut members = Members::new(namespace.clone(), &spec);
+        members.update(snapshot, snapshot);
+        Self {
+            cluster: find_cluster(snapshot, &namespace, &spec),
+            resolved: Memo::compute(snapshot, &namespace, |reader| flow::resolve(reader, &name, &spec, &environment)),
+            files: Arc::new(members.files()),
+            seen: snapshot.clone(),
+            namespace,
+            name,
+            spec,
+            environment,
+            members,
+        }
+    }
+
+    /// Catches up with `snapshot`. True if the interests may have changed.
+    pub fn update(&mut self, snapshot: &Snapshot) -> bool {
+        let earlier = std::mem::replace(&mut self.seen, snapshot.clone());
+        if self.cluster.is_stale(&earlier, snapshot) {
+            self.cluster = find_cluster(snapshot, &self.namespace, &self.spec);
+        }
+        let flow_stale = self.resolved.is_stale(&earlier, snapshot);
+        if flow_stale {
+            let resolve = |reader: &mut fleet_watcher::Reader<'_>| {
+                flow::resolve(reader, &self.name, &self.spec, &self.environment)
+            };
+            self.resolved = Memo::compute(snapshot, &self.namespace, resolve);
+        }
+        let profiles_changed = self.members.update(&earlier, snapshot);
+        if profiles_changed {
+            self.files = Arc::new(self.members.files());
+        }
+        flow_stale || profiles_changed
+    }
+
+    pub fn spec(&self) -> &PipelineSpec {
+        &self.spec
+    }
+
+    pub fn interests(&self) -> Interests {
+        self.members.interests().chain(self.cluster.reads.iter().chain(&self.resolved.reads).cloned()).collect()
+    }
+
+    /// Whether a Secret is still being fetched. Until it is, the results are not to be used.
+    pub fn is_pending(&self) -> bool {
+        self.resolved.pending || self.members.is_pending()
+    }
+
+    pub fn plan(&self) -> Plan {
+        Plan {
+            targets: self.members.devices.clone(),
+            flow: Arc::clone(&self.resolved.value.flow),
+            files: Arc::clone(&self.files),
+        }
+    }
+
+    pub fn target_problems(&self) -> TargetProblems {
+        self.members.problems.clone()
+    }
+
+    /// One sentence for each thing that is missing or held back.
+    pub fn problems(&self) -> Vec<String> {
+        let mut affected: BTreeMap<&str, Vec<&Name>> = BTreeMap::new();
+        for (target, problem) in &self.members.problems {
+            affected.entry(problem).or_default().push(target);
+        }
+        let held = affected.into_iter().map(|(problem, targets)| {
+            let plural = if targets.len() == 1 { "" } else { "s" };
+            format!("{problem} (Target{plural} {})", summarize(targets.into_iter(), 3, ", "))
+        });
+        let dangling = self.members.dangling.iter().map(|name| Kind::Target.not_found(name));
+        let cluster = self.cluster.value.clone().err();
+        cluster.into_iter().chain(self.resolved.value.problems.iter().cloned()).chain(held).chain(dangling).collect()
+    }
+
+    pub fn status(&self, generation: i64) -> PipelineStatus {
+        status::enabled(&self.cluster.value, &self.members, &self.resolved.value, &self.problems(), generation)
+    }
+}
+
+fn find_cluster(snapshot: &Snapshot, namespace: &Name, spec: &PipelineSpec) -> Memo<Result<(), String>> {
+    Memo::compute(snapshot, namespace, |reader| reader.get::<ClusterSpec>(&spec.cluster_ref).map(drop))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,189 @@
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::{EnvVar, ResourceRequirements};
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    condition::Condition,
+    schema::{conditions, rule_at},
+};
+
+pub const DEFAULT_REST_PORT: u16 = 7890;
+
+/// The collector pods to run.
+#[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "operator.gnmic.dev",
+    version = "v1alpha1",
+    kind = "Cluster",
+    namespaced,
+    category = "gnmic",
+    status = "ClusterStatus",
+    doc = "A group of gNMIc collector pods. Pipelines say what they collect.",
+    validation = Rule::new("size(self.metadata.name) <= 46 && !self.metadata.name.contains('.')")
+        .message("metadata.name must have at most 46 characters and no dot, since pods and Services are named after it"),
+    scale(
+        spec_replicas_path = ".spec.replicas",
+        status_replicas_path = ".status.readyReplicas",
+        label_selector_path = ".status.selector"
+    ),
+    printcolumn(name = "Image", type_ = "string", json_path = ".spec.image"),
+    printcolumn(name = "Replicas", type_ = "integer", json_path = ".spec.replicas"),
+    printcolumn(name = "Ready", type_ = "integer", json_path = ".status.readyReplicas"),
+    printcolumn(name = "Pipelines", type_ = "integer", json_path = ".status.pipelinesCount"),
+    printcolumn(name = "Targets", type_ = "integer", json_path = ".status.targetsCount"),
+    printcolumn(name = "Unassigned", type_ = "integer", json_path = ".status.unassignedTargets"),
+    printcolumn(name = "Subs", type_ = "integer", json_path = ".status.subscriptionsCount"),
+    printcolumn(name = "Inputs", type_ = "integer", json_path = ".status.inputsCount"),
+    printcolumn(name = "Outputs", type_ = "integer", json_path = ".status.outputsCount"),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
+)]
+#[serde(rename_all = "camelCase")]
+pub struct ClusterSpec {
+    /// The gNMIc image, version 0.47.0 or later.
+    #[schemars(length(min = 1))]
+    pub image: String,
+    /// The number of collector pods.
+    #[serde(default = "one")]
+    #[schemars(range(min = 1, max = 1000))]
+    pub replicas: u16,
+    /// The ports on which the pods listen.
+    pub api: Option<Api>,
+    /// A tunnel server for devices that dial out. Not supported yet: a Cluster that sets it is
+    /// held back and says so.
+    pub grpc_tunnel: Option<GrpcTunnel>,
+    /// A client certificate for all devices. Not supported yet: a Cluster that sets it is held
+    /// back and says so. A TargetProfile's `tlsCert` and `tlsKey` do the same for one profile.
+    #[serde(rename = "clientTLS")]
+    pub client_tls: Option<ClusterTls>,
+    /// CPU and memory for the collector container.
+    pub resources: Option<ResourceRequirements>,
+    /// Environment variables for the collector container.
+    #[serde(default)]
+    pub env: Vec<EnvVar>,
+    /// How Targets are spread over the pods.
+    pub target_distribution: Option<TargetDistribution>,
+}
+
+fn one() -> u16 {
+    1
+}
+
+impl ClusterSpec {
+    pub fn rest_port(&self) -> u16 {
+        self.api.as_ref().map_or(DEFAULT_REST_PORT, |api| api.rest_port)
+    }
+
+    pub fn gnmi_port(&self) -> Option<u16> {
+        self.api.as_ref()?.gnmi_port
+    }
+
+    pub fn pod_capacity(&self) -> Option<usize> {
+        let capacity = self.target_distribution.as_ref()?.pod_capacity?;
+        usize::try_from(capacity).ok().filter(|&capacity| capacity > 0)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(transform = rule_at(".gnmiPort", "!has(self.gnmiPort) || self.gnmiPort != self.restPort", "must differ from restPort"))]
+pub struct Api {
+    /// The port of the collector's REST API, through which the operator configures it.
+    #[serde(default = "default_rest_port")]
+    #[schemars(range(min = 1))]
+    pub rest_port: u16,
+    /// A port on which each pod serves the data that it collects, over gNMI Subscribe. Pipelines
+    /// with output Processors are left out, since Processors do not apply there.
+    #[schemars(range(min = 1))]
+    pub gnmi_port: Option<u16>,
+    /// TLS for the REST API. Not supported yet: a Cluster that sets it is held back and says so.
+    pub tls: Option<ClusterTls>,
+}
+
+fn default_rest_port() -> u16 {
+    DEFAULT_REST_PORT
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ClusterTls {
+    /// The cert-manager Issuer, in this namespace, that signs the certificate.
+    pub issuer_ref: Option<String>,
+    /// A ConfigMap whose key `ca.crt` holds further CAs to trust.
+    pub bundle_ref: Option<String>,
+    /// Get the certificate through cert-manager's CSI driver instead of a Secret.
+    #[serde(default, rename = "useCSIDriver")]
+    pub use_csi_driver: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GrpcTunnel {
+    /// The port of the tunnel server.
+    #[schemars(range(min = 1))]
+    pub port: u16,
+    /// TLS for the tunnel server.
+    pub tls: Option<ClusterTls>,
+    /// The Service through which devices reach the tunnel server.
+    pub service: Option<TunnelService>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TunnelService {
+    /// The type of the Service.
+    #[serde(rename = "type", default = "load_balancer")]
+    pub type_: ServiceType,
+    /// Annotations for the Service.
+    #[serde(default)]
+    pub annotations: BTreeMap<String, String>,
+    /// Labels for the Service.
+    #[serde(default)]
+    pub labels: BTreeMap<String, String>,
+}
+
+fn load_balancer() -> ServiceType {
+    ServiceType::LoadBalancer
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum ServiceType {
+    #[default]
+    ClusterIP,
+    NodePort,
+    LoadBalancer,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TargetDistribution {
+    /// The most Targets that one pod takes. Unset or 0 means no limit.
+    #[schemars(range(min = 0))]
+    pub pod_capacity: Option<i64>,
+}
+
+/// What the Cluster runs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ClusterStatus {
+    /// The number of pods that are ready.
+    pub ready_replicas: i32,
+    /// The label selector of the pods, for autoscalers.
+    pub selector: String,
+    /// The number of enabled Pipelines that name this Cluster.
+    pub pipelines_count: i32,
+    /// The number of distinct Targets that those Pipelines select.
+    pub targets_count: i32,
+    /// The number of Targets for which no pod has room.
+    pub unassigned_targets: i32,
+    /// The number of distinct Subscriptions that those Pipelines select.
+    pub subscriptions_count: i32,
+    /// The number of distinct Inputs that those Pipelines select.
+    pub inputs_count: i32,
+    /// The number of distinct Outputs that those Pipelines select.
+    pub outputs_count: i32,
+    /// `Ready`, `ConfigApplied` and `CapacityExhausted`; with TLS also `CertificatesReady`.
+    #[serde(default)]
+    #[schemars(transform = conditions)]
+    pub conditions: Vec<Condition>,
+}

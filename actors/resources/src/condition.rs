@@ -1,0 +1,29 @@
+//! Conditions as actors report them. The Status writer fills in `lastTransitionTime`.
+
+pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
+
+/// On Clusters and Pipelines: it does all that its spec asks.
+pub const READY: &str = "Ready";
+/// On Clusters: every pod holds its share of the configuration and has started it.
+pub const CONFIG_APPLIED: &str = "ConfigApplied";
+/// On Clusters: some Targets fit on no pod. True is the bad state.
+pub const CAPACITY_EXHAUSTED: &str = "CapacityExhausted";
+/// On Clusters that ask for TLS: the certificates are issued.
+pub const CERTIFICATES_READY: &str = "CertificatesReady";
+/// On Pipelines always, and on Targets while false: all that it refers to exists and can be used.
+pub const RESOURCES_RESOLVED: &str = "ResourcesResolved";
+
+/// The longest message, which is also what an Event can hold.
+pub const MESSAGE_BYTES: usize = 1024;
+
+pub fn new(type_: &str, holds: bool, reason: &str, message: &str, generation: i64) -> Condition {
+    Condition {
+        type_: type_.to_owned(),
+        status: if holds { "True" } else { "False" }.to_owned(),
+        reason: reason.to_owned(),
+        message: crate::text::clip(message, MESSAGE_BYTES),
+        observed_generation: Some(generation),
+        last_transition_time: Time(Timestamp::UNIX_EPOCH),
+    }
+}

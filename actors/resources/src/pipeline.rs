@@ -1,0 +1,129 @@
+use std::collections::BTreeMap;
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{LabelSelector, condition::Condition, schema::conditions};
+
+/// What to collect, from where, and where it goes. For each kind the Pipeline takes the objects
+/// that it names and those that any of its selectors match, all in its own namespace.
+#[derive(CustomResource, Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "operator.gnmic.dev",
+    version = "v1alpha1",
+    kind = "Pipeline",
+    namespaced,
+    category = "gnmic",
+    status = "PipelineStatus",
+    doc = "Connects Targets, Subscriptions and Inputs to Outputs on one Cluster. Data never crosses Pipelines.",
+    printcolumn(name = "Cluster", type_ = "string", json_path = ".spec.clusterRef"),
+    printcolumn(name = "Enabled", type_ = "boolean", json_path = ".spec.enabled"),
+    printcolumn(name = "Targets", type_ = "integer", json_path = ".status.targetsCount"),
+    printcolumn(name = "Tunnel_Target_Policies", type_ = "integer", json_path = ".status.tunnelTargetPoliciesCount"),
+    printcolumn(name = "Subscriptions", type_ = "integer", json_path = ".status.subscriptionsCount"),
+    printcolumn(name = "Outputs", type_ = "integer", json_path = ".status.outputsCount"),
+    printcolumn(name = "Inputs", type_ = "integer", json_path = ".status.inputsCount"),
+    printcolumn(name = "Status", type_ = "string", json_path = ".status.status"),
+    printcolumn(
+        name = "Resolved",
+        type_ = "string",
+        json_path = r#".status.conditions[?(@.type=="ResourcesResolved")].status"#
+    ),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
+)]
+#[serde(rename_all = "camelCase")]
+pub struct PipelineSpec {
+    /// The Cluster that runs this Pipeline.
+    #[schemars(length(min = 1))]
+    pub cluster_ref: String,
+    /// Whether the Pipeline runs. Unset means off.
+    #[serde(default)]
+    pub enabled: bool,
+    /// Targets, by name.
+    #[serde(default)]
+    pub target_refs: Vec<String>,
+    /// Targets, by label.
+    #[serde(default)]
+    #[schemars(length(max = 1000))]
+    pub target_selectors: Vec<LabelSelector>,
+    /// TunnelTargetPolicies, by name.
+    #[serde(default)]
+    pub tunnel_target_policy_refs: Vec<String>,
+    /// TunnelTargetPolicies, by label.
+    #[serde(default)]
+    #[schemars(length(max = 1000))]
+    pub tunnel_target_policy_selectors: Vec<LabelSelector>,
+    /// Subscriptions, by name. Each opens one stream to each Target.
+    #[serde(default)]
+    pub subscription_refs: Vec<String>,
+    /// Subscriptions, by label.
+    #[serde(default)]
+    #[schemars(length(max = 1000))]
+    pub subscription_selectors: Vec<LabelSelector>,
+    /// Where the data goes. A Pipeline with no Output opens no streams.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub outputs: OutputSelection,
+    /// Message buses from which further data comes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub inputs: InputSelection,
+    /// Tags added to all events of this Pipeline, before its output Processors run.
+    #[serde(default)]
+    pub labels: BTreeMap<String, String>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct OutputSelection {
+    /// Outputs, by name.
+    pub output_refs: Vec<String>,
+    /// Outputs, by label.
+    #[schemars(length(max = 1000))]
+    pub output_selectors: Vec<LabelSelector>,
+    /// Processors for every Output, run first and in this order. A name may repeat.
+    pub processor_refs: Vec<String>,
+    /// Further Processors, by label. They run once each, sorted by name, unless already named.
+    #[schemars(length(max = 1000))]
+    pub processor_selectors: Vec<LabelSelector>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct InputSelection {
+    /// Inputs, by name.
+    pub input_refs: Vec<String>,
+    /// Inputs, by label.
+    #[schemars(length(max = 1000))]
+    pub input_selectors: Vec<LabelSelector>,
+    /// Processors for every Input, run first and in this order. A name may repeat.
+    pub processor_refs: Vec<String>,
+    /// Further Processors, by label. They run once each, sorted by name, unless already named.
+    #[schemars(length(max = 1000))]
+    pub processor_selectors: Vec<LabelSelector>,
+}
+
+/// What the Pipeline selects, and whether it can run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PipelineStatus {
+    /// `Active`, `Incomplete`, `Error` or `Disabled`.
+    pub status: String,
+    /// The number of Targets selected.
+    pub targets_count: i32,
+    /// The number of TunnelTargetPolicies selected.
+    pub tunnel_target_policies_count: i32,
+    /// The number of Subscriptions selected.
+    pub subscriptions_count: i32,
+    /// The number of Inputs selected.
+    pub inputs_count: i32,
+    /// The number of Outputs selected.
+    pub outputs_count: i32,
+    /// `Ready`, and `ResourcesResolved`, which names whatever is missing or held back.
+    #[serde(default)]
+    #[schemars(transform = conditions)]
+    pub conditions: Vec<Condition>,
+}

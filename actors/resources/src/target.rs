@@ -1,0 +1,95 @@
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    address,
+    condition::Condition,
+    schema::{conditions, rule},
+};
+
+/// The `connectionState` of a healthy connection, and of a Target that has only those.
+pub const READY: &str = "READY";
+/// The `connectionState` of a Target with a problem in some Cluster.
+pub const DEGRADED: &str = "DEGRADED";
+/// The `state` of a started target or an open stream.
+pub const RUNNING: &str = "running";
+
+/// Where the device is and how to log in to it.
+#[derive(CustomResource, Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "operator.gnmic.dev",
+    version = "v1alpha1",
+    kind = "Target",
+    namespaced,
+    category = "gnmic",
+    status = "TargetStatus",
+    doc = "One network device that speaks gNMI.",
+    printcolumn(name = "Address", type_ = "string", json_path = ".spec.address"),
+    printcolumn(name = "Profile", type_ = "string", json_path = ".spec.profile"),
+    printcolumn(name = "Clusters", type_ = "integer", json_path = ".status.clusters"),
+    printcolumn(name = "State", type_ = "string", json_path = ".status.connectionState"),
+    printcolumn(name = "Problem", type_ = "string", json_path = ".status.conditions[0].message"),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    printcolumn(name = "Pod", type_ = "string", json_path = ".status.clusterStates.*.pod", priority = 1),
+    printcolumn(name = "Failure", type_ = "string", json_path = ".status.clusterStates.*.failedReason", priority = 1)
+)]
+pub struct TargetSpec {
+    /// The device's gNMI address: `host:port`, or `[IPv6]:port`.
+    #[schemars(length(max = 300), transform = rule(
+        format!("self.matches(r'{}')", address::PATTERN),
+        "must be host:port, with a port from 1 to 65535 and an IPv6 address in brackets",
+    ))]
+    pub address: String,
+    /// The TargetProfile, in this namespace, with the device's connection settings.
+    #[schemars(length(min = 1))]
+    pub profile: String,
+}
+
+/// What the collectors say about the device.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TargetStatus {
+    /// The number of Clusters that collect from the device.
+    pub clusters: i32,
+    /// `READY` if all streams run in all Clusters, else `DEGRADED`. Absent if no Cluster collects.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub connection_state: Option<String>,
+    /// The state in each Cluster, by the Cluster's name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub cluster_states: BTreeMap<String, ClusterState>,
+    /// `ResourcesResolved`, present only while the Target's profile or Secret cannot be used.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(transform = conditions)]
+    pub conditions: Vec<Condition>,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ClusterState {
+    /// The collector pod that has the device.
+    pub pod: String,
+    /// `starting`, `running`, `stopping`, `stopped` or `failed`.
+    pub state: Option<String>,
+    /// Why the device does not deliver all that is asked of it.
+    pub failed_reason: Option<String>,
+    /// The gRPC state: `IDLE`, `CONNECTING`, `READY`, `TRANSIENT_FAILURE` or `SHUTDOWN`.
+    pub connection_state: Option<String>,
+    /// `running` or `stopped` for each stream, by `<namespace>/<pipeline>/<subscription>`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub subscriptions: BTreeMap<String, String>,
+    /// When this entry last changed.
+    pub last_updated: Option<Time>,
+}
+
+impl ClusterState {
+    pub fn is_healthy(&self) -> bool {
+        self.state.as_deref() == Some(RUNNING)
+            && self.connection_state.as_deref() == Some(READY)
+            && self.failed_reason.is_none()
+    }
+}

@@ -1,0 +1,70 @@
+//! The sending side: what an object's actor holds in order to report.
+
+use std::{cell::RefCell, sync::Arc};
+
+use fleet_resources::{ObjectId, condition::Condition};
+use fleet_supervision::{Address, Outbox};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::{Report, TargetProblems, TargetStates, report::Notice};
+
+/// Reports for one object. Dropping it withdraws them.
+pub struct Reporter {
+    object: ObjectId,
+    outbox: Outbox<Report>,
+    /// The warning that was published last and still holds.
+    warning: RefCell<Option<(String, String)>>,
+}
+
+impl Reporter {
+    pub fn new(object: ObjectId, writer: Address<Report>) -> Self {
+        Self { object, outbox: Outbox::new(writer), warning: RefCell::default() }
+    }
+
+    pub fn status(&self, status: &impl Serialize) {
+        self.outbox.send(Report::Status(self.object.clone(), Arc::new(json!(status))));
+    }
+
+    pub fn states(&self, states: TargetStates) {
+        self.outbox.send(Report::States(self.object.clone(), states));
+    }
+
+    pub fn problems(&self, problems: TargetProblems) {
+        self.outbox.send(Report::Problems(self.object.clone(), problems));
+    }
+
+    /// Publishes a Normal Event.
+    pub fn note(&self, reason: &str, message: String) {
+        self.publish(false, reason, message);
+    }
+
+    /// Publishes a Warning Event.
+    pub fn warn(&self, reason: &str, message: String) {
+        self.publish(true, reason, message);
+    }
+
+    /// Publishes a Warning Event for a bad condition, once for as long as it stays the same.
+    pub fn warn_while(&self, bad: Option<&Condition>) {
+        let warning = bad.map(|condition| (condition.reason.clone(), condition.message.clone()));
+        if self.warning.replace(warning.clone()) != warning
+            && let Some((reason, message)) = warning
+        {
+            self.warn(&reason, message);
+        }
+    }
+
+    fn publish(&self, warning: bool, reason: &str, message: String) {
+        if warning {
+            tracing::warn!(reason, detail = message);
+        } else {
+            tracing::info!(reason, detail = message);
+        }
+        self.outbox.notify(Report::Event(Notice {
+            object: self.object.clone(),
+            warning,
+            reason: reason.to_owned(),
+            message,
+        }));
+    }
+}

@@ -1,0 +1,32 @@
+//! Times belong to the writer: they move only when what they date has changed.
+
+use serde_json::Value;
+
+/// Dates the conditions in `wanted`. One whose status holds keeps the time that it has in `stored`.
+pub fn date_conditions(wanted: &mut Value, stored: &Value, now: &Value) {
+    let Some(Value::Array(conditions)) = wanted.get_mut("conditions") else { return };
+    for condition in conditions {
+        let same = |old: &&Value| old["type"] == condition["type"] && old["status"] == condition["status"];
+        let since = stored["conditions"].as_array().into_iter().flatten().find(same);
+        condition["lastTransitionTime"] = since.map_or(now, |old| &old["lastTransitionTime"]).clone();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_transition_time_moves_only_when_the_status_flips() {
+        let condition = |type_, status, reason, time| json!({"type": type_, "status": status, "reason": reason, "lastTransitionTime": time});
+        let stored = json!({"conditions": [condition("A", "True", "x", "then"), condition("B", "True", "x", "then")]});
+        let mut wanted = json!({"conditions": [condition("B", "False", "x", ""), condition("A", "True", "y", "")]});
+        date_conditions(&mut wanted, &stored, &json!("now"));
+        assert_eq!(
+            wanted["conditions"],
+            json!([condition("B", "False", "x", "now"), condition("A", "True", "y", "then")])
+        );
+    }
+}

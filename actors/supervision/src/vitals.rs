@@ -1,0 +1,139 @@
+//! What is measured about each actor. Series are made at scrape time from the living actors, so
+//! they cannot outlast them.
+
+use std::{
+    collections::BTreeMap,
+    fmt,
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::SystemTime,
+};
+
+use parking_lot::Mutex;
+use prometheus::{
+    Gauge, Histogram, HistogramOpts, IntCounter, IntGauge, Opts,
+    core::{Collector, Desc},
+    proto::MetricFamily,
+};
+use tokio::sync::Notify;
+
+/// Few buckets, since there is one histogram for every resource.
+const HANDLING_SECONDS: [f64; 4] = [0.001, 0.01, 0.1, 1.0];
+
+/// An actor's name in logs and metrics. The process-wide actors have only a kind.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ActorId {
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+}
+
+impl ActorId {
+    pub fn new(kind: &str, namespace: &str, name: &str) -> Self {
+        Self { kind: kind.to_owned(), namespace: namespace.to_owned(), name: name.to_owned() }
+    }
+}
+
+impl fmt::Display for ActorId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts = [&self.kind, &self.namespace, &self.name].map(String::as_str);
+        formatter.write_str(&parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/"))
+    }
+}
+
+/// One actor's measurements, shared by all its lives.
+pub struct Vitals {
+    pub(crate) messages: IntCounter,
+    pub(crate) handling: Histogram,
+    pub(crate) restarts: IntCounter,
+    pub(crate) crash_looping: AtomicBool,
+    pub(crate) fault: Notify,
+    last_success: Gauge,
+    depth: IntGauge,
+    read_depth: Box<dyn Fn() -> usize + Send + Sync>,
+}
+
+impl Vitals {
+    pub(crate) fn new(
+        id: &ActorId,
+        read_depth: impl Fn() -> usize + Send + Sync + 'static,
+    ) -> prometheus::Result<Self> {
+        let options = |name: &str, help: &str| {
+            Opts::new(format!("gnmic_operator_actor_{name}"), help)
+                .const_label("kind", &id.kind)
+                .const_label("namespace", &id.namespace)
+                .const_label("name", &id.name)
+        };
+        let handling = options("handling_seconds", "How long the actor kept its thread each time it ran.");
+        Ok(Self {
+            messages: IntCounter::with_opts(options(
+                "messages_total",
+                "Messages that the actor took from its mailbox.",
+            ))?,
+            handling: Histogram::with_opts(HistogramOpts::from(handling).buckets(HANDLING_SECONDS.to_vec()))?,
+            restarts: IntCounter::with_opts(options(
+                "restarts_total",
+                "Times that the actor was restarted after a panic.",
+            ))?,
+            last_success: Gauge::with_opts(options(
+                "last_success_timestamp_seconds",
+                "When the actor last finished its work without an error; 0 if never.",
+            ))?,
+            depth: IntGauge::with_opts(options("mailbox_depth", "Messages that wait for the actor."))?,
+            crash_looping: AtomicBool::new(false),
+            fault: Notify::new(),
+            read_depth: Box::new(read_depth),
+        })
+    }
+
+    /// Records that the actor just finished a piece of work.
+    pub fn succeeded(&self) {
+        self.last_success.set(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64());
+    }
+
+    pub(crate) fn is_crash_looping(&self) -> bool {
+        self.crash_looping.load(Ordering::Relaxed)
+    }
+
+    fn collect(&self) -> impl Iterator<Item = MetricFamily> {
+        self.depth.set(i64::try_from((self.read_depth)()).unwrap_or(i64::MAX));
+        let metrics: [&dyn Collector; 5] =
+            [&self.messages, &self.handling, &self.restarts, &self.last_success, &self.depth];
+        metrics.into_iter().flat_map(Collector::collect)
+    }
+}
+
+/// The living actors.
+#[derive(Clone, Default)]
+pub(crate) struct Roster(Arc<Mutex<BTreeMap<ActorId, Weak<Vitals>>>>);
+
+impl Roster {
+    pub fn join(&self, id: ActorId, vitals: &Arc<Vitals>) {
+        self.0.lock().insert(id, Arc::downgrade(vitals));
+    }
+
+    /// A successor of the same name may have joined already, and stays.
+    pub fn leave(&self, id: &ActorId, vitals: &Arc<Vitals>) {
+        let mut roster = self.0.lock();
+        if roster.get(id).is_some_and(|listed| listed.as_ptr() == Arc::as_ptr(vitals)) {
+            roster.remove(id);
+        }
+    }
+
+    pub fn find(&self, id: &ActorId) -> Option<Arc<Vitals>> {
+        self.0.lock().get(id)?.upgrade()
+    }
+}
+
+impl Collector for Roster {
+    fn desc(&self) -> Vec<&Desc> {
+        Vec::new()
+    }
+
+    fn collect(&self) -> Vec<MetricFamily> {
+        let living: Vec<_> = self.0.lock().values().filter_map(Weak::upgrade).collect();
+        living.iter().flat_map(|vitals| vitals.collect()).collect()
+    }
+}

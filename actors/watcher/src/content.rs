@@ -1,0 +1,172 @@
+//! What is kept of each kind: the spec of our own, and a few fields of Kubernetes's.
+
+use std::{collections::BTreeMap, net::IpAddr, sync::Arc};
+
+use fleet_resources::{
+    Kind, cluster::ClusterSpec, input::InputSpec, output::OutputSpec, pipeline::PipelineSpec, processor::ProcessorSpec,
+    profile::TargetProfileSpec, subscription::SubscriptionSpec, target::TargetSpec, text::clip,
+    tunnel_policy::TunnelTargetPolicySpec,
+};
+use k8s_openapi::{
+    ByteString,
+    api::{
+        apps::v1::StatefulSetStatus,
+        core::v1::{PodSpec, PodStatus, ServiceSpec},
+    },
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::value::RawValue;
+
+use crate::Raw;
+
+pub trait Content: Sized + PartialEq + 'static {
+    const KIND: Kind;
+
+    /// The error names the field.
+    fn decode(raw: &Raw) -> Result<Self, String>;
+}
+
+fn decode<T: DeserializeOwned>(field: &str, json: Option<&RawValue>) -> Result<T, String> {
+    let mut deserializer = serde_json::Deserializer::from_str(json.map_or("{}", RawValue::get));
+    serde_path_to_error::deserialize(&mut deserializer).map_err(|error| {
+        let path = error.path().to_string();
+        let path = if path == "." { field.to_owned() } else { format!("{field}.{}", clip(&path, 100)) };
+        // A position in the server's JSON means nothing to someone who wrote YAML.
+        let cause = error.inner().to_string();
+        format!("{path}: {}", clip(cause.rsplit_once(" at line ").map_or(&cause, |(cause, _)| cause), 300))
+    })
+}
+
+macro_rules! specs {
+    ($($spec:ty => $kind:ident,)*) => {$(
+        impl Content for $spec {
+            const KIND: Kind = Kind::$kind;
+
+            fn decode(raw: &Raw) -> Result<Self, String> {
+                decode("spec", raw.spec.as_deref())
+            }
+        }
+    )*};
+}
+
+specs! {
+    ClusterSpec => Cluster,
+    PipelineSpec => Pipeline,
+    TargetSpec => Target,
+    TargetProfileSpec => TargetProfile,
+    SubscriptionSpec => Subscription,
+    OutputSpec => Output,
+    InputSpec => Input,
+    ProcessorSpec => Processor,
+    TunnelTargetPolicySpec => TunnelTargetPolicy,
+}
+
+/// The keys of a Secret or a ConfigMap.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Data(pub BTreeMap<String, Arc<[u8]>>);
+
+impl Data {
+    pub(crate) fn decode(kind: Kind, raw: &Raw) -> Result<Self, String> {
+        let (text, binary) = if kind == Kind::Secret { (&None, &raw.data) } else { (&raw.data, &raw.binary_data) };
+        // The decoder's own message would quote the value.
+        let text: BTreeMap<String, String> = decode("", text.as_deref()).map_err(|_| "data: a value is not text")?;
+        let binary: BTreeMap<String, ByteString> =
+            decode("", binary.as_deref()).map_err(|_| "data: a value is not base64")?;
+        let text = text.into_iter().map(|(key, value)| (key, value.into_bytes().into()));
+        Ok(Self(text.chain(binary.into_iter().map(|(key, value)| (key, value.0.into()))).collect()))
+    }
+}
+
+impl std::fmt::Debug for Data {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_set().entries(self.0.keys()).finish()
+    }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct ServiceInfo {
+    pub ports: Vec<ServicePort>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct ServicePort {
+    pub name: Option<String>,
+    pub port: i32,
+}
+
+impl Content for ServiceInfo {
+    const KIND: Kind = Kind::Service;
+
+    fn decode(raw: &Raw) -> Result<Self, String> {
+        let spec: ServiceSpec = decode("spec", raw.spec.as_deref())?;
+        let ports = spec.ports.into_iter().flatten().map(|port| ServicePort { name: port.name, port: port.port });
+        Ok(Self { ports: ports.collect() })
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct StatefulSetInfo {
+    pub replicas: i32,
+    pub ready: i32,
+    /// Whether all pods exist in the latest version of the template, and no others.
+    pub rolled_out: bool,
+}
+
+impl Content for StatefulSetInfo {
+    const KIND: Kind = Kind::StatefulSet;
+
+    fn decode(raw: &Raw) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Spec {
+            replicas: Option<i32>,
+        }
+        let replicas = decode::<Spec>("spec", raw.spec.as_deref())?.replicas.unwrap_or(1);
+        let status: StatefulSetStatus = decode("status", raw.status.as_deref())?;
+        let rolled_out = status.observed_generation == raw.metadata.generation
+            && status.replicas == replicas
+            && status.updated_replicas.unwrap_or_default() == replicas;
+        Ok(Self { replicas, ready: status.ready_replicas.unwrap_or_default(), rolled_out })
+    }
+}
+
+/// A collector pod.
+#[derive(Debug, PartialEq, Eq)]
+pub struct PodInfo {
+    /// The REST API's address, while the collector's container runs.
+    pub endpoint: Option<(IpAddr, u16)>,
+    pub restarts: i32,
+    /// Kubernetes's reason why the container does not run, such as `ImagePullBackOff`.
+    pub waiting: Option<String>,
+}
+
+impl PodInfo {
+    /// The names by which we find the collector in its pod.
+    pub const CONTAINER: &str = "gnmic";
+    pub const REST_PORT: &str = "rest";
+}
+
+impl Content for PodInfo {
+    const KIND: Kind = Kind::Pod;
+
+    fn decode(raw: &Raw) -> Result<Self, String> {
+        let spec: PodSpec = decode("spec", raw.spec.as_deref())?;
+        let status: PodStatus = decode("status", raw.status.as_deref())?;
+        // The pod's own port, not the Cluster's: they differ during a rollout.
+        let port = spec.containers.iter().filter(|container| container.name == Self::CONTAINER);
+        let mut port = port.flat_map(|container| container.ports.iter().flatten());
+        let port = port.find(|port| port.name.as_deref() == Some(Self::REST_PORT));
+        let port = port.and_then(|port| u16::try_from(port.container_port).ok());
+        let container = status.container_statuses.iter().flatten().find(|status| status.name == Self::CONTAINER);
+        let state = container.and_then(|container| container.state.clone()).unwrap_or_default();
+        let ip = status.pod_ip.filter(|_| state.running.is_some()).and_then(|ip| ip.parse().ok());
+        let unscheduled = status.conditions.into_iter().flatten().find(|condition| condition.type_ == "PodScheduled");
+        Ok(Self {
+            endpoint: ip.zip(port),
+            restarts: container.map_or(0, |container| container.restart_count),
+            waiting: state
+                .waiting
+                .and_then(|waiting| waiting.reason)
+                .or(unscheduled.and_then(|condition| condition.reason)),
+        })
+    }
+}

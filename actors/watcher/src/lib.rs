@@ -1,0 +1,26 @@
+//! The one watcher, and the one cache that it fills.
+//!
+//! Actors read a [`Snapshot`], which is immutable and cheap to take and to compare with an
+//! earlier one. Each tells the [`Cache`] its [`Interest`]s and is woken only for those.
+
+pub mod leadership;
+
+mod actor;
+mod cache;
+mod children;
+mod content;
+mod interest;
+mod object;
+mod raw;
+mod reader;
+mod snapshot;
+
+pub use actor::Watcher;
+pub use cache::{Cache, Follower};
+pub use children::Children;
+pub use content::{Content, Data, PodInfo, ServiceInfo, ServicePort, StatefulSetInfo};
+pub use interest::{Interest, Interests};
+pub use object::{Meta, Object};
+pub use raw::Raw;
+pub use reader::{Memo, Reader, Selection};
+pub use snapshot::{Document, Namespace, Snapshot, Stored, Table, changed_keys, put};

@@ -1,0 +1,67 @@
+use fleet_resources::{Kind, Labels, Name, ObjectId, ObjectKey};
+
+use crate::{Content, Raw};
+
+/// The part of an object's metadata that we act on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Meta {
+    pub name: Name,
+    pub uid: Name,
+    pub generation: i64,
+    /// The resource version of kinds that have no generation. The others leave it empty, so that
+    /// a write to their status is no change.
+    pub version: Box<str>,
+    pub labels: Labels,
+    /// Only those under our API group.
+    pub annotations: Labels,
+    /// The UID of the controlling owner.
+    pub controller: Option<Name>,
+}
+
+impl Meta {
+    pub fn of(raw: &Raw) -> Self {
+        let metadata = &raw.metadata;
+        let text = |field: &Option<String>| Name::from(field.as_deref().unwrap_or_default());
+        let controller = metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true));
+        Self {
+            name: text(&metadata.name),
+            uid: text(&metadata.uid),
+            generation: metadata.generation.unwrap_or_default(),
+            version: metadata
+                .resource_version
+                .as_deref()
+                .filter(|_| metadata.generation.is_none())
+                .unwrap_or_default()
+                .into(),
+            labels: metadata.labels.clone().unwrap_or_default().into(),
+            annotations: metadata.annotations.clone().unwrap_or_default().into(),
+            controller: controller.map(|owner| owner.uid.as_str().into()),
+        }
+    }
+
+    pub fn id(&self, kind: Kind, namespace: &Name) -> ObjectId {
+        ObjectId { key: ObjectKey::new(kind, namespace.clone(), self.name.clone()), uid: self.uid.clone() }
+    }
+
+    pub fn is_controlled_by(&self, uid: &str) -> bool {
+        self.controller.as_deref() == Some(uid)
+    }
+}
+
+/// A cached object. One that cannot be decoded is kept with the reason, and costs only itself.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Object<T> {
+    pub meta: Meta,
+    pub content: Result<T, String>,
+}
+
+impl<T: Content> Object<T> {
+    pub fn decode(raw: &Raw) -> Self {
+        Self { meta: Meta::of(raw), content: T::decode(raw) }
+    }
+
+    /// The content, or a sentence that names the object and what is wrong with it.
+    pub fn read(&self) -> Result<&T, String> {
+        self.content.as_ref().map_err(|cause| format!("{} \"{}\" cannot be read: {cause}", T::KIND, self.meta.name))
+    }
+}

@@ -1,0 +1,26 @@
+{{- define "fleet.name" -}}
+{{ default .Chart.Name .Values.nameOverride | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{/* Short enough for the longest suffix, "-metrics". */}}
+{{- define "fleet.fullname" -}}
+{{- $name := include "fleet.name" . }}
+{{- $derived := ternary .Release.Name (printf "%s-%s" .Release.Name $name) (contains $name .Release.Name) }}
+{{- default $derived .Values.fullnameOverride | trunc 55 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "fleet.selector" -}}
+app.kubernetes.io/name: {{ include "fleet.name" . | quote }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+control-plane: controller-manager
+{{- end }}
+
+{{- define "fleet.labels" -}}
+{{ include "fleet.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{- define "fleet.serviceAccount" -}}
+{{ .Values.serviceAccount.name | default (ternary (include "fleet.fullname" .) "default" .Values.serviceAccount.create) }}
+{{- end }}

@@ -1,0 +1,95 @@
+{{- $name := include "fleet.fullname" . }}
+{{- if .Values.serviceAccount.create }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ include "fleet.serviceAccount" . }}
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "fleet.labels" . | nindent 4 }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}
+{{- /* One ClusterRole, or with watchNamespaces a Role in each of them. */}}
+{{- $scope := ternary "Role" "ClusterRole" (not (empty .Values.watchNamespaces)) }}
+{{- range $namespace := .Values.watchNamespaces | default (list "") | uniq }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $scope }}
+metadata:
+  name: {{ $name }}-manager
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{- include "fleet.labels" $ | nindent 4 }}
+rules:
+  - apiGroups: [operator.gnmic.dev]
+    resources:
+      [clusters, pipelines, targets, targetprofiles, subscriptions, outputs, inputs, processors, tunneltargetpolicies]
+    verbs: [list, watch]
+  - apiGroups: [operator.gnmic.dev]
+    resources: [clusters/status, pipelines/status, targets/status]
+    verbs: [patch]
+  # Some clusters demand this of whoever sets blockOwnerDeletion.
+  - apiGroups: [operator.gnmic.dev]
+    resources: [clusters/finalizers]
+    verbs: [update]
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [list, watch, create, patch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, create, patch]
+  # Writing is for the Secret that carries profiles' certificates into the collector pods.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $scope }}Binding
+metadata:
+  name: {{ $name }}-manager
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{- include "fleet.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $scope }}, name: {{ $name }}-manager}
+subjects:
+  - {kind: ServiceAccount, name: {{ include "fleet.serviceAccount" $ }}, namespace: {{ $.Release.Namespace }}}
+{{- end }}
+{{- if .Values.leaderElection.enabled }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}-leader-election
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "fleet.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [47942d33.gnmic.dev]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}-leader-election
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "fleet.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}-leader-election}
+subjects:
+  - {kind: ServiceAccount, name: {{ include "fleet.serviceAccount" . }}, namespace: {{ .Release.Namespace }}}
+{{- end }}

@@ -1,0 +1,71 @@
+image:
+  # Where you pushed the image that `make image` builds. Required.
+  repository: ""
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+nameOverride: ""
+fullnameOverride: ""
+
+# More than one needs leader election. The others stand by.
+replicaCount: 1
+leaderElection:
+  enabled: true
+
+# The namespaces to serve. Empty means all.
+watchNamespaces: []
+
+# Kubernetes API calls. Status writes have a second budget of the same size.
+kubeApi:
+  qps: 500
+  burst: 1000
+
+log:
+  # text or json
+  format: text
+  # error, warn, info, debug or trace
+  level: info
+
+# Further flags for `gnmic-fleet run`.
+extraArgs: []
+
+crds:
+  install: true
+  # Leave the CRDs, and so all resources and collectors, in place on `helm uninstall`.
+  keep: true
+
+metrics:
+  enabled: true
+  port: 8080
+
+serviceAccount:
+  create: true
+  # Empty means the release's full name.
+  name: ""
+  annotations: {}
+
+resources:
+  requests:
+    cpu: 50m
+    memory: 64Mi
+  limits:
+    memory: 512Mi
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}

@@ -1,0 +1,8 @@
+//! The commands other than `run`.
+
+pub mod crds;
+pub mod render;
+
+mod manifests;
+mod mask;
+mod print;

@@ -1,0 +1,66 @@
+//! Hides secrets in a collector configuration. A plugin's settings are free-form, so this goes by
+//! the names of keys and the shape of addresses.
+
+use fleet_collector::Secret;
+use serde_json::Value;
+
+const SECRET_WORDS: [&str; 7] = ["password", "token", "secret", "credential", "authorization", "apikey", "passphrase"];
+
+pub fn mask(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            for (key, value) in fields {
+                let word = key.to_ascii_lowercase().replace(['-', '_'], "");
+                // A key with a slash is the name of an object, which may well be "token-ring".
+                if !key.contains('/') && (word == "headers" || SECRET_WORDS.iter().any(|secret| word.contains(secret)))
+                {
+                    mask_all(value);
+                } else {
+                    mask(value);
+                }
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(mask),
+        Value::String(text) if text.contains("://") => {
+            *text = text.split(',').map(mask_url).collect::<Vec<_>>().join(",");
+        }
+        _ => {}
+    }
+}
+
+fn mask_all(value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.values_mut().for_each(mask_all),
+        Value::Array(items) => items.iter_mut().for_each(mask_all),
+        Value::String(_) | Value::Number(_) => *value = Secret::MASK.into(),
+        Value::Bool(_) | Value::Null => {}
+    }
+}
+
+fn mask_url(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
+    let (login, rest) =
+        rest.rsplit_once('@').map_or((String::new(), rest), |(_, host)| (format!("{}@", Secret::MASK), host));
+    let (place, query) =
+        rest.split_once('?').map_or((rest, String::new()), |(place, _)| (place, format!("?{}", Secret::MASK)));
+    format!("{scheme}://{login}{place}{query}")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn secrets_go_and_the_rest_stays() {
+        let output = |secret: Value, address: &str| {
+            json!({"net/p/token-ring": {
+                "sasl": {"user": "u", "password": secret}, "headers": {"X-Key": secret}, "address": address, "topic": "t",
+            }})
+        };
+        let mut config = output(json!(1234), "nats://u:p@ss@a:4222,https://b/write?key=k,nats://c");
+        mask(&mut config);
+        assert_eq!(config, output(json!("****"), "nats://****@a:4222,https://b/write?****,nats://c"));
+    }
+}

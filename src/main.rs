@@ -1,0 +1,42 @@
+//! The command line.
+
+mod commands;
+mod operator;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the operator, in a pod or with a kubeconfig
+    Run(Box<operator::Options>),
+    /// Print the CustomResourceDefinitions
+    Crds(commands::crds::Options),
+    /// Show the collector configuration that manifests come to, without a cluster
+    ///
+    /// Secrets are masked. Exits with 1 if anything is unresolved, and with 2 if the input cannot be read.
+    Render(commands::render::Options),
+}
+
+fn main() -> ExitCode {
+    // This fails only if a provider is installed already.
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is what kube uses and needs no CMake")]
+    drop(rustls::crypto::ring::default_provider().install_default());
+    let result = match Cli::parse().command {
+        Command::Run(options) => operator::run(*options),
+        Command::Crds(options) => commands::crds::run(&options),
+        Command::Render(options) => commands::render::run(&options),
+    };
+    result.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(2)
+    })
+}

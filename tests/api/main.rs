@@ -1,0 +1,9 @@
+//! The operator as a process, against a real API server. There are no nodes here, so no pod runs.
+
+#![expect(clippy::unwrap_used, reason = "this is test code")]
+
+mod operator;
+mod process;
+mod resources;
+mod validation;
+mod watching;

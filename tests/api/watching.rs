@@ -1,0 +1,139 @@
+//! The Watcher under a real API server's behaviour.
+
+use std::process::Command;
+
+use fleet_resources::Kind::{Pipeline, Secret, Target};
+use fleet_testkit::{Namespace, holds_for, kubectl, until_equal};
+use serde_json::json;
+
+use crate::operator::{Operator, populate};
+
+#[tokio::test]
+async fn an_undecodable_object_costs_only_itself() {
+    let namespace = Namespace::create("undecodable").await;
+    populate(&namespace).await;
+    // The API server takes deeper nesting than our JSON decoder does.
+    let create = |name: &str| {
+        let config = format!("{}1{}", r#"{"a":"#.repeat(200), "}".repeat(200));
+        let output = format!(
+            r#"{{"apiVersion": "operator.gnmic.dev/v1alpha1", "kind": "Output", "metadata": {{"name": "{name}"}},
+                "spec": {{"type": "file", "config": {config}}}}}"#
+        );
+        kubectl(&["create", "--namespace", &namespace.name, "--filename=-"], &output).unwrap();
+    };
+    create("listed");
+    let _operator = Operator::start(&namespace, &[]);
+    namespace
+        .until_condition(
+            Pipeline,
+            "p",
+            ("ResourcesResolved", "False"),
+            r#"Output "listed" cannot be read: spec.config"#,
+        )
+        .await;
+    create("watched");
+    let pipeline = namespace
+        .until_condition(Pipeline, "p", ("ResourcesResolved", "False"), r#"Output "watched" cannot be read"#)
+        .await;
+    assert_eq!(pipeline["status"]["status"], "Active");
+}
+
+#[tokio::test]
+async fn a_relist_finds_what_changed_while_nothing_watched() {
+    let namespace = Namespace::create("relist").await;
+    populate(&namespace).await;
+    namespace.put(Target, "leaf2", json!({"address": "192.0.2.2:57400", "profile": "default"})).await;
+    let operator = Operator::start(&namespace, &[]);
+    namespace.until(Pipeline, "p", "/status/targetsCount", json!(2)).await;
+
+    // The fourth restart in a row waits most of a second. Freezing stretches that as needed.
+    for _ in 0..4 {
+        operator.crash("Watcher", "", "").await;
+    }
+    operator.process.signal("STOP");
+    namespace.delete(Target, "leaf2").await;
+    namespace.delete(Secret, "login").await;
+    operator.process.signal("CONT");
+    namespace.until(Pipeline, "p", "/status/targetsCount", json!(1)).await;
+    namespace.until_condition(Pipeline, "p", ("ResourcesResolved", "False"), r#"Secret "login" not found"#).await;
+}
+
+#[tokio::test]
+async fn a_change_wakes_only_the_actors_that_it_concerns() {
+    let namespace = Namespace::create("fan-out").await;
+    populate(&namespace).await;
+    namespace
+        .put(
+            Pipeline,
+            "spines",
+            json!({"clusterRef": "c", "enabled": true, "targetSelectors": [{"matchLabels": {"role": "spine"}}]}),
+        )
+        .await;
+    let operator = Operator::start(&namespace, &[]);
+    namespace.until(Target, "leaf1", "/status/clusters", json!(1)).await;
+    let messages = async || operator.metrics().await.sum(&["messages_total", r#"name="spines""#]);
+    let fetches = async || operator.metrics().await.sum(&["kubernetes_requests_total", "GET"]);
+    let (before, fetched) = (messages().await, fetches().await);
+    assert!(before.is_some());
+
+    namespace.apply(Secret, "unrelated", json!({"stringData": {"a": "b"}})).await;
+    namespace.put(Target, "leaf2", json!({"address": "192.0.2.2:57400", "profile": "default"})).await;
+    namespace.until(Target, "leaf2", "/status/clusters", json!(1)).await;
+    assert_eq!((messages().await, fetches().await), (before, fetched));
+
+    namespace.delete(Pipeline, "spines").await;
+    until_equal("the series of a deleted Pipeline", false, async || {
+        operator.metrics().await.values("name").contains("spines")
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn at_rest_nothing_is_written_and_a_restart_changes_nothing() {
+    let namespace = Namespace::create("rest").await;
+    populate(&namespace).await;
+    let versions = || {
+        let format = "--output=jsonpath={.items[*].metadata.resourceVersion}";
+        namespace.kubectl(&["get", "gnmic,statefulsets,services,configmaps,events", format])
+    };
+    let first = Operator::start(&namespace, &[]);
+    namespace.until(Target, "leaf1", "/status/clusters", json!(1)).await;
+    namespace.until_event("Created: Created Service gnmic-c-prom").await;
+    holds_for(6, "the writes at rest", first.writes().await, async || first.writes().await).await;
+
+    let before = versions();
+    drop(first);
+    let second = Operator::start(&namespace, &[]);
+    until_equal("the applies that confirm the Cluster's objects", true, async || {
+        second.leads().await && second.writes().await == 4
+    })
+    .await;
+    holds_for(3, "the stored objects", before, async || versions()).await;
+}
+
+#[tokio::test]
+async fn without_the_right_to_list_it_is_not_ready_and_says_why() {
+    let namespace = Namespace::create("forbidden").await;
+    let kubeconfig = tempfile::NamedTempFile::new().unwrap();
+    std::fs::copy(std::env::var("KUBECONFIG").unwrap(), &kubeconfig).unwrap();
+    namespace.kubectl(&["create", "serviceaccount", "nobody"]);
+    let token = format!("--token={}", namespace.kubectl(&["create", "token", "nobody"]).trim());
+    let configured = Command::new("kubectl")
+        .args(["config", "set-credentials", "admin", &token])
+        .env("KUBECONFIG", kubeconfig.path())
+        .output();
+    assert!(configured.unwrap().status.success());
+
+    let operator = Operator::start(&namespace, &["--kubeconfig", kubeconfig.path().to_str().unwrap()]);
+    operator.until_probe("readyz", 503, "is forbidden").await;
+    operator.until_probe("healthz", 200, "ok").await;
+    assert!(!operator.leads().await);
+    namespace.kubectl(&[
+        "create",
+        "rolebinding",
+        "all",
+        "--clusterrole=cluster-admin",
+        "--serviceaccount=forbidden:nobody",
+    ]);
+    operator.until_probe("readyz", 200, "ok").await;
+}

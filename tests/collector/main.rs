@@ -1,0 +1,8 @@
+//! A Pusher against a real gNMIc process on loopback, one test for each quirk that it works around.
+//! Where it can, a test first shows the quirk itself, so that it says when a workaround has become needless.
+
+#![expect(clippy::unwrap_used, reason = "this is test code")]
+
+mod bench;
+mod delivery;
+mod repair;

@@ -1,0 +1,72 @@
+//! Faults in the operator itself. There is one operator, so these are one test.
+
+use fleet_resources::Kind::{Pod, Target};
+use fleet_testkit::{Metrics, Namespace, eventually, holds_for, http, until_equal};
+use serde_json::{Value, json};
+
+use crate::site::Site;
+
+/// The metrics port of the operator's pod, once that leads.
+async fn leader(system: &Namespace) -> String {
+    eventually("a leader", async || {
+        let pods = system.list(Pod).await;
+        let [pod] = &pods[..] else { return Err(pods.len()) };
+        let base = format!("http://{}:8080", pod["status"]["podIP"].as_str().ok_or(0_usize)?);
+        let leads = Metrics::scrape(&format!("{base}/metrics")).await.sum(&["gnmic_operator_leader"]) == Some(1);
+        if leads { Ok(base) } else { Err(1) }
+    })
+    .await
+}
+
+async fn versions(site: &Site) -> Vec<Value> {
+    site.list(Target).await.iter().map(|target| target["metadata"]["resourceVersion"].clone()).collect()
+}
+
+#[tokio::test]
+async fn neither_a_panic_nor_a_restart_of_the_operator_restarts_a_stream() {
+    let site = Site::streaming("faults", 2, 10).await;
+    // Uneven loads, which a fresh placement would not reproduce.
+    for gone in ["d0", "d2", "d4"] {
+        site.delete(Target, gone).await;
+    }
+    let streams = site.devices.until(&[("/a", 7)]).await;
+    let (collectors, stored) = (site.collectors().await, versions(&site).await);
+    let system = Namespace::open("gnmic-system").await;
+    // Shows that the operator works, all the way from the watch to the status.
+    let probe = site.devices.add_many("probe", 1).await;
+    let assert_unharmed = async || {
+        site.targets(&probe, "default").await;
+        site.until(Target, "probe0", "/status/connectionState", json!("READY")).await;
+        site.delete(Target, "probe0").await;
+        assert_eq!(site.devices.until(&[("/a", 7)]).await, streams);
+        assert_eq!((site.collectors().await, versions(&site).await), (collectors.clone(), stored.clone()));
+    };
+
+    let base = leader(&system).await;
+    let victims = [
+        ("Pipeline", "faults", "p"),
+        ("Cluster", "faults", "c"),
+        ("Pusher", "faults", "gnmic-c-0"),
+        ("Supervisor", "", "Pipeline"),
+        ("Supervisor", "", "Cluster"),
+        ("StatusWriter", "", ""),
+        ("Watcher", "", ""),
+    ];
+    for (earlier, (kind, namespace, name)) in (0..).zip(victims) {
+        let request = http()
+            .post(format!("{base}/debug/panic"))
+            .json(&json!({"kind": kind, "namespace": namespace, "name": name}));
+        request.send().await.unwrap().error_for_status().unwrap();
+        let own =
+            format!(r#"gnmic_operator_actor_restarts_total{{kind="{kind}",name="{name}",namespace="{namespace}"}}"#);
+        let restarts = async |series: &str| Metrics::scrape(&format!("{base}/metrics")).await.sum(&[series]);
+        until_equal(&own, Some(1), async || restarts(&own).await).await;
+        assert_unharmed().await;
+        assert_eq!(restarts("gnmic_operator_actor_restarts_total").await, Some(earlier + 1), "no other actor restarts");
+    }
+
+    system.kubectl(&["delete", "pods", "--all"]);
+    leader(&system).await;
+    assert_unharmed().await;
+    holds_for(3, "the streams", streams.clone(), async || site.devices.open().await).await;
+}

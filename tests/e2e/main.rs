@@ -1,0 +1,10 @@
+//! The operator in the lab's cluster, installed from its chart, driving real gNMIc pods.
+//! Only the devices are simulated. Tests assert what the devices and the scrapers saw.
+
+#![expect(clippy::unwrap_used, reason = "this is test code")]
+
+mod faults;
+mod isolation;
+mod pods;
+mod site;
+mod streaming;

@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# Settings and helpers that the lab's scripts share.
+
+lab_dir=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
+# Outside the checkout, so that a fresh clone builds nothing again.
+export LAB_CACHE=${LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/gnmic-fleet}
+# Another value names another, independent cluster.
+export LAB_STATE=${LAB_STATE:-${TMPDIR:-/tmp}/gnmic-fleet-demo}
+tools=$LAB_CACHE/kubernetes
+export PATH=$LAB_CACHE/bin:$tools/conda/bin:$tools/deb/usr/bin:$PATH:/usr/sbin:/sbin
+export LAB_DIR=$lab_dir
+
+say() { printf '==> %s\n' "$*"; }
+
+fail() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+# await WHAT COMMAND...: waits until COMMAND succeeds.
+await() {
+  local what=$1 deadline=$((SECONDS + 180))
+  shift
+  until "$@" >/dev/null 2>&1; do
+    ((SECONDS < deadline)) || fail "gave up waiting for $what; the logs are in $LAB_STATE/logs"
+    sleep 0.3
+  done
+}

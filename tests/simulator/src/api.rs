@@ -1,0 +1,75 @@
+//! The control API, in JSON.
+//!
+//! | Route | Does |
+//! |---|---|
+//! | `POST /devices` | Adds devices |
+//! | `GET /devices` | Their addresses and counters |
+//! | `POST /devices/{name}` | Makes a [`Change`] happen |
+//! | `GET /streams` | Every open stream |
+//! | `GET /certificates` | The CA, and a client certificate |
+
+use std::{collections::BTreeMap, net::IpAddr, sync::Arc};
+
+use axum::{
+    Json, Router,
+    extract::{Path, State},
+    http::StatusCode,
+    routing::{get, post},
+};
+use parking_lot::Mutex;
+use tokio::net::TcpListener;
+
+use crate::{Certificates, Change, DeviceInfo, DeviceSpec, Stream, authority::Authority, device::Device};
+
+struct Network {
+    host: IpAddr,
+    authority: Authority,
+    devices: Mutex<BTreeMap<String, Arc<Device>>>,
+}
+
+type Shared = State<Arc<Network>>;
+type Reply<T> = Result<Json<T>, (StatusCode, String)>;
+
+/// Serves the control API. The devices that it adds listen on `host`.
+pub async fn serve(listener: TcpListener, host: IpAddr) -> anyhow::Result<()> {
+    let routes = Router::new()
+        .route("/devices", get(devices).post(add))
+        .route("/devices/{name}", post(change))
+        .route("/streams", get(streams))
+        .route("/certificates", get(certificates))
+        .with_state(Arc::new(Network { host, authority: Authority::new()?, devices: Mutex::default() }));
+    Ok(axum::serve(listener, routes).await?)
+}
+
+fn reply<T>(result: anyhow::Result<T>) -> Reply<T> {
+    result.map(Json).map_err(|error| (StatusCode::BAD_REQUEST, format!("{error:#}")))
+}
+
+async fn add(State(network): Shared, Json(specs): Json<Vec<DeviceSpec>>) -> Reply<Vec<DeviceInfo>> {
+    let mut devices = network.devices.lock();
+    let started = specs.into_iter().map(|spec| {
+        anyhow::ensure!(!devices.contains_key(&spec.name), "there is a device {:?} already", spec.name);
+        let (address, tls) =
+            ((network.host, spec.port).into(), network.authority.for_device(&spec.name, network.host, spec.security)?);
+        let device = Device::start(spec, address, tls)?;
+        Ok(devices.entry(device.name.clone()).or_insert(device).info())
+    });
+    reply(started.collect())
+}
+
+async fn devices(State(network): Shared) -> Json<Vec<DeviceInfo>> {
+    Json(network.devices.lock().values().map(|device| device.info()).collect())
+}
+
+async fn change(State(network): Shared, Path(name): Path<String>, Json(change): Json<Change>) -> Reply<()> {
+    let changed = network.devices.lock().get(&name).map(|device| device.change(change));
+    changed.map(Json).ok_or((StatusCode::NOT_FOUND, format!("there is no device {name:?}")))
+}
+
+async fn streams(State(network): Shared) -> Json<Vec<Stream>> {
+    Json(network.devices.lock().values().flat_map(|device| device.streams.lock().clone().into_values()).collect())
+}
+
+async fn certificates(State(network): Shared) -> Reply<Certificates> {
+    reply(network.authority.for_client())
+}

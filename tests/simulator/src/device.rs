@@ -1,0 +1,147 @@
+//! One device: its port, its connections, and how it behaves.
+
+use std::{
+    collections::BTreeMap,
+    convert::Infallible,
+    io,
+    net::SocketAddr,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use hyper::{server::conn::http2, service::service_fn};
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use parking_lot::Mutex;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpSocket, TcpStream},
+    sync::watch,
+    task::JoinSet,
+};
+use tokio_rustls::TlsAcceptor;
+
+use crate::{Behaviour, Change, DeviceInfo, DeviceSpec, Stream};
+
+pub struct Device {
+    pub name: String,
+    pub password: Mutex<Option<String>>,
+    pub streams: Mutex<BTreeMap<u64, Stream>>,
+    pub streams_opened: AtomicU64,
+    pub refused_logins: AtomicU64,
+    pub behaviour: watch::Sender<Behaviour>,
+    address: SocketAddr,
+    tls: Option<TlsAcceptor>,
+}
+
+fn bind(address: SocketAddr) -> io::Result<TcpSocket> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // Only after the bind for a new port: with it, the kernel may hand one port to two sockets.
+    socket.set_reuseaddr(address.port() != 0)?;
+    socket.bind(address)?;
+    socket.set_reuseaddr(true)?;
+    Ok(socket)
+}
+
+impl Device {
+    pub fn start(spec: DeviceSpec, address: SocketAddr, tls: Option<TlsAcceptor>) -> io::Result<Arc<Self>> {
+        let socket = bind(address)?;
+        let device = Arc::new(Self {
+            name: spec.name,
+            password: Mutex::new(spec.password),
+            streams: Mutex::default(),
+            streams_opened: AtomicU64::new(0),
+            refused_logins: AtomicU64::new(0),
+            behaviour: watch::Sender::new(spec.behaviour),
+            address: socket.local_addr()?,
+            tls,
+        });
+        let running = Arc::clone(&device);
+        tokio::spawn(async move {
+            let Err(error) = running.run(socket).await;
+            eprintln!("the device {} is gone: {error}", running.name);
+        });
+        Ok(device)
+    }
+
+    pub fn change(self: &Arc<Self>, change: Change) {
+        match change {
+            Change::Password(password) => *self.password.lock() = Some(password),
+            Change::Behave(behaviour) => drop(self.behaviour.send_replace(behaviour)),
+            Change::Reboot { down_millis } => {
+                self.behaviour.send_replace(Behaviour::Refuse);
+                let device = Arc::clone(self);
+                tokio::spawn(async move {
+                    tokio::time::sleep(Duration::from_millis(down_millis)).await;
+                    device.behaviour.send_replace(Behaviour::Healthy);
+                });
+            }
+        }
+    }
+
+    pub fn info(&self) -> DeviceInfo {
+        DeviceInfo {
+            name: self.name.clone(),
+            address: self.address,
+            refused_logins: self.refused_logins.load(Ordering::Relaxed),
+            streams_opened: self.streams_opened.load(Ordering::Relaxed),
+        }
+    }
+
+    async fn run(self: &Arc<Self>, mut socket: TcpSocket) -> io::Result<Infallible> {
+        let mut changes = self.behaviour.subscribe();
+        loop {
+            let behaviour = *changes.borrow_and_update();
+            // A socket that is bound and does not listen refuses, and keeps the port.
+            if behaviour == Behaviour::Refuse {
+                drop(changes.changed().await);
+                continue;
+            }
+            let listener = socket.listen(64)?;
+            let mut connections = JoinSet::new();
+            loop {
+                tokio::select! {
+                    _ = changes.changed() => break,
+                    Some(_) = connections.join_next() => {}
+                    accepted = listener.accept() => {
+                        let (connection, client) = accepted?;
+                        connections.spawn(Arc::clone(self).converse(connection, client, behaviour));
+                    }
+                }
+            }
+            drop((listener, connections));
+            socket = bind(self.address)?;
+        }
+    }
+
+    async fn converse(
+        self: Arc<Self>,
+        mut connection: TcpStream,
+        client: SocketAddr,
+        behaviour: Behaviour,
+    ) -> io::Result<()> {
+        connection.set_nodelay(true)?;
+        match &self.tls {
+            _ if behaviour == Behaviour::Silent => {
+                tokio::io::copy(&mut connection, &mut tokio::io::sink()).await.map(drop)
+            }
+            Some(tls) => self.speak_grpc(tls.accept(connection).await?, client).await,
+            None => self.speak_grpc(connection, client).await,
+        }
+    }
+
+    async fn speak_grpc(
+        self: &Arc<Self>,
+        connection: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        client: SocketAddr,
+    ) -> io::Result<()> {
+        let device = Arc::clone(self);
+        let service = service_fn(move |request| crate::service::answer(Arc::clone(&device), client, request));
+        http2::Builder::new(TokioExecutor::new())
+            .serve_connection(TokioIo::new(connection), service)
+            .await
+            .map_err(io::Error::other)
+    }
+}

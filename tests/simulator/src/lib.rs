@@ -1,0 +1,16 @@
+//! Simulated gNMI devices: thousands in one process, each on a port of its own.
+//!
+//! They answer `Capabilities` and `Subscribe`. Through the control API a test adds devices, sees
+//! every stream, and makes a device refuse, hang or reboot.
+
+mod api;
+mod authority;
+mod control;
+mod device;
+mod gnmi;
+mod model;
+mod service;
+
+pub use api::serve;
+pub use control::Control;
+pub use model::{Behaviour, Certificates, Change, DeviceInfo, DeviceSpec, PathInfo, Security, Stream};

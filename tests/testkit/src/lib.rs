@@ -1,0 +1,15 @@
+//! What the black-box suites share. Anything that goes wrong here fails the test.
+
+#![expect(clippy::unwrap_used, clippy::panic, clippy::missing_panics_doc, reason = "this is test code")]
+
+mod devices;
+mod http;
+mod namespace;
+mod process;
+mod wait;
+
+pub use devices::{Devices, PASSWORD};
+pub use http::{Metrics, http};
+pub use namespace::{Namespace, condition, kubectl};
+pub use process::{Process, free_port};
+pub use wait::{eventually, holds_for, until_equal};

@@ -1,0 +1,63 @@
+use std::{
+    net::{Ipv4Addr, TcpListener},
+    process::{Child, Command, ExitStatus},
+    sync::atomic::{AtomicU16, Ordering},
+};
+
+use tempfile::NamedTempFile;
+
+use crate::eventually;
+
+/// A port for a child to listen on. It is below the kernel's own range, so no connection takes it first.
+pub fn free_port() -> u16 {
+    static NEXT: AtomicU16 = AtomicU16::new(21_000);
+    std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed))
+        .find(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok())
+        .unwrap()
+}
+
+/// A child that dies with the test, and shows the end of its output if the test fails.
+pub struct Process {
+    child: Child,
+    output: NamedTempFile,
+}
+
+impl Process {
+    pub fn spawn(command: &mut Command) -> Self {
+        let output = NamedTempFile::new().unwrap();
+        let sink = || output.as_file().try_clone().unwrap();
+        let child = command.stdout(sink()).stderr(sink()).spawn();
+        let child = child
+            .unwrap_or_else(|error| panic!("cannot run {}: {error}; use make test", command.get_program().display()));
+        Self { child, output }
+    }
+
+    pub fn output(&self) -> String {
+        String::from_utf8_lossy(&std::fs::read(self.output.path()).unwrap()).into_owned()
+    }
+
+    /// `signal` is a name such as `TERM`.
+    pub fn signal(&self, signal: &str) {
+        assert!(Command::new("kill").args(["-s", signal, &self.child.id().to_string()]).status().unwrap().success());
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_none()
+    }
+
+    pub async fn exit(&mut self) -> ExitStatus {
+        eventually("the process to exit", async || self.child.try_wait().unwrap().ok_or("it runs")).await
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        drop(self.child.kill());
+        drop(self.child.wait());
+        if std::thread::panicking() {
+            let output = self.output();
+            let lines: Vec<_> = output.lines().collect();
+            eprintln!("--- the child's output ends:\n{}", lines[lines.len().saturating_sub(25)..].join("\n"));
+        }
+    }
+}
