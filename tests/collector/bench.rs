@@ -48,7 +48,7 @@ pub fn settings() -> Settings {
 }
 
 impl Bench {
-    async fn start() -> Self {
+    pub async fn start() -> Self {
         let (folder, address) = (TempDir::new().unwrap(), SocketAddr::from((Ipv4Addr::LOCALHOST, free_port())));
         let config = folder.path().join("config.yaml");
         std::fs::write(&config, format!("api-server:\n  address: {address}\nlog: true\n")).unwrap();

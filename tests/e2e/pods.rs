@@ -1,9 +1,7 @@
 //! The collector pods: when they roll, and what they get when they come.
 
-use std::process::Command;
-
 use fleet_resources::Kind::{Cluster, Output, Pipeline, Pod, StatefulSet, Target};
-use fleet_testkit::{Process, condition, until_equal};
+use fleet_testkit::{condition, until_equal};
 use serde_json::json;
 
 use crate::site::Site;
@@ -25,16 +23,7 @@ async fn start_up_configuration_rolls_the_pods_and_pipelines_never_do() {
     assert!(site.collectors().await.iter().all(|collector| !collectors.contains(collector)));
     site.devices.until(&[("/a", 4)]).await;
 
-    let address = format!("{}:9339", site.pod_ips().await[0]);
-    let client = Process::spawn(Command::new("gnmic").args([
-        "subscribe",
-        "--insecure",
-        "--path=/",
-        "--stream-mode=on-change",
-        "--address",
-        &address,
-    ]));
-    until_equal("data on the gNMI port", true, async || client.output().contains("in-octets")).await;
+    site.until_condition(Cluster, "c", ("GNMIServed", "False"), "spec.api.gnmiPort").await;
 }
 
 #[tokio::test]

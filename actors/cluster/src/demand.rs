@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use fleet_collector::{Device, Flows, Key, Plugin, WantedTarget};
+use fleet_collector::{Device, Flows, Key, WantedTarget};
 use fleet_pipeline::{Files, Flow, Plan};
 use fleet_resources::{
     Name, ObjectId,
@@ -16,9 +16,6 @@ use fleet_watcher::{Namespace, changed_keys};
 use serde_json::json;
 
 use crate::ports::{self, Endpoint};
-
-/// No Kubernetes name has an underscore, so this meets no user's Output.
-const GNMI_OUTPUT: &str = "_gnmi";
 
 struct Share {
     plan: Plan,
@@ -121,23 +118,8 @@ impl Demand {
     pub fn flows(&self, cluster: &str, spec: &ClusterSpec, namespace: &Namespace) -> (Flows, Vec<Endpoint>) {
         let mut flows = Flows::default();
         for flow in self.each_flow() {
-            let mut config = flow.config.clone();
-            // The `gnmi` output ignores processors, and would leak what they filter.
-            if spec.gnmi_port().is_some() && !flow.filtered {
-                config
-                    .subscriptions
-                    .values_mut()
-                    .for_each(|subscription| subscription.outputs.push(GNMI_OUTPUT.into()));
-            }
-            flows.extend(config);
+            flows.extend(flow.config.clone());
         }
-        if let Some(port) = spec.gnmi_port() {
-            let mut output = Plugin::default();
-            output.set("type", "gnmi");
-            output.set("address", format!(":{port}"));
-            flows.outputs.insert(GNMI_OUTPUT.into(), output);
-        }
-
         let scrapes =
             self.each_flow().flat_map(|flow| flow.scrapes.iter().map(|scrape| (flow.pipeline.clone(), scrape.clone())));
         let reserved = spec.gnmi_port().into_iter().chain([spec.rest_port()]).collect();

@@ -2,7 +2,7 @@
 
 use fleet_resources::{
     cluster::ClusterSpec,
-    condition::{self, CAPACITY_EXHAUSTED, CERTIFICATES_READY, CONFIG_APPLIED, Condition, READY},
+    condition::{self, CAPACITY_EXHAUSTED, CERTIFICATES_READY, CONFIG_APPLIED, Condition, GNMI_SERVED, READY},
     text::summarize,
 };
 use fleet_watcher::StatefulSetInfo;
@@ -61,7 +61,12 @@ pub fn conditions(facts: &Facts<'_>) -> Vec<Condition> {
     };
     let wants_tls = facts.spec.client_tls.is_some() || facts.spec.api.as_ref().is_some_and(|api| api.tls.is_some());
     let certificates = wants_tls.then(|| new(CERTIFICATES_READY, false, "UnsupportedField", &ready.message));
-    [Some(ready), certificates, Some(applied), Some(capacity)].into_iter().flatten().collect()
+    let gnmi = facts.spec.gnmi_port().map(|_| {
+        let message =
+            "spec.api.gnmiPort is not served: the gnmi output of gNMIc 0.47 crashes on a device's sync response";
+        new(GNMI_SERVED, false, "CollectorCannotServe", message)
+    });
+    [Some(ready), certificates, Some(applied), Some(capacity), gnmi].into_iter().flatten().collect()
 }
 
 /// The reason and message of a false `ConfigApplied`.
@@ -85,6 +90,7 @@ fn undelivered(facts: &Facts<'_>) -> Option<(&'static str, String)> {
 
 /// The condition that someone should be told about, if any. Progress is not trouble.
 pub fn trouble(conditions: &[Condition]) -> Option<&Condition> {
-    let bad = ["UnsupportedField", "WorkloadFailed", "ConfigurationFailed", "InsufficientCapacity"];
+    let bad =
+        ["UnsupportedField", "WorkloadFailed", "ConfigurationFailed", "InsufficientCapacity", "CollectorCannotServe"];
     conditions.iter().find(|condition| bad.contains(&condition.reason.as_str()))
 }

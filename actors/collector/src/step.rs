@@ -13,8 +13,8 @@
 //! - **No retry.** A target whose start failed is never started again, nor is a dead stream.
 //! - **No client.** Starting a subscription on a target whose TLS setup failed crashes the
 //!   collector. Failed targets leave before a subscription of theirs is created.
-//! - **Fixed type.** An output or input keeps the type that it started with, and a `gnmi` output
-//!   all its settings. They are removed and created instead.
+//! - **Fixed type.** An output or input keeps the type that it started with. It is removed and
+//!   created instead.
 //! - **Second delete.** The collector removes a deleted output from its store once more, a moment
 //!   later, which would take a quick successor with it.
 //! - **No order.** Kinds are handled concurrently, so a step changes one kind, then pauses.
@@ -305,7 +305,7 @@ fn arrived<T: PartialEq>(stored: &BTreeMap<Key, T>, wanted: &BTreeMap<Key, T>) -
 
 /// *Fixed type*.
 fn needs_replacing(old: &Plugin, new: &Plugin) -> bool {
-    old.type_() != new.type_() || (old.type_() == "gnmi" && old != new)
+    old.type_() != new.type_()
 }
 
 /// *Lost change*: takes the place of a target whose removal was dropped, so that there is something

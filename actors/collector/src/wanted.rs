@@ -75,7 +75,7 @@ fn add_tagger(Config { targets, flows }: &mut Config) {
     let subscriptions: BTreeSet<_> = tagged().flat_map(|target| &target.subscriptions).collect();
     let outputs = subscriptions.into_iter().filter_map(|key| flows.subscriptions.get(key));
     for key in outputs.flat_map(|subscription| &subscription.outputs).collect::<BTreeSet<_>>() {
-        if let Some(output) = flows.outputs.get_mut(key).filter(|output| output.type_() != "gnmi")
+        if let Some(output) = flows.outputs.get_mut(key)
             && let Value::Array(chain) = output.0.entry(Plugin::PROCESSORS).or_insert(json!([]))
         {
             chain.insert(0, json!(TAGGER));

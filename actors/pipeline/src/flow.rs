@@ -129,14 +129,14 @@ impl Builder<'_, '_> {
     fn add_outputs(&mut self, spec: &PipelineSpec, environment: &Environment, flow: &mut Flow) {
         let selection = &spec.outputs;
         let chain = self.chain(&selection.processor_refs, &selection.processor_selectors, "Outputs");
-        flow.filtered = chain.as_ref().is_none_or(|chain| !chain.order.is_empty());
+        let filtered = chain.as_ref().is_none_or(|chain| !chain.order.is_empty());
         let (selected, outputs) = self.translate(
             &selection.output_refs,
             &selection.output_selectors,
             |builder, object, output: &OutputSpec| {
                 // A held-back Output keeps its Service, whose address scrapers know.
                 flow.scrapes.extend(plugins::scrape(&builder.keys, object, output)?);
-                plugins::output(builder.reader, output, &environment.cluster_domain, flow.filtered)
+                plugins::output(builder.reader, output, &environment.cluster_domain, filtered)
             },
         );
         flow.outputs = selected;

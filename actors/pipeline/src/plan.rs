@@ -28,8 +28,6 @@ pub struct Flow {
     /// Every key starts with `<namespace>/<pipeline>/`, and refers only to such keys.
     pub config: Flows,
     pub scrapes: Vec<Scrape>,
-    /// Whether Processors stand between the data and the Outputs.
-    pub filtered: bool,
     pub subscriptions: Vec<Name>,
     pub outputs: Vec<Name>,
     pub inputs: Vec<Name>,

@@ -94,8 +94,8 @@ pub struct Api {
     #[serde(default = "default_rest_port")]
     #[schemars(range(min = 1))]
     pub rest_port: u16,
-    /// A port on which each pod serves the data that it collects, over gNMI Subscribe. Pipelines
-    /// with output Processors are left out, since Processors do not apply there.
+    /// A port for serving the collected data over gNMI. The pods and their Service get the port,
+    /// but gNMIc 0.47 cannot serve on it, and the condition `GNMIServed` says so.
     #[schemars(range(min = 1))]
     pub gnmi_port: Option<u16>,
     /// TLS for the REST API. Not supported yet: a Cluster that sets it is held back and says so.
@@ -182,7 +182,8 @@ pub struct ClusterStatus {
     pub inputs_count: i32,
     /// The number of distinct Outputs that those Pipelines select.
     pub outputs_count: i32,
-    /// `Ready`, `ConfigApplied` and `CapacityExhausted`; with TLS also `CertificatesReady`.
+    /// `Ready`, `ConfigApplied` and `CapacityExhausted`; also `CertificatesReady` with TLS, and
+    /// `GNMIServed` with `api.gnmiPort`.
     #[serde(default)]
     #[schemars(transform = conditions)]
     pub conditions: Vec<Condition>,

@@ -11,6 +11,8 @@ pub const CONFIG_APPLIED: &str = "ConfigApplied";
 pub const CAPACITY_EXHAUSTED: &str = "CapacityExhausted";
 /// On Clusters that ask for TLS: the certificates are issued.
 pub const CERTIFICATES_READY: &str = "CertificatesReady";
+/// On Clusters that set `api.gnmiPort`: the pods serve their data on it.
+pub const GNMI_SERVED: &str = "GNMIServed";
 /// On Pipelines always, and on Targets while false: all that it refers to exists and can be used.
 pub const RESOURCES_RESOLVED: &str = "ResourcesResolved";
 

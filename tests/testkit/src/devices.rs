@@ -7,7 +7,7 @@ use std::{
 use fleet_simulator::{Change, Control, DeviceInfo, DeviceSpec, Stream};
 use tokio::{net::TcpListener, sync::oneshot};
 
-use crate::until_equal;
+use crate::{free_port, until_equal};
 
 pub const PASSWORD: &str = "correct-horse";
 
@@ -44,7 +44,13 @@ impl Devices {
 
     /// A healthy plaintext device that demands [`PASSWORD`].
     pub fn spec(name: &str) -> DeviceSpec {
-        DeviceSpec { name: name.to_owned(), password: Some(PASSWORD.to_owned()), ..DeviceSpec::default() }
+        // No port is used twice: the collectors of a finished test go on dialling for a while.
+        DeviceSpec {
+            name: name.to_owned(),
+            port: free_port(),
+            password: Some(PASSWORD.to_owned()),
+            ..DeviceSpec::default()
+        }
     }
 
     /// Adds devices named `<prefix>0`, `<prefix>1` and so on.

@@ -45,7 +45,7 @@ impl World {
         self.fleet.update(size, &mut self.demand);
         let assignments = self.fleet.take_assignments();
         self.assigned.extend(assignments.clone());
-self.assigned.retain(|ordinal, _| self.fleet.has_pod(*ordinal));
+        self.assigned.retain(|ordinal, _| self.fleet.has_pod(*ordinal));
         assignments.into_iter().map(|(ordinal, _)| ordinal).collect()
     }
 

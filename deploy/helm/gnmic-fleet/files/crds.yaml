@@ -56,9 +56,9 @@ spec:
                 properties:
                   gnmiPort:
                     description: >-
-                      A port on which each pod serves the data that it collects, over gNMI Subscribe.
-                      Pipelines with output Processors are left out, since Processors do not apply
-                      there.
+                      A port for serving the collected data over gNMI. The pods and their Service get
+                      the port, but gNMIc 0.47 cannot serve on it, and the condition `GNMIServed` says
+                      so.
                     format: int32
                     maximum: 65535.0
                     minimum: 1.0
@@ -370,7 +370,7 @@ spec:
             description: What the Cluster runs.
             properties:
               conditions:
-                description: "`Ready`, `ConfigApplied` and `CapacityExhausted`; with TLS also `CertificatesReady`."
+                description: "`Ready`, `ConfigApplied` and `CapacityExhausted`; also `CertificatesReady` with TLS, and `GNMIServed` with `api.gnmiPort`."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
