@@ -2,7 +2,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo demo-down test lint generate image lab
+.PHONY: help demo demo-down test lint bench generate image lab
 
 IMAGE ?= gnmic-fleet:0.1.0
 CRDS := deploy/helm/gnmic-fleet/files/crds.yaml
@@ -33,6 +33,9 @@ lint: ## Check formatting, clippy, scripts, Go helpers and generated files
 	@unformatted=$$(gofmt -l tests/lab); [[ -z $$unformatted ]] || { echo "run gofmt on $$unformatted"; exit 1; }
 	$(BUILD)
 	@$(OPERATOR) crds | diff -u $(CRDS) - || { echo "$(CRDS) is stale: run make generate"; exit 1; }
+
+bench: ## Measure parsing and mapping of inventories
+	cargo bench --locked --bench mapping
 
 generate: ## Write the CRDs from the Rust types
 	$(BUILD)

@@ -1,6 +1,7 @@
 //! The commands other than `run`.
 
 pub mod crds;
+pub mod preview;
 pub mod render;
 
 mod manifests;

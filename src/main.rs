@@ -24,6 +24,10 @@ enum Command {
     ///
     /// Secrets are masked. Exits with 1 if anything is unresolved, and with 2 if the input cannot be read.
     Render(commands::render::Options),
+    /// Show the Targets that a TargetSource would make, without a cluster
+    ///
+    /// Exits with 1 if the source would not be Ready, and with 2 if the run fails.
+    Preview(commands::preview::Options),
 }
 
 fn main() -> ExitCode {
@@ -34,6 +38,7 @@ fn main() -> ExitCode {
         Command::Run(options) => operator::run(*options),
         Command::Crds(options) => commands::crds::run(&options),
         Command::Render(options) => commands::render::run(&options),
+        Command::Preview(options) => commands::preview::run(&options),
     };
     result.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

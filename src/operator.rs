@@ -1,8 +1,8 @@
 //! `run`: wires the actors together and sees them through leadership and shutdown.
 //!
-//! There are three threads. The main one keeps the Lease and answers HTTP, so that neither waits
-//! for an actor. The Watcher has the second. All actors that write share the third, and stopping it
-//! stops all writing.
+//! The main thread keeps the Lease and answers probes, so that neither waits for an actor. The
+//! public API has a thread, and so has the Watcher. All actors that write share one more, and
+//! stopping it stops all their writing.
 
 mod client;
 mod http;
@@ -14,13 +14,17 @@ use std::{process::ExitCode, sync::Arc};
 use actix::Arbiter;
 use anyhow::Context;
 use fleet_cluster::Clusters;
+use fleet_discovery::{Sources, webhook};
 use fleet_pipeline::{Environment, Resolver};
 use fleet_resources::Kind;
 use fleet_status::StatusWriter;
 use fleet_supervision::{Address, Child, Directory, Supervisor};
 use fleet_watcher::{Cache, Children, Watcher, leadership::Elector};
 use prometheus::{IntGauge, Registry};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::Semaphore,
+};
 
 use self::client::Clients;
 pub use self::options::Options;
@@ -39,12 +43,20 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
     supervisor.register_metrics(&registry)?;
     let clients = Clients::connect(&options, &registry).await?;
     let cache = Cache::new(&options.namespaces());
-    http::serve(&options, &supervisor, &cache, registry).await?;
+    let status = Address::default();
+    let sources = Sources {
+        supervisor: supervisor.clone(),
+        cache: cache.clone(),
+        kubernetes: clients.discovery,
+        status: status.clone(),
+        metrics: fleet_discovery::Metrics::register(&registry)?,
+        parsers: Arc::new(Semaphore::new(options.targetsource_concurrency.into())),
+    };
+    http::serve(&options, &supervisor, &cache, registry, webhook::routes(cache.clone(), clients.work.clone()))?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "starting");
 
-    let (watcher_client, watched) = (clients.work.clone(), cache.clone());
-    let _watcher =
-        thread("watcher", &supervisor, move |supervisor| vec![Watcher::spawn(supervisor, watcher_client, watched)]);
+    let (watcher_client, shared) = (clients.work.clone(), sources.clone());
+    let _watcher = thread("watcher", &supervisor, move || start_readers(shared, watcher_client));
     let mut elector = options.leader_elect.then(|| {
         let identity = format!("{}_{:016x}", std::env::var("HOSTNAME").unwrap_or_default(), rand::random::<u64>());
         Elector::new(clients.lease.clone(), clients.lease.default_namespace(), identity)
@@ -55,7 +67,7 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
         cache: cache.clone(),
         kubernetes: clients.work,
         collectors: fleet_collector::http_client().context("cannot make the client for collectors")?,
-        status: Address::default(),
+        status,
         directory: Directory::default(),
     };
 
@@ -68,7 +80,8 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
         }
         tracing::info!("leading");
         leader.set(1);
-        writers = Some(thread("actors", &supervisor, move |_| start_writers(clusters, clients.status, environment)));
+        writers =
+            Some(thread("actors", &supervisor, move || start_writers(clusters, sources, clients.status, environment)));
         match &mut elector {
             Some(elector) => elector.hold().await,
             None => std::future::pending().await,
@@ -95,27 +108,39 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn start_writers(clusters: Clusters, status_client: kube::Client, environment: Arc<Environment>) -> Vec<Child> {
+/// The actors of every replica.
+fn start_readers(Sources { supervisor, cache, status, .. }: Sources, client: kube::Client) -> Vec<Child> {
+    let keepers = webhook::KeyKeeper::starter(supervisor.clone(), cache.clone(), status);
+    vec![
+        Watcher::spawn(&supervisor, client, cache.clone()),
+        Children::spawn(&supervisor, cache, ("Webhook", Kind::TargetSource), keepers),
+    ]
+}
+
+/// The actors of the leader.
+fn start_writers(
+    clusters: Clusters,
+    sources: Sources,
+    status_client: kube::Client,
+    environment: Arc<Environment>,
+) -> Vec<Child> {
     let Clusters { supervisor, cache, status, .. } = clusters.clone();
     let resolvers =
         Resolver::starter(supervisor.clone(), cache.clone(), environment, clusters.plan_sink(), status.clone());
     vec![
         StatusWriter::spawn(&supervisor, status_client, cache.clone(), status),
-        Children::spawn(&supervisor, cache.clone(), Kind::Pipeline, resolvers),
-        Children::spawn(&supervisor, cache, Kind::Cluster, move |id| clusters.start(id)),
+        Children::spawn(&supervisor, cache.clone(), ("Pipeline", Kind::Pipeline), resolvers),
+        Children::spawn(&supervisor, cache.clone(), ("TargetSource", Kind::TargetSource), move |id| sources.start(id)),
+        Children::spawn(&supervisor, cache, ("Cluster", Kind::Cluster), move |id| clusters.start(id)),
     ]
 }
 
 /// Runs actors on a thread of their own. Liveness fails if they end or the thread gets stuck.
-fn thread(
-    name: &'static str,
-    supervisor: &Supervisor,
-    start: impl FnOnce(&Supervisor) -> Vec<Child> + Send + 'static,
-) -> Arbiter {
+fn thread(name: &'static str, supervisor: &Supervisor, start: impl FnOnce() -> Vec<Child> + Send + 'static) -> Arbiter {
     let (arbiter, supervisor) = (Arbiter::new(), supervisor.clone());
     arbiter.spawn_fn(move || {
         actix::spawn(async move {
-            let children = start(&supervisor);
+            let children = start();
             for child in &children {
                 supervisor.require(child);
             }

@@ -34,8 +34,8 @@ fn render_shows_the_examples_configuration_without_their_password() {
     assert_eq!((code, errors.as_str()), (0, ""));
     let rendering: Value = serde_json::from_str(&output).unwrap();
     let config = &rendering["clusters"]["default/core"];
-    let leaf = &config["targets"]["default/leaf1"];
-    assert_eq!([&leaf["address"], &leaf["username"], &leaf["password"]], ["leaf1:57400", "telemetry", "****"]);
+    let leaf = &config["targets"]["default/spine1"];
+    assert_eq!([&leaf["address"], &leaf["username"], &leaf["password"]], ["spine1:57400", "telemetry", "****"]);
     assert_eq!(leaf["subscriptions"], json!(["default/fabric/interface-counters"]));
     assert_eq!(config["outputs"]["default/fabric/prometheus"]["type"], "prometheus");
     assert_eq!((&rendering["pipelines"], &rendering["unresolved"]), (&json!({"default/fabric": "Active"}), &json!([])));

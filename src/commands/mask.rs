@@ -22,7 +22,7 @@ pub fn mask(value: &mut Value) {
         }
         Value::Array(items) => items.iter_mut().for_each(mask),
         Value::String(text) if text.contains("://") => {
-            *text = text.split(',').map(mask_url).collect::<Vec<_>>().join(",");
+            *text = mask_urls(text);
         }
         _ => {}
     }
@@ -35,6 +35,18 @@ fn mask_all(value: &mut Value) {
         Value::String(_) | Value::Number(_) => *value = Secret::MASK.into(),
         Value::Bool(_) | Value::Null => {}
     }
+}
+
+/// A comma may also be part of a password, so a new address starts only where a scheme follows one.
+fn mask_urls(text: &str) -> String {
+    let mut urls: Vec<String> = Vec::new();
+    for part in text.split(',') {
+        match urls.last_mut().filter(|_| !part.contains("://")) {
+            Some(url) => url.extend([",", part]),
+            None => urls.push(part.to_owned()),
+        }
+    }
+    urls.iter().map(|url| mask_url(url)).collect::<Vec<_>>().join(",")
 }
 
 fn mask_url(url: &str) -> String {
@@ -59,7 +71,7 @@ mod tests {
                 "sasl": {"user": "u", "password": secret}, "headers": {"X-Key": secret}, "address": address, "topic": "t",
             }})
         };
-        let mut config = output(json!(1234), "nats://u:p@ss@a:4222,https://b/write?key=k,nats://c");
+        let mut config = output(json!(1234), "nats://u:p@s,s@a:4222,https://b/write?key=k,nats://c");
         mask(&mut config);
         assert_eq!(config, output(json!("****"), "nats://****@a:4222,https://b/write?****,nats://c"));
     }

@@ -25,3 +25,16 @@ pub fn print(text: &str) -> anyhow::Result<()> {
         result => Ok(result?),
     }
 }
+
+/// Columns as `kubectl get` prints them. Control characters are shown, not sent to the terminal.
+pub fn table<const COLUMNS: usize>(header: [&str; COLUMNS], rows: impl Iterator<Item = [String; COLUMNS]>) -> String {
+    let visible = |cell: String| if cell.contains(char::is_control) { cell.escape_debug().to_string() } else { cell };
+    let rows: Vec<_> = [header.map(str::to_owned)].into_iter().chain(rows.map(|row| row.map(visible))).collect();
+    let widths: [usize; COLUMNS] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or_default());
+    let line = |row: &[String; COLUMNS]| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}"));
+        cells.collect::<Vec<_>>().join("   ").trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}

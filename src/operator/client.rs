@@ -24,6 +24,8 @@ pub struct Clients {
     pub work: Client,
     /// With a budget of its own, so that a storm of status writes delays no delivery.
     pub status: Client,
+    /// Likewise, for the Targets of a large inventory.
+    pub discovery: Client,
     /// Unlimited and without retries, so that a renewal is never late.
     pub lease: Client,
 }
@@ -51,6 +53,7 @@ impl Clients {
         config.default_retry = false;
         Ok(Self {
             work: budgeted(shared.clone(), quota, "work", calls.clone()),
+            discovery: budgeted(shared.clone(), quota, "discovery", calls.clone()),
             status: budgeted(shared, quota, "status", calls),
             lease: Client::try_from(config)?,
         })

@@ -1,7 +1,8 @@
-//! The metrics and the probes.
+//! The metrics, the probes and the public API.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, TcpListener};
 
+use actix::{Arbiter, ArbiterHandle};
 use anyhow::Context;
 use axum::{
     Json, Router,
@@ -13,15 +14,15 @@ use fleet_supervision::{ActorId, Supervisor};
 use fleet_watcher::Cache;
 use prometheus::{Registry, TEXT_FORMAT, TextEncoder};
 use serde::Deserialize;
-use tokio::net::TcpListener;
 
 use super::{Options, options::Bind};
 
-pub async fn serve(
+pub fn serve(
     options: &Options,
     supervisor: &Supervisor,
     cache: &Cache,
     registry: Registry,
+    api: Router,
 ) -> anyhow::Result<()> {
     let mut metrics = Router::new().route("/metrics", get(move || scrape(registry)));
     if options.allow_fault_injection {
@@ -32,22 +33,29 @@ pub async fn serve(
     let probes = Router::new()
         .route("/healthz", get(async move || verdict(supervisor.liveness())))
         .route("/readyz", get(async move || verdict(cache.readiness())));
-    listen("--metrics-bind-address", options.metrics_bind_address, metrics).await?;
-    listen("--health-probe-bind-address", options.health_probe_bind_address, probes).await
+    // Strangers can reach the API, so it shares no thread with the Lease or the probes.
+    let (here, apart) = (Arbiter::current(), Arbiter::new().handle());
+    listen("--metrics-bind-address", options.metrics_bind_address, metrics, &here)?;
+    listen("--health-probe-bind-address", options.health_probe_bind_address, probes, &here)?;
+    listen("--api-bind-address", options.api_bind_address, api, &apart)
 }
 
-async fn listen(flag: &str, Bind(address): Bind, routes: Router) -> anyhow::Result<()> {
+fn listen(flag: &'static str, Bind(address): Bind, routes: Router, thread: &ArbiterHandle) -> anyhow::Result<()> {
     let Some(address) = address else { return Ok(()) };
-    let listener = match TcpListener::bind(address).await {
+    let listener = match TcpListener::bind(address) {
         // All addresses, on a host without IPv6.
-        Err(_) if address.ip().is_unspecified() => {
-            TcpListener::bind(SocketAddr::from((Ipv4Addr::UNSPECIFIED, address.port()))).await
-        }
+        Err(_) if address.ip().is_unspecified() => TcpListener::bind((Ipv4Addr::UNSPECIFIED, address.port())),
         bound => bound,
     };
     let listener = listener.with_context(|| format!("{flag}: cannot listen on {address}"))?;
+    listener.set_nonblocking(true)?;
     tracing::info!(flag, address = %listener.local_addr()?, "listening");
-    tokio::spawn(axum::serve(listener, routes).into_future());
+    thread.spawn(async move {
+        let served = async { axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await };
+        if let Err(error) = served.await {
+            tracing::error!(flag, %error, "stopped listening");
+        }
+    });
     Ok(())
 }
 

@@ -18,13 +18,19 @@ pub struct Options {
     /// Where to serve /healthz and /readyz; 0 turns them off
     #[arg(long, value_name = "ADDRESS", default_value = ":8081", value_parser = bind_address)]
     pub health_probe_bind_address: Bind,
+    /// Where to serve the refresh webhook; 0 turns it off
+    #[arg(long, value_name = "ADDRESS", default_value = ":8082", value_parser = bind_address)]
+    pub api_bind_address: Bind,
+    /// How many inventory pages may be parsed at once. Fetching is not limited
+    #[arg(long, value_name = "PAGES", default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..))]
+    pub targetsource_concurrency: u8,
     /// Act only while holding the Lease in the operator's namespace, so that replicas can stand by
     #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_value_t = false, default_missing_value = "true")]
     pub leader_elect: bool,
     /// The namespaces to serve, separated by commas [default: all]
     #[arg(long, value_name = "NAMESPACES", value_delimiter = ',', value_parser = namespace)]
     watch_namespaces: Vec<String>,
-    /// Kubernetes API calls a second. Status writes have a second budget of this size
+    /// Kubernetes API calls a second. Status writes and discovery each have another budget of this size
     #[arg(long, value_name = "RATE", default_value_t = 500.0, value_parser = rate)]
     pub kube_api_qps: f64,
     /// Kubernetes API calls that may go out at once after a pause
@@ -60,8 +66,6 @@ pub enum LogFormat {
 #[derive(clap::Args)]
 struct Obsolete {
     #[arg(long, hide = true)]
-    api_bind_address: Option<String>,
-    #[arg(long, hide = true)]
     discovery_chunk_size: Option<String>,
     #[arg(long, hide = true)]
     discovery_buffer_size: Option<String>,
@@ -94,7 +98,6 @@ impl Options {
     pub fn obsolete_flags(&self) -> impl Iterator<Item = &'static str> {
         let old = &self.obsolete;
         [
-            ("--api-bind-address", &old.api_bind_address),
             ("--discovery-chunk-size", &old.discovery_chunk_size),
             ("--discovery-buffer-size", &old.discovery_buffer_size),
             ("--dev-mode", &old.dev_mode),

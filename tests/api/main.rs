@@ -2,8 +2,10 @@
 
 #![expect(clippy::unwrap_used, reason = "this is test code")]
 
+mod discovery;
 mod operator;
 mod process;
 mod resources;
 mod validation;
 mod watching;
+mod webhook;

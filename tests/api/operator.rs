@@ -4,21 +4,31 @@ use fleet_resources::Kind;
 use fleet_testkit::{Metrics, Namespace, Process, free_port, http, until_equal};
 use serde_json::json;
 
+/// There is one Lease, so tests that elect a leader take turns.
+pub static LEASE: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+
 /// An operator that serves one namespace.
 pub struct Operator {
     pub process: Process,
+    pub api: u16,
     metrics: u16,
     probes: u16,
 }
 
 impl Operator {
     pub fn start(namespace: &Namespace, flags: &[&str]) -> Self {
-        let (metrics, probes) = (free_port(), free_port());
+        let (api, metrics, probes) = (free_port(), free_port(), free_port());
         let mut command = Command::new(env!("CARGO_BIN_EXE_gnmic-fleet"));
         command.args(["run", "--allow-fault-injection", "--watch-namespaces", &namespace.name]).args(flags);
         command.arg(format!("--metrics-bind-address=127.0.0.1:{metrics}"));
         command.arg(format!("--health-probe-bind-address=127.0.0.1:{probes}"));
-        Self { process: Process::spawn(&mut command), metrics, probes }
+        command.arg(format!("--api-bind-address=127.0.0.1:{api}"));
+        Self { process: Process::spawn(&mut command), api, metrics, probes }
+    }
+
+    pub async fn stop(&mut self) {
+        self.process.signal("TERM");
+        assert!(self.process.exit().await.success());
     }
 
     pub async fn metrics(&self) -> Metrics {

@@ -4,10 +4,12 @@ use fleet_resources::Kind::{Pipeline, Target};
 use fleet_testkit::{Namespace, holds_for, kubectl, until_equal};
 use serde_json::{Value, json};
 
-use crate::operator::{Operator, populate};
+use crate::operator::{LEASE, Operator, populate};
 
 #[tokio::test]
 async fn one_replica_acts_and_another_takes_over_however_it_ends() {
+    let _lease = LEASE.lock().await;
+    kubectl(&["delete", "leases", "--all"], "").unwrap();
     let namespace = Namespace::create("leaders").await;
     populate(&namespace).await;
     let start = || Operator::start(&namespace, &["--leader-elect"]);
@@ -17,12 +19,11 @@ async fn one_replica_acts_and_another_takes_over_however_it_ends() {
     second.until_probe("readyz", 200, "ok").await;
     holds_for(3, "a standby's writes", 0, async || second.writes().await).await;
 
-    first.process.signal("TERM");
-    assert!(first.process.exit().await.success());
+    first.stop().await;
     assert!(!first.process.output().contains("cannot release"));
     until_equal("the second to lead", true, async || second.leads().await).await;
 
-    let third = start();
+    let mut third = start();
     second.process.signal("STOP");
     until_equal("the third to lead", true, async || third.leads().await).await;
     second.process.signal("CONT");
@@ -33,6 +34,7 @@ async fn one_replica_acts_and_another_takes_over_however_it_ends() {
         kubectl(&["get", "lease/47942d33.gnmic.dev", "--output=jsonpath={.spec.leaseTransitions}"], "").unwrap(),
         "2"
     );
+    third.stop().await;
 }
 
 #[tokio::test]

@@ -71,12 +71,13 @@ async fn a_cluster_gets_its_objects_counts_and_scale() {
 #[tokio::test]
 async fn hand_edits_and_deletions_are_repaired() {
     let (namespace, _operator) = running("repairs").await;
-    let edits: [(Kind, &str, &str, Value); 6] = [
+    let edits: [(Kind, &str, &str, Value); 7] = [
         (StatefulSet, "gnmic-c", "/spec/replicas", json!(7)),
         (StatefulSet, "gnmic-c", &format!("{CONTAINER}/image"), json!("other")),
         (StatefulSet, "gnmic-c", &format!("{CONTAINER}/ports/0/containerPort"), json!(1)),
         (ConfigMap, "gnmic-c-config", "/data/config.yaml", json!("")),
         (Service, SCRAPE, "/spec/ports/0/port", json!(80)),
+        (Service, SCRAPE, "/metadata/labels/operator.gnmic.dev~1output", json!("other")),
         (Service, "gnmic-c", "/metadata/labels", json!({})),
     ];
     for (kind, name, pointer, value) in edits {

@@ -10,6 +10,14 @@ fn apply(kind: &str, name: &str, spec: &Value) -> Result<String, String> {
     kubectl(&["apply", "--dry-run=server", "--output=json", "--filename=-"], &manifest.to_string())
 }
 
+/// A valid HTTP source, with these fields of `source.http` and of the spec.
+fn source(http: &Value, spec: &Value) -> Value {
+    let (mut http, mut spec) = (http.clone(), spec.clone());
+    http.as_object_mut().unwrap().entry("url").or_insert(json!("https://a"));
+    spec["source"] = json!({"type": "HTTP", "http": http});
+    spec
+}
+
 #[rstest]
 #[case("Cluster", json!({}), "spec.image", "Required")]
 #[case("Cluster", json!({"image": ""}), "spec.image", "at least 1 char")]
@@ -47,6 +55,16 @@ fn apply(kind: &str, name: &str, spec: &Value) -> Result<String, String> {
 #[case("Input", json!({"type": "file"}), "spec.type", "Unsupported value")]
 #[case("Processor", json!({"type": "event-magic"}), "spec.type", "Unsupported value")]
 #[case("TunnelTargetPolicy", json!({"profile": "p", "match": {"id": "(core"}}), "spec.match.id", "RE2 pattern")]
+#[case("TargetSource", json!({"source": {"type": "HTTP"}}), "spec.source.http", "must be set")]
+#[case("TargetSource", json!({"source": {"type": "Static", "static": {"devices": []}}}), "spec.source.static.devices", "at least 1")]
+#[case("TargetSource", source(&json!({"url": "ftp://a"}), &json!({})), "spec.source.http.url", "must start with")]
+#[case("TargetSource", source(&json!({"body": "{}"}), &json!({})), "spec.source.http.body", "only with method POST")]
+#[case("TargetSource", source(&json!({"auth": {}}), &json!({})), "spec.source.http.auth", "exactly one")]
+#[case("TargetSource", source(&json!({"pagination": {"requestParam": "p"}}), &json!({})), "spec.source.http.pagination.nextField", "is needed")]
+#[case("TargetSource", source(&json!({}), &json!({"interval": "9s"})), "spec.interval", "at least 10s")]
+#[case("TargetSource", source(&json!({}), &json!({"prune": {"maxDeleteRatio": 101}})), "spec.prune.maxDeleteRatio", "100")]
+#[case("TargetSource", source(&json!({}), &json!({"webhook": {"enabled": true}})), "spec.webhook.auth", "is needed")]
+#[case("TargetSource", source(&json!({}), &json!({"webhook": {"debounce": "-1s"}})), "spec.webhook.debounce", "not negative")]
 fn an_invalid_manifest_is_refused_by_field(
     #[case] kind: &str,
     #[case] spec: Value,
@@ -90,7 +108,11 @@ fn only_the_go_operators_defaults_are_stored() {
 
 #[test]
 fn the_examples_apply_and_their_fields_are_explained() {
-    kubectl(&["apply", "--dry-run=server", "--filename=deploy/examples/"], "").unwrap();
+    kubectl(
+        &["apply", "--dry-run=server", "--filename=deploy/examples/", "--filename=deploy/examples/inventories/"],
+        "",
+    )
+    .unwrap();
     let explained = kubectl(&["explain", "subscription.spec.sampleInterval"], "").unwrap();
     assert!(explained.contains("The time between samples."), "{explained}");
 }

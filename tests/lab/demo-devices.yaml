@@ -1,4 +1,4 @@
-# Simulated devices for the demo, under the host names that the examples use.
+# Simulated devices and their NetBox for the demo, under the host names that the examples use.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -13,26 +13,13 @@ spec:
       containers:
         - name: simulator
           image: lab.local/simulator:dev
-          args: [--host=0.0.0.0, --password=change-me, leaf1, leaf2, spine1]
+          args: [--host=$(POD_IP), "--control=0.0.0.0:9340", --password=change-me, spine1, spine2, leaf1, leaf2]
+          env:
+            - name: POD_IP
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
           readinessProbe:
-            tcpSocket: {port: 57403}
+            tcpSocket: {port: 57404}
             periodSeconds: 1
----
-apiVersion: v1
-kind: Service
-metadata:
-  name: leaf1
-spec:
-  selector: {app: devices}
-  ports: [{port: 57400, targetPort: 57401}]
----
-apiVersion: v1
-kind: Service
-metadata:
-  name: leaf2
-spec:
-  selector: {app: devices}
-  ports: [{port: 57400, targetPort: 57402}]
 ---
 apiVersion: v1
 kind: Service
@@ -40,4 +27,20 @@ metadata:
   name: spine1
 spec:
   selector: {app: devices}
-  ports: [{port: 57400, targetPort: 57403}]
+  ports: [{port: 57400, targetPort: 57401}]
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: spine2
+spec:
+  selector: {app: devices}
+  ports: [{port: 57400, targetPort: 57402}]
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: netbox
+spec:
+  selector: {app: devices}
+  ports: [{port: 80, targetPort: 9340}]

@@ -31,18 +31,23 @@ pub fn assign(
 ) -> Vec<Endpoint> {
     scrapes.sort_by(|(_, left), (_, right)| left.key.cmp(&right.key));
     scrapes.dedup_by(|(_, left), (_, right)| left.key == right.key);
-    let mut named = BTreeSet::new();
-    let (mut endpoints, mut current) = (Vec::new(), Vec::new());
+    let labels = |pipeline: &str, scrape: &Scrape| [pipeline, &scrape.output].map(names::label_value);
+    let all: BTreeSet<_> = scrapes.iter().map(|(pipeline, scrape)| labels(pipeline, scrape)).collect();
+    let (mut named, mut endpoints, mut current) = (BTreeSet::new(), Vec::new(), Vec::new());
     for (pipeline, scrape) in scrapes {
-        let is_ours = |name: &str| {
-            let labels = &namespace.services.get(name)?.meta.labels;
-            let has = |label, value| labels.get(label).is_none_or(|found| found == names::label_value(value));
-            Some(has(names::PIPELINE_LABEL, &pipeline) && has(names::OUTPUT_LABEL, &scrape.output))
+        // Labels that name no Output at all were edited by hand, and are put back.
+        let is_anothers = |name: &str| {
+            let found = |label| Some(namespace.services.get(name)?.meta.labels.get(label)?.to_owned());
+            let found = [names::PIPELINE_LABEL, names::OUTPUT_LABEL].map(|label| found(label).unwrap_or_default());
+            found != labels(&pipeline, &scrape)
+                && all.contains(&found)
+                && plain_name(cluster, &found).as_deref() == Some(name)
         };
         // Pipeline `a-b` with Output `c` has the same plain name as Pipeline `a` with Output `b-c`.
         let (plain, unique) = names::scrape_service(cluster, &pipeline, &scrape.output);
-        let plain = plain
-            .filter(|plain| is_ours(&unique).is_none() && is_ours(plain) != Some(false) && named.insert(plain.clone()));
+        let plain = plain.filter(|plain| {
+            !namespace.services.contains_key(unique.as_str()) && !is_anothers(plain) && named.insert(plain.clone())
+        });
         let service = plain.unwrap_or(unique);
         let live =
             namespace.services.get(service.as_str()).and_then(|service| service.meta.annotations.get(PORT_RECORD));
@@ -64,6 +69,10 @@ pub fn assign(
     grant(&|_, current| Vec::from_iter(current.filter(in_range)));
     grant(&|scrape, _| probe_order(&scrape.key).collect());
     endpoints
+}
+
+fn plain_name(cluster: &str, [pipeline, output]: &[String; 2]) -> Option<String> {
+    names::scrape_service(cluster, pipeline, output).0
 }
 
 /// The annotation in which a Service records its port. Its spec would do, but is edited by hand.

@@ -16,6 +16,13 @@ pub const GNMI_SERVED: &str = "GNMIServed";
 /// On Pipelines always, and on Targets while false: all that it refers to exists and can be used.
 pub const RESOURCES_RESOLVED: &str = "ResourcesResolved";
 
+/// On TargetSources, as kstatus means it: another run is needed, and is scheduled.
+pub const RECONCILING: &str = "Reconciling";
+/// On TargetSources while true: no run can succeed until the user changes something.
+pub const STALLED: &str = "Stalled";
+/// On TargetSources while true: the names of some of its Targets belong to something else.
+pub const CONFLICTED: &str = "Conflicted";
+
 /// The longest message, which is also what an Event can hold.
 pub const MESSAGE_BYTES: usize = 1024;
 

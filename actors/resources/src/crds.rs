@@ -1,7 +1,7 @@
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use crate::{cluster, input, output, pipeline, processor, profile, subscription, target, tunnel_policy};
+use crate::{cluster, input, output, pipeline, processor, profile, source, subscription, target, tunnel_policy};
 
 /// The definitions of all our custom resources.
 pub fn crds() -> Vec<Value> {
@@ -15,6 +15,7 @@ pub fn crds() -> Vec<Value> {
         input::Input::crd(),
         processor::Processor::crd(),
         tunnel_policy::TunnelTargetPolicy::crd(),
+        source::TargetSource::crd(),
     ]
     .iter()
     .map(|crd| {
@@ -33,7 +34,7 @@ fn tidy(schema: &mut Value) {
     // Without `nullable` the API server drops a null, so rules never meet one.
     keywords.remove("nullable");
     // An empty default would be written into every stored object.
-    let empty = [json!(null), json!(false), json!(""), json!([]), json!({})];
+    let empty = [json!(null), json!(false), json!(0), json!(""), json!([]), json!({})];
     if keywords.get("default").is_some_and(|default| empty.contains(default)) {
         keywords.remove("default");
     }

@@ -10,6 +10,9 @@ use serde_json::Value;
 
 use crate::text::clip;
 
+/// Keys and values in one file. 10,000 devices as NetBox describes them have half as many.
+pub const MAX_VALUES: usize = 5_000_000;
+
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     #[error("is not UTF-8 or UTF-16 text")]
@@ -48,9 +51,9 @@ pub fn parse_all(bytes: &[u8]) -> Result<Vec<Value>, Error> {
     Ok(documents)
 }
 
-fn yaml(text: &str) -> Result<Vec<Value>, Error> {
+pub fn yaml(text: &str) -> Result<Vec<Value>, Error> {
     // The defaults would refuse a large honest file. Aliases can add this much to it, and no more.
-    let nodes = text.len() / 2 + 250_000;
+    let nodes = MAX_VALUES.min(text.len() / 2 + 250_000);
     let options = serde_saphyr::options! {
         // NO is Norway, and 007 is a name.
         strict_booleans: true,

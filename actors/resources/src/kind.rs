@@ -3,7 +3,7 @@ use std::fmt;
 use k8s_openapi::api::{apps::v1 as apps, core::v1 as core};
 use kube::core::ApiResource;
 
-use crate::{cluster, input, output, pipeline, processor, profile, subscription, target, tunnel_policy};
+use crate::{cluster, input, output, pipeline, processor, profile, source, subscription, target, tunnel_policy};
 
 macro_rules! kinds {
     ($($kind:ident => $resource:ty,)*) => {
@@ -41,6 +41,7 @@ kinds! {
     Input => input::Input,
     Processor => processor::Processor,
     TunnelTargetPolicy => tunnel_policy::TunnelTargetPolicy,
+    TargetSource => source::TargetSource,
     Secret => core::Secret,
     ConfigMap => core::ConfigMap,
     Service => core::Service,

@@ -12,6 +12,7 @@ pub mod output;
 pub mod pipeline;
 pub mod processor;
 pub mod profile;
+pub mod source;
 pub mod subscription;
 pub mod target;
 pub mod text;

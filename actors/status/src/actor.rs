@@ -193,7 +193,8 @@ async fn store(client: Client, Write { object, status }: Write) -> Result<(), St
     }
 }
 
-async fn publish(recorder: Recorder, Notice { object, warning, reason, message }: Notice) {
+/// Publishes one Event. For replicas that stand by, and so run no Status writer.
+pub async fn publish(recorder: Recorder, Notice { object, warning, reason, message }: Notice) {
     let resource = object.key.kind.api_resource();
     let regarding = ObjectReference {
         api_version: Some(resource.api_version),

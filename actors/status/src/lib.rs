@@ -8,6 +8,6 @@ mod report;
 mod reporter;
 mod stamp;
 
-pub use actor::StatusWriter;
-pub use report::{Report, TargetProblems, TargetStates};
+pub use actor::{StatusWriter, publish};
+pub use report::{Notice, Report, TargetProblems, TargetStates};
 pub use reporter::Reporter;

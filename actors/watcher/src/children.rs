@@ -24,15 +24,16 @@ pub struct Children {
 
 impl Children {
     /// Calls `start` for each object of `kind` and stops the child when that object goes.
+    /// `name` is the children's kind in metrics.
     pub fn spawn(
         supervisor: &Supervisor,
         cache: Cache,
-        kind: Kind,
+        (name, kind): (&str, Kind),
         start: impl Fn(ObjectId) -> Child + 'static,
     ) -> Child {
         let family = Rc::new(Family { kind, start: Box::new(start), members: RefCell::default() });
         let address = Address::default();
-        supervisor.spawn(ActorId::new("Supervisor", "", kind.as_str()), address.clone(), move |vitals| {
+        supervisor.spawn(ActorId::new("Supervisor", "", name), address.clone(), move |vitals| {
             let mut follower = cache.follower(address.waker(Wake));
             follower.follow([Interest::Every(kind)].into());
             Self { family: Rc::clone(&family), follower, vitals, seen: None }

@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, net::IpAddr, sync::Arc};
 
 use fleet_resources::{
     Kind, cluster::ClusterSpec, input::InputSpec, output::OutputSpec, pipeline::PipelineSpec, processor::ProcessorSpec,
-    profile::TargetProfileSpec, subscription::SubscriptionSpec, target::TargetSpec, text::clip,
-    tunnel_policy::TunnelTargetPolicySpec,
+    profile::TargetProfileSpec, source::TargetSourceSpec, subscription::SubscriptionSpec, target::TargetSpec,
+    text::clip, tunnel_policy::TunnelTargetPolicySpec,
 };
 use k8s_openapi::{
     ByteString,
@@ -53,6 +53,7 @@ specs! {
     ClusterSpec => Cluster,
     PipelineSpec => Pipeline,
     TargetSpec => Target,
+    TargetSourceSpec => TargetSource,
     TargetProfileSpec => TargetProfile,
     SubscriptionSpec => Subscription,
     OutputSpec => Output,

@@ -8,8 +8,8 @@ use std::{
 
 use fleet_resources::{
     Kind, Name, ObjectId, ObjectKey, cluster::ClusterSpec, input::InputSpec, output::OutputSpec,
-    pipeline::PipelineSpec, processor::ProcessorSpec, profile::TargetProfileSpec, subscription::SubscriptionSpec,
-    target::TargetSpec, tunnel_policy::TunnelTargetPolicySpec,
+    pipeline::PipelineSpec, processor::ProcessorSpec, profile::TargetProfileSpec, source::TargetSourceSpec,
+    subscription::SubscriptionSpec, target::TargetSpec, tunnel_policy::TunnelTargetPolicySpec,
 };
 use imbl::{OrdMap, ordmap::DiffItem};
 
@@ -121,6 +121,7 @@ tables! {
     clusters: ClusterSpec,
     pipelines: PipelineSpec,
     targets: TargetSpec,
+    sources: TargetSourceSpec,
     profiles: TargetProfileSpec,
     subscriptions: SubscriptionSpec,
     outputs: OutputSpec,

@@ -17,7 +17,7 @@ leaderElection:
 # The namespaces to serve. Empty means all.
 watchNamespaces: []
 
-# Kubernetes API calls. Status writes have a second budget of the same size.
+# Kubernetes API calls. Status writes and discovery each have another budget of the same size.
 kubeApi:
   qps: 500
   burst: 1000
@@ -35,6 +35,10 @@ crds:
   install: true
   # Leave the CRDs, and so all resources and collectors, in place on `helm uninstall`.
   keep: true
+
+# The refresh webhook: the only port that is fit to be public. 0 turns it off.
+api:
+  port: 8082
 
 metrics:
   enabled: true

@@ -6,13 +6,14 @@
 //! | `GET /devices` | Their addresses and counters |
 //! | `POST /devices/{name}` | Makes a [`Change`] happen |
 //! | `GET /streams` | Every open stream |
+//! | `GET /api/dcim/devices/` | The devices as NetBox would list them |
 //! | `GET /certificates` | The CA, and a client certificate |
 
 use std::{collections::BTreeMap, net::IpAddr, sync::Arc};
 
 use axum::{
     Json, Router,
-    extract::{Path, State},
+    extract::{Path, RawQuery, State},
     http::StatusCode,
     routing::{get, post},
 };
@@ -35,6 +36,7 @@ pub async fn serve(listener: TcpListener, host: IpAddr) -> anyhow::Result<()> {
     let routes = Router::new()
         .route("/devices", get(devices).post(add))
         .route("/devices/{name}", post(change))
+        .route("/api/dcim/devices/", get(netbox))
         .route("/streams", get(streams))
         .route("/certificates", get(certificates))
         .with_state(Arc::new(Network { host, authority: Authority::new()?, devices: Mutex::default() }));
@@ -72,4 +74,8 @@ async fn streams(State(network): Shared) -> Json<Vec<Stream>> {
 
 async fn certificates(State(network): Shared) -> Reply<Certificates> {
     reply(network.authority.for_client())
+}
+
+async fn netbox(network: Shared, RawQuery(query): RawQuery) -> Json<serde_json::Value> {
+    Json(crate::netbox::list(&devices(network).await, &query.unwrap_or_default()))
 }

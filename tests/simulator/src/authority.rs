@@ -53,7 +53,7 @@ impl Authority {
         };
         let (certificate, key) = self.issue(vec![name.to_owned(), host.to_string()])?;
         let mut config = builder.with_single_cert(vec![certificate.der().clone()], key.into())?;
-        config.alpn_protocols = vec![b"h2".to_vec()];
+        config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
         Ok(Some(Arc::new(config).into()))
     }
 }

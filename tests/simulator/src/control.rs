@@ -40,7 +40,7 @@ impl Control {
         call(self.client.get(self.url("certificates"))).await
     }
 
-    fn url(&self, route: &str) -> String {
+    pub fn url(&self, route: &str) -> String {
         format!("http://{}/{route}", self.address)
     }
 }

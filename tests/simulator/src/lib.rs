@@ -9,8 +9,10 @@ mod control;
 mod device;
 mod gnmi;
 mod model;
+mod netbox;
 mod service;
 
 pub use api::serve;
+pub use authority::Authority;
 pub use control::Control;
 pub use model::{Behaviour, Certificates, Change, DeviceInfo, DeviceSpec, PathInfo, Security, Stream};

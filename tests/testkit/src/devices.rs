@@ -1,8 +1,4 @@
-use std::{
-    collections::BTreeMap,
-    net::{IpAddr, Ipv4Addr},
-    ops::Deref,
-};
+use std::{collections::BTreeMap, net::IpAddr, ops::Deref};
 
 use fleet_simulator::{Change, Control, DeviceInfo, DeviceSpec, Stream};
 use tokio::{net::TcpListener, sync::oneshot};
@@ -27,7 +23,7 @@ impl Deref for Devices {
 
 impl Devices {
     pub fn start(host: IpAddr) -> Self {
-        let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+        let listener = std::net::TcpListener::bind((host, 0)).unwrap();
         listener.set_nonblocking(true).unwrap();
         let control = Control::new(listener.local_addr().unwrap()).unwrap();
         let (stop, stopped) = oneshot::channel();

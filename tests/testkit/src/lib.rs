@@ -4,12 +4,14 @@
 
 mod devices;
 mod http;
+mod inventory;
 mod namespace;
 mod process;
 mod wait;
 
 pub use devices::{Devices, PASSWORD};
 pub use http::{Metrics, http};
+pub use inventory::{Call, Inventory};
 pub use namespace::{Namespace, condition, kubectl};
 pub use process::{Process, free_port};
 pub use wait::{eventually, holds_for, until_equal};

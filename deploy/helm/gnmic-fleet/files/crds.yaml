@@ -1876,3 +1876,759 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: targetsources.operator.gnmic.dev
+spec:
+  group: operator.gnmic.dev
+  names:
+    categories:
+    - gnmic
+    kind: TargetSource
+    plural: targetsources
+    singular: targetsource
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.source.type
+      name: Type
+      type: string
+    - jsonPath: .status.managed
+      name: Targets
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      priority: 1
+      type: string
+    - jsonPath: .spec.suspend
+      name: Suspended
+      priority: 1
+      type: boolean
+    - jsonPath: .status.lastSuccessfulSyncTime
+      name: Last Sync
+      type: date
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Keeps one Target for each device of an inventory.
+        properties:
+          spec:
+            description: Where the devices come from, and how they become Targets.
+            properties:
+              interval:
+                default: 5m
+                description: The time from a successful run to the next.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration such as 500ms, 10s or 1m30s, and not negative
+                  rule: >-
+                    self.matches(r'^([+]?0|[+]?(([0-9]+([.][0-9]*)?|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)?$')
+                - message: must be at least 10s
+                  rule: "!self.matches(r'^([+]?0|[+]?(([0-9]+([.][0-9]*)?|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)?$') || self == '' || duration(self) == duration('0s') || duration(self) >= duration('10s')"
+              maxTargets:
+                default: 10000
+                description: A run that gives more Targets than this writes nothing. 0 means no limit.
+                format: int32
+                minimum: 0.0
+                type: integer
+              prune:
+                description: When the Target of a device that is gone may be deleted.
+                properties:
+                  allowEmptySource:
+                    description: Whether an inventory without devices is believed.
+                    type: boolean
+                  maxDeleteRatio:
+                    default: 50
+                    description: >-
+                      The largest share of the Targets, in percent, that one run may delete without
+                      approval.
+                    format: int32
+                    maximum: 100.0
+                    minimum: 0.0
+                    type: integer
+                type: object
+              source:
+                description: The inventory.
+                properties:
+                  configMap:
+                    description: JSON or YAML in a ConfigMap.
+                    properties:
+                      key:
+                        description: The key to read. Unset means every key, in sorted order.
+                        type: string
+                      mapping:
+                        description: >-
+                          How to read a document that is not a list of `{name, address, port, profile,
+                          labels}`.
+                        properties:
+                          address:
+                            description: >-
+                              Gives its IP address or host name; a prefix length is dropped. Unset means
+                              `item.address`.
+                            type: string
+                          items:
+                            description: Gives the list of devices. Unset means `self`.
+                            type: string
+                          labels:
+                            description: Gives a map of its labels. Unset means `item.labels`.
+                            type: string
+                          name:
+                            description: Gives the device's name. Unset means `item.name`.
+                            type: string
+                          onError:
+                            default: Skip
+                            description: Whether a device that cannot be read is skipped, or fails the whole run.
+                            enum:
+                            - Skip
+                            - Fail
+                            type: string
+                          port:
+                            description: >-
+                              Gives its port, as a number or a string; 0 means `target.port`. Unset means
+                              `item.port`.
+                            type: string
+                          profile:
+                            description: >-
+                              Gives its TargetProfile; an empty string means `target.profile`. Unset means
+                              `item.profile`.
+                            type: string
+                        type: object
+                      name:
+                        description: The object, in this namespace.
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  http:
+                    description: An HTTP API.
+                    properties:
+                      auth:
+                        description: How to log in.
+                        properties:
+                          basic:
+                            description: HTTP basic authentication.
+                            properties:
+                              passwordKey:
+                                description: The key of the password. Unset means `password`.
+                                type: string
+                              secretRef:
+                                description: The Secret with the username and the password.
+                                properties:
+                                  name:
+                                    description: The Secret's name, in this namespace.
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              usernameKey:
+                                description: The key of the username. Unset means `username`.
+                                type: string
+                            required:
+                            - secretRef
+                            type: object
+                          header:
+                            description: A secret in a header of its own.
+                            properties:
+                              name:
+                                description: The header's name.
+                                minLength: 1
+                                type: string
+                              secretRef:
+                                description: The Secret key with its value.
+                                properties:
+                                  key:
+                                    description: The key.
+                                    minLength: 1
+                                    type: string
+                                  name:
+                                    description: The object's name.
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                            required:
+                            - name
+                            - secretRef
+                            type: object
+                          token:
+                            description: A token in the `Authorization` header.
+                            properties:
+                              scheme:
+                                description: The word before the token. Unset means `Bearer`.
+                                type: string
+                              secretRef:
+                                description: The Secret key with the token.
+                                properties:
+                                  key:
+                                    description: The key.
+                                    minLength: 1
+                                    type: string
+                                  name:
+                                    description: The object's name.
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                            required:
+                            - secretRef
+                            type: object
+                        type: object
+                        x-kubernetes-validations:
+                        - message: must have exactly one of basic, token and header
+                          rule: "[has(self.basic), has(self.token), has(self.header)].exists_one(set, set)"
+                      body:
+                        description: >-
+                          The body of a POST. If it is JSON, `Content-Type` says so unless `headers` set
+                          it.
+                        type: string
+                      headers:
+                        additionalProperties:
+                          type: string
+                        description: Headers for every request. Those of `auth` win.
+                        type: object
+                      mapping:
+                        description: >-
+                          How to read a document that is not a list of `{name, address, port, profile,
+                          labels}`.
+                        properties:
+                          address:
+                            description: >-
+                              Gives its IP address or host name; a prefix length is dropped. Unset means
+                              `item.address`.
+                            type: string
+                          items:
+                            description: Gives the list of devices. Unset means `self`.
+                            type: string
+                          labels:
+                            description: Gives a map of its labels. Unset means `item.labels`.
+                            type: string
+                          name:
+                            description: Gives the device's name. Unset means `item.name`.
+                            type: string
+                          onError:
+                            default: Skip
+                            description: Whether a device that cannot be read is skipped, or fails the whole run.
+                            enum:
+                            - Skip
+                            - Fail
+                            type: string
+                          port:
+                            description: >-
+                              Gives its port, as a number or a string; 0 means `target.port`. Unset means
+                              `item.port`.
+                            type: string
+                          profile:
+                            description: >-
+                              Gives its TargetProfile; an empty string means `target.profile`. Unset means
+                              `item.profile`.
+                            type: string
+                        type: object
+                      method:
+                        default: GET
+                        description: The HTTP method.
+                        enum:
+                        - GET
+                        - POST
+                        type: string
+                      pagination:
+                        description: >-
+                          How to find the next page. A `Link` header with `rel="next"` is followed in any
+                          case.
+                        properties:
+                          bodyField:
+                            description: The field of the JSON body that carries a token, such as `variables.offset`.
+                            type: string
+                          maxPages:
+                            default: 100
+                            description: The most pages that one run reads. If there are more, nothing is deleted.
+                            format: int32
+                            minimum: 1.0
+                            type: integer
+                          nextField:
+                            description: >-
+                              A CEL expression over `self`, and `page`, the number of pages read so far. It
+                              gives the next page's URL or token, or null after the last.
+                            type: string
+                          requestParam:
+                            description: The query parameter that carries a token.
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .nextField
+                          message: is needed by requestParam and bodyField
+                          rule: has(self.nextField) || !(has(self.requestParam) || has(self.bodyField))
+                        - fieldPath: .bodyField
+                          message: excludes requestParam
+                          rule: "!has(self.requestParam) || !has(self.bodyField)"
+                      tls:
+                        description: Settings for an https URL.
+                        properties:
+                          caBundleRef:
+                            description: The ConfigMap key with the CAs to trust, as PEM, instead of the system's.
+                            properties:
+                              key:
+                                description: The key.
+                                minLength: 1
+                                type: string
+                              name:
+                                description: The object's name.
+                                minLength: 1
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          clientCertRef:
+                            description: A Secret with `tls.crt` and `tls.key`, for mutual TLS.
+                            properties:
+                              name:
+                                description: The Secret's name, in this namespace.
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          insecureSkipVerify:
+                            description: Do not verify the server's certificate.
+                            type: boolean
+                        type: object
+                      url:
+                        description: The address of the first page. No request goes to another scheme, host or port.
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must start with http:// or https://
+                          rule: self.matches('^(?i)https?://')
+                    required:
+                    - url
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .body
+                      message: is sent only with method POST
+                      rule: "!has(self.body) || self.body == '' || self.method == 'POST'"
+                    - fieldPath: .pagination.bodyField
+                      message: needs a JSON body
+                      rule: "!has(self.pagination) || !has(self.pagination.bodyField) || has(self.body)"
+                  secret:
+                    description: JSON or YAML in a Secret.
+                    properties:
+                      key:
+                        description: The key to read. Unset means every key, in sorted order.
+                        type: string
+                      mapping:
+                        description: >-
+                          How to read a document that is not a list of `{name, address, port, profile,
+                          labels}`.
+                        properties:
+                          address:
+                            description: >-
+                              Gives its IP address or host name; a prefix length is dropped. Unset means
+                              `item.address`.
+                            type: string
+                          items:
+                            description: Gives the list of devices. Unset means `self`.
+                            type: string
+                          labels:
+                            description: Gives a map of its labels. Unset means `item.labels`.
+                            type: string
+                          name:
+                            description: Gives the device's name. Unset means `item.name`.
+                            type: string
+                          onError:
+                            default: Skip
+                            description: Whether a device that cannot be read is skipped, or fails the whole run.
+                            enum:
+                            - Skip
+                            - Fail
+                            type: string
+                          port:
+                            description: >-
+                              Gives its port, as a number or a string; 0 means `target.port`. Unset means
+                              `item.port`.
+                            type: string
+                          profile:
+                            description: >-
+                              Gives its TargetProfile; an empty string means `target.profile`. Unset means
+                              `item.profile`.
+                            type: string
+                        type: object
+                      name:
+                        description: The object, in this namespace.
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  static:
+                    description: A list written here.
+                    properties:
+                      devices:
+                        description: The devices.
+                        items:
+                          properties:
+                            address:
+                              description: Its IP address or host name.
+                              minLength: 1
+                              type: string
+                            labels:
+                              additionalProperties:
+                                type: string
+                              description: Labels for its Target.
+                              type: object
+                            name:
+                              description: The device's name. Its Target is `<source>-<name>`.
+                              minLength: 1
+                              type: string
+                            port:
+                              description: Its gNMI port, instead of `target.port`.
+                              format: int32
+                              maximum: 65535.0
+                              minimum: 0.0
+                              type: integer
+                            profile:
+                              description: Its TargetProfile, instead of `target.profile`.
+                              type: string
+                          required:
+                          - address
+                          - name
+                          type: object
+                        minItems: 1
+                        type: array
+                    required:
+                    - devices
+                    type: object
+                  type:
+                    description: Which of the other fields is set.
+                    enum:
+                    - HTTP
+                    - Static
+                    - ConfigMap
+                    - Secret
+                    type: string
+                required:
+                - type
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .http
+                  message: must be set if, and only if, type is HTTP
+                  rule: has(self.http) == (self.type == 'HTTP')
+                - fieldPath: .static
+                  message: must be set if, and only if, type is Static
+                  rule: has(self.static) == (self.type == 'Static')
+                - fieldPath: .configMap
+                  message: must be set if, and only if, type is ConfigMap
+                  rule: has(self.configMap) == (self.type == 'ConfigMap')
+                - fieldPath: .secret
+                  message: must be set if, and only if, type is Secret
+                  rule: has(self.secret) == (self.type == 'Secret')
+              suspend:
+                description: Stop discovery and leave the Targets as they are.
+                type: boolean
+              target:
+                description: What a Target gets where the inventory says nothing.
+                properties:
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Labels for every Target. A device's own labels win.
+                    type: object
+                  port:
+                    default: 57400
+                    description: The gNMI port.
+                    format: int32
+                    maximum: 65535.0
+                    minimum: 1.0
+                    type: integer
+                  profile:
+                    description: The TargetProfile.
+                    type: string
+                type: object
+              timeout:
+                default: 1m
+                description: >-
+                  How long reading the inventory may take, all pages together. It is cut to
+                  `interval`.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration such as 500ms, 10s or 1m30s, and not negative
+                  rule: >-
+                    self.matches(r'^([+]?0|[+]?(([0-9]+([.][0-9]*)?|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)?$')
+                - message: must be at least 1s
+                  rule: "!self.matches(r'^([+]?0|[+]?(([0-9]+([.][0-9]*)?|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)?$') || self == '' || duration(self) == duration('0s') || duration(self) >= duration('1s')"
+              webhook:
+                description: An HTTP route by which the inventory can ask for a run.
+                properties:
+                  auth:
+                    description: What a caller must prove. With both methods, it must pass both.
+                    properties:
+                      bearer:
+                        description: "A token in `Authorization: Bearer`."
+                        properties:
+                          secretRef:
+                            description: The Secret key with the token.
+                            properties:
+                              key:
+                                description: The key.
+                                minLength: 1
+                                type: string
+                              name:
+                                description: The object's name.
+                                minLength: 1
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                        required:
+                        - secretRef
+                        type: object
+                      signature:
+                        description: An HMAC of the body.
+                        properties:
+                          algorithm:
+                            default: sha256
+                            description: The hash of a `Hex` signature. NetBox and Nautobot use `sha512`.
+                            enum:
+                            - sha256
+                            - sha512
+                            type: string
+                          format:
+                            default: Hex
+                            description: "`Hex`, as NetBox and Nautobot sign, or `StandardWebhooks`, as Infrahub does."
+                            enum:
+                            - Hex
+                            - StandardWebhooks
+                            type: string
+                          header:
+                            default: X-Hook-Signature
+                            description: The header that carries a `Hex` signature.
+                            minLength: 1
+                            type: string
+                          secretRef:
+                            description: The Secret key with the HMAC key.
+                            properties:
+                              key:
+                                description: The key.
+                                minLength: 1
+                                type: string
+                              name:
+                                description: The object's name.
+                                minLength: 1
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                        required:
+                        - secretRef
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .format
+                          message: StandardWebhooks has its own header and algorithm
+                          rule: >-
+                            self.format == 'Hex' || (self.algorithm == 'sha256' && self.header ==
+                            'X-Hook-Signature')
+                    type: object
+                    x-kubernetes-validations:
+                    - message: must have bearer or signature
+                      rule: has(self.bearer) || has(self.signature)
+                  debounce:
+                    default: 5s
+                    description: >-
+                      A call causes a run this much later, and calls until then join it. `0s` runs at
+                      once.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 500ms, 10s or 1m30s, and not negative
+                      rule: >-
+                        self.matches(r'^([+]?0|[+]?(([0-9]+([.][0-9]*)?|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)?$')
+                  enabled:
+                    description: Serve `POST /api/v1/namespaces/<namespace>/targetsources/<name>/refresh`.
+                    type: boolean
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .auth
+                  message: is needed when enabled is true
+                  rule: "!has(self.enabled) || !self.enabled || has(self.auth)"
+            required:
+            - source
+            type: object
+          status:
+            description: How the last run went.
+            properties:
+              conditions:
+                description: "`Ready` and `Reconciling`; `Stalled` and `Conflicted` while they are true."
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              conflicted:
+                description: The number of Target names that belong to something else.
+                format: int32
+                type: integer
+              consecutiveFailures:
+                description: The number of runs that failed in a row.
+                format: int32
+                type: integer
+              discovered:
+                description: The number of devices read from the inventory.
+                format: int32
+                type: integer
+              failedDevices:
+                description: Up to 10 of the invalid devices.
+                items:
+                  properties:
+                    message:
+                      description: What is wrong with it, in full.
+                      type: string
+                    name:
+                      description: The device's name, or `#` and its index in its page.
+                      type: string
+                    reason:
+                      description: What is wrong with it, in one word.
+                      type: string
+                  required:
+                  - name
+                  - reason
+                  type: object
+                type: array
+              heldPrune:
+                description: The deletions that a guard holds back.
+                properties:
+                  count:
+                    description: The number of Targets that would be deleted.
+                    format: int32
+                    type: integer
+                  digest:
+                    description: >-
+                      Put this in the annotation `operator.gnmic.dev/approve-prune` to let just these
+                      deletions happen. Absent when the inventory was read only in part.
+                    type: string
+                  targets:
+                    description: The first 500 of them.
+                    items:
+                      type: string
+                    type: array
+                required:
+                - count
+                - targets
+                type: object
+              invalid:
+                description: The number of devices that did not become a Target.
+                format: int32
+                type: integer
+              lastError:
+                description: Why the last run failed.
+                type: string
+              lastSuccessfulSyncTime:
+                description: When a run last finished with everything done.
+                format: date-time
+                type: string
+              lastSyncTime:
+                description: When a run last finished.
+                format: date-time
+                type: string
+              managed:
+                description: The number of Targets that this source owns.
+                format: int32
+                type: integer
+              nextSyncTime:
+                description: When the next run is due, unless something asks for one sooner.
+                format: date-time
+                type: string
+              observedGeneration:
+                description: The generation of the spec that this describes.
+                format: int64
+                type: integer
+              pruneBaseline:
+                description: >-
+                  The number of Targets when no deletion was last outstanding. `maxDeleteRatio`
+                  is a share of this, so that Targets added during a hold do not lift it.
+                format: int32
+                type: integer
+              pruned:
+                description: The number of Targets that the last run deleted.
+                format: int32
+                type: integer
+              sanitized:
+                description: The number of devices whose labels had to be rewritten.
+                format: int32
+                type: integer
+              sourceDigest:
+                description: A hash of the devices that the inventory last gave.
+                type: string
+            type: object
+        required:
+        - spec
+        title: TargetSource
+        type: object
+        x-kubernetes-validations:
+        - message: >-
+            metadata.name must have at most 63 characters, since it becomes a label of each
+            Target
+          rule: size(self.metadata.name) <= 63
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -40,6 +40,7 @@ spec:
             - run
             - --leader-elect={{ .Values.leaderElection.enabled }}
             - --metrics-bind-address={{ ternary (printf ":%d" (int .Values.metrics.port)) "0" .Values.metrics.enabled }}
+            - --api-bind-address={{ with int .Values.api.port }}:{{ . }}{{ else }}0{{ end }}
             - --kube-api-qps={{ .Values.kubeApi.qps }}
             - --kube-api-burst={{ int .Values.kubeApi.burst }}
             - --log-format={{ .Values.log.format }}
@@ -53,6 +54,10 @@ spec:
           ports:
             - name: probes
               containerPort: 8081
+            {{- with .Values.api.port }}
+            - name: api
+              containerPort: {{ . }}
+            {{- end }}
             {{- if .Values.metrics.enabled }}
             - name: metrics
               containerPort: {{ .Values.metrics.port }}

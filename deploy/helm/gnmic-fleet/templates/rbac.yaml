@@ -24,15 +24,21 @@ metadata:
   labels: {{- include "fleet.labels" $ | nindent 4 }}
 rules:
   - apiGroups: [operator.gnmic.dev]
-    resources:
-      [clusters, pipelines, targets, targetprofiles, subscriptions, outputs, inputs, processors, tunneltargetpolicies]
+    resources: [clusters, pipelines, targetprofiles, subscriptions, outputs, inputs, processors, tunneltargetpolicies]
     verbs: [list, watch]
   - apiGroups: [operator.gnmic.dev]
-    resources: [clusters/status, pipelines/status, targets/status]
+    resources: [targets]
+    verbs: [list, watch, create, patch, delete]
+  # The webhook records a call in an annotation.
+  - apiGroups: [operator.gnmic.dev]
+    resources: [targetsources]
+    verbs: [list, watch, patch]
+  - apiGroups: [operator.gnmic.dev]
+    resources: [clusters/status, pipelines/status, targets/status, targetsources/status]
     verbs: [patch]
   # Some clusters demand this of whoever sets blockOwnerDeletion.
   - apiGroups: [operator.gnmic.dev]
-    resources: [clusters/finalizers]
+    resources: [clusters/finalizers, targetsources/finalizers]
     verbs: [update]
   - apiGroups: [apps]
     resources: [statefulsets]

@@ -1,0 +1,264 @@
+//! The Scheduler: one for each TargetSource. It runs one thing at a time: a run, or the repair of
+//! Targets that someone changed since the last run.
+
+use std::{collections::BTreeSet, rc::Rc, sync::Arc, time::Duration};
+
+use actix::{Actor, ActorFutureExt, AsyncContext, Context, Handler, SpawnHandle, WrapFuture};
+use fleet_resources::{
+    Kind, LabelSelector, Name, ObjectId, ObjectKey, REQUESTED_AT,
+    source::{SourceType, TargetSourceSpec, TargetSourceStatus},
+    target::TargetSpec,
+};
+use fleet_status::{Report, Reporter};
+use fleet_supervision::{ActorId, Address, Alarm, Child, Supervised, Supervisor, Vitals, Wake};
+use fleet_watcher::{Cache, Follower, Interest, Memo, Meta, Snapshot, Table, changed_keys};
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
+use tokio::{sync::Semaphore, time::Instant};
+
+use crate::{
+    Failure, Metrics, Source, Wanted,
+    changes::{APPROVE_PRUNE, Changes},
+    run::{Outcome, Run},
+    schedule::Schedule,
+    source::interval,
+    status,
+    wanted::SOURCE_LABEL,
+    webhook, writer,
+};
+
+/// Keeps a fight with another controller over a Target slow.
+const REPAIR_PAUSE: Duration = Duration::from_secs(1);
+
+/// What all Schedulers share.
+#[derive(Clone)]
+pub struct Sources {
+    pub supervisor: Supervisor,
+    pub cache: Cache,
+    pub kubernetes: kube::Client,
+    pub status: Address<Report>,
+    pub metrics: Metrics,
+    /// One permit for each page that may be parsed at once.
+    pub parsers: Arc<Semaphore>,
+}
+
+impl Sources {
+    pub fn start(&self, id: ObjectId) -> Child {
+        let (actor, address) = (ActorId::new("TargetSource", &id.key.namespace, &id.key.name), Address::default());
+        let lasting =
+            Rc::new(Lasting { reporter: Reporter::new(id.clone(), self.status.clone()), shared: self.clone(), id });
+        self.supervisor.spawn(actor, address.clone(), move |vitals| {
+            let follower = lasting.shared.cache.follower(address.waker(Wake));
+            let stored = follower.snapshot().status(&lasting.id.key).and_then(|json| serde_json::from_str(json).ok());
+            Scheduler {
+                lasting: Rc::clone(&lasting),
+                status: stored.unwrap_or_default(),
+                schedule: Schedule::default(),
+                inputs: None,
+                task: None,
+                wanted: None,
+                conflicts: BTreeSet::new(),
+                checked: Table::new(),
+                alarm: Alarm::default(),
+                follower,
+                vitals,
+            }
+        })
+    }
+}
+
+struct Lasting {
+    id: ObjectId,
+    shared: Sources,
+    reporter: Reporter,
+}
+
+impl Drop for Lasting {
+    fn drop(&mut self) {
+        self.shared.metrics.forget(&self.id.key);
+    }
+}
+
+/// What decides a run. A change in any of it starts one.
+struct Inputs {
+    meta: Meta,
+    source: Result<Source, Failure>,
+}
+
+struct Scheduler {
+    lasting: Rc<Lasting>,
+    follower: Follower,
+    vitals: Arc<Vitals>,
+    status: TargetSourceStatus,
+    schedule: Schedule,
+    inputs: Option<Inputs>,
+    task: Option<SpawnHandle>,
+    /// The last result that was written, by which edited Targets are put back without a fetch.
+    wanted: Option<Arc<Wanted>>,
+    conflicts: BTreeSet<Name>,
+    /// The Targets as they were when they were last compared with `wanted`.
+    checked: Table<TargetSpec>,
+    alarm: Alarm,
+}
+
+impl Scheduler {
+    /// Follows all that `source` was made from, and the Targets. False while a Secret is on its way.
+    fn follow(&mut self, source: &Memo<Result<Source, Failure>>) -> bool {
+        let key = &self.lasting.id.key;
+        let ours = LabelSelector::of([(SOURCE_LABEL.to_owned(), key.name.to_string())].into());
+        let theirs = self
+            .conflicts
+            .iter()
+            .map(|name| Interest::Named(ObjectKey::new(Kind::Target, key.namespace.clone(), name.clone())));
+        let own = [Interest::Named(key.clone()), Interest::Selected(Kind::Target, key.namespace.clone(), ours)];
+        self.follower.follow(source.reads.iter().cloned().chain(own).chain(theirs).collect());
+        !source.pending
+    }
+
+    fn notice(&mut self, inputs: Inputs, spec: Option<&TargetSourceSpec>, context: &mut Context<Self>) {
+        let last = self.inputs.as_ref();
+        let changed = |key| last.map(|last| last.meta.annotations.get(key)) != Some(inputs.meta.annotations.get(key));
+        if changed(REQUESTED_AT)
+            && let Some(requested) = inputs.meta.annotations.get(REQUESTED_AT)
+        {
+            let debounce = spec.and_then(webhook::enabled).map(|webhook| webhook.debounce.0).unwrap_or_default();
+            // Only an open window is waited for. Its full length is, so that clocks need not agree.
+            let open = webhook::open_window(requested, debounce, Timestamp::now()).is_some();
+            self.schedule.request(Instant::now() + if open { debounce } else { Duration::ZERO });
+        }
+        if last.is_none_or(|last| last.meta.generation != inputs.meta.generation) {
+            // What is under way follows a spec that no longer holds.
+            self.cancel(context);
+            self.wanted = None;
+            self.schedule.run_now();
+        } else if last.is_some_and(|last| last.source != inputs.source)
+            || (changed(APPROVE_PRUNE) && self.status.held_prune.is_some())
+        {
+            self.schedule.run_now();
+        }
+        self.inputs = Some(inputs);
+    }
+
+    fn cancel(&mut self, context: &mut Context<Self>) {
+        if let Some(task) = self.task.take() {
+            context.cancel_future(task);
+        }
+    }
+
+    fn start_run(&mut self, spec: Option<&TargetSourceSpec>, snapshot: &Snapshot, context: &mut Context<Self>) {
+        let Some(Inputs { meta, source }) = &self.inputs else { return };
+        let run = Run {
+            id: self.lasting.id.clone(),
+            source: source.clone(),
+            max_targets: spec.map_or(0, |spec| spec.max_targets),
+            prune: spec.and_then(|spec| spec.prune).unwrap_or_default(),
+            baseline: self.status.prune_baseline.and_then(|baseline| baseline.try_into().ok()),
+            approval: meta.annotations.get(APPROVE_PRUNE).map(str::to_owned),
+        };
+        let (started, generation) = (Instant::now(), meta.generation);
+        let every = spec.map_or(fleet_resources::source::DEFAULT_INTERVAL.0, interval);
+        let type_ = spec.map_or(SourceType::Http, |spec| spec.source.type_);
+        let before = snapshot.namespace(&run.id.key.namespace).targets.clone();
+        self.schedule.started(started);
+        let task = run.perform(self.lasting.shared.clone()).into_actor(self).map(move |outcome, scheduler, context| {
+            scheduler.lasting.shared.metrics.count_run(&scheduler.lasting.id.key, type_, &outcome, started.elapsed());
+            scheduler.conclude(&outcome, generation, every);
+            if let Outcome::Done(done) = outcome {
+                (scheduler.wanted, scheduler.conflicts, scheduler.checked) =
+                    (Some(done.wanted), done.conflicts.into_iter().collect(), before);
+            }
+            scheduler.task = None;
+            scheduler.act(context);
+        });
+        self.task = Some(context.spawn(task));
+    }
+
+    fn conclude(&mut self, outcome: &Outcome, generation: i64, interval: Duration) {
+        let now = Timestamp::now();
+        let mut status = status::after(&self.status, outcome, generation, &Time(now));
+        let delay = self.schedule.finished(outcome, status.consecutive_failures, interval, Instant::now());
+        status.next_sync_time = now.checked_add(delay).ok().map(Time);
+        for news in status::news(&self.status, &status) {
+            let publish = if news.reason == status::SUCCEEDED { Reporter::note } else { Reporter::warn };
+            publish(&self.lasting.reporter, &news.reason, news.message.clone());
+        }
+        if status.consecutive_failures == 0 {
+            self.vitals.succeeded();
+        }
+        self.report(status);
+    }
+
+    fn report(&mut self, status: TargetSourceStatus) {
+        self.lasting.shared.metrics.show(&self.lasting.id.key, &status);
+        self.lasting.reporter.status(&status);
+        self.status = status;
+    }
+
+    fn repair(&mut self, snapshot: &Snapshot, context: &mut Context<Self>) {
+        let (Some(wanted), lasting) = (self.wanted.clone(), Rc::clone(&self.lasting)) else { return };
+        let live = &snapshot.namespace(&lasting.id.key.namespace).targets;
+        let checked = std::mem::replace(&mut self.checked, live.clone());
+        let changes = Changes::restoring(&wanted, changed_keys(&checked, live), live, &lasting.id.uid);
+        // A conflict that began or ended changes the status, which only a run works out.
+        let known = |name| self.conflicts.contains(name);
+        if changes.applies.iter().any(|(name, _)| known(name)) || !changes.conflicts.iter().all(known) {
+            self.schedule.run_now();
+        } else if !changes.applies.is_empty() {
+            let task = async move {
+                let written = writer::write(&lasting.shared.kubernetes, &lasting.id, &wanted, &changes).await;
+                tokio::time::sleep(REPAIR_PAUSE).await;
+                written
+            };
+            self.task = Some(context.spawn(task.into_actor(self).map(|written, scheduler, context| {
+                tracing::info!(
+                    targets = written.created + written.updated,
+                    "put back Targets that were changed by hand"
+                );
+                if !written.failures.is_empty() {
+                    scheduler.schedule.run_now();
+                }
+                scheduler.task = None;
+                scheduler.act(context);
+            })));
+        }
+    }
+}
+
+impl Actor for Scheduler {
+    type Context = Context<Self>;
+}
+
+impl Handler<Wake> for Scheduler {
+    type Result = ();
+
+    fn handle(&mut self, _: Wake, _: &mut Context<Self>) {}
+}
+
+impl Supervised for Scheduler {
+    type Mail = Wake;
+
+    fn act(&mut self, context: &mut Context<Self>) {
+        let snapshot = self.follower.snapshot();
+        let Some(object) = snapshot.object::<TargetSourceSpec>(&self.lasting.id) else {
+            // It is being deleted, and so are its Targets.
+            return self.cancel(context);
+        };
+        let spec = object.content.as_ref().ok();
+        let source = Memo::compute(&snapshot, &self.lasting.id.key.namespace, |reader| {
+            Source::resolve(reader, &object.meta.name, object.read().map_err(Failure::invalid)?, None)
+        });
+        let resolved = self.follow(&source);
+        self.notice(Inputs { meta: object.meta.clone(), source: source.value }, spec, context);
+        if spec.is_some_and(|spec| spec.suspend) {
+            return self.report(status::suspended(&self.status, object.meta.generation));
+        }
+        if self.task.is_none() && self.schedule.due(Instant::now()) > Instant::now() {
+            self.repair(&snapshot, context);
+        }
+        let now = Instant::now();
+        match self.schedule.due(now) - now {
+            _ if self.task.is_some() || !resolved => {}
+            Duration::ZERO => self.start_run(spec, &snapshot, context),
+            wait => self.alarm.set(wait, context),
+        }
+    }
+}

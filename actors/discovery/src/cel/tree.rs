@@ -1,0 +1,213 @@
+//! Documents as CEL values, built straight from the text, and a plain view of such values.
+
+use std::{borrow::Cow, cell::Cell, collections::HashMap, fmt};
+
+use cel::common::{
+    types::{CelBool, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelString, CelUInt},
+    value::Val,
+};
+use fleet_resources::document::{self, MAX_VALUES};
+use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+
+use super::meter::NODE_WEIGHT;
+
+pub static NULL: CelNull = CelNull;
+/// Up to here a float holds every integer.
+const EXACT: u64 = 1 << 53;
+
+pub struct Document<'a> {
+    pub root: Box<dyn Val + 'a>,
+    /// Roughly its bytes in memory.
+    pub weight: usize,
+}
+
+/// Reads JSON or YAML. A blank document is null.
+pub fn parse(text: &str) -> Result<Document<'_>, String> {
+    let start = text.trim_start();
+    if start.starts_with('<') {
+        return Err("is HTML or XML, not JSON or YAML; it may be a login page".to_owned());
+    }
+    let values = Cell::new(0);
+    let mut json_error = None;
+    if start.starts_with(['{', '[']) {
+        let mut json = serde_json::Deserializer::from_str(text);
+        match Builder(&values).deserialize(&mut json).and_then(|root| json.end().map(|()| root)) {
+            Ok(root) => return Ok(Document { root, weight: values.get() * NODE_WEIGHT + text.len() }),
+            Err(error) if error.is_eof() => return Err(format!("is cut off: {error}")),
+            Err(error) if error.is_data() => return Err(error.to_string()),
+            // YAML's flow style starts the same way.
+            Err(error) => json_error = Some(document::Error::Json(error.to_string())),
+        }
+    }
+    let mut documents = document::yaml(text).map_err(|error| json_error.unwrap_or(error).to_string())?;
+    documents.retain(|document| !document.is_null());
+    if documents.len() > 1 {
+        return Err(format!("holds {} YAML documents, not one", documents.len()));
+    }
+    values.set(0);
+    let root = Builder(&values).deserialize(documents.pop().unwrap_or_default()).map_err(|error| error.to_string())?;
+    Ok(Document { root, weight: values.get() * NODE_WEIGHT + text.len() })
+}
+
+/// Counts the values that it builds.
+#[derive(Clone, Copy)]
+struct Builder<'c>(&'c Cell<usize>);
+
+impl<'de> DeserializeSeed<'de> for Builder<'_> {
+    type Value = Box<dyn Val + 'de>;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
+        if self.0.replace(self.0.get() + 1) >= MAX_VALUES {
+            return Err(de::Error::custom(format!("has more than {MAX_VALUES} keys and values")));
+        }
+        deserializer.deserialize_any(self)
+    }
+}
+
+/// A key, borrowed from the text unless it has escapes.
+#[derive(serde::Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'de> Visitor<'de> for Builder<'_> {
+    type Value = Box<dyn Val + 'de>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a JSON value")
+    }
+
+    fn visit_unit<E>(self) -> Result<Self::Value, E> {
+        Ok(Box::new(CelNull))
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Self::Value, E> {
+        Ok(Box::new(CelBool::from(value)))
+    }
+
+    /// As in Go, every number is a double, unless that would change it.
+    #[expect(clippy::cast_precision_loss, reason = "only exact values are cast")]
+    fn visit_i64<E>(self, value: i64) -> Result<Self::Value, E> {
+        Ok(if value.unsigned_abs() <= EXACT {
+            Box::new(CelDouble::from(value as f64))
+        } else {
+            Box::new(CelInt::from(value))
+        })
+    }
+
+    fn visit_u64<E: de::Error>(self, value: u64) -> Result<Self::Value, E> {
+        i64::try_from(value).map_or_else(|_| Ok(Box::new(CelUInt::from(value)) as _), |value| self.visit_i64(value))
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<Self::Value, E> {
+        Ok(Box::new(CelDouble::from(value)))
+    }
+
+    fn visit_borrowed_str<E>(self, value: &'de str) -> Result<Self::Value, E> {
+        Ok(Box::new(CelString::from(value)))
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<Self::Value, E> {
+        Ok(Box::new(CelString::from(value.to_owned())))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+        let mut list = Vec::new();
+        while let Some(item) = items.next_element_seed(self)? {
+            list.push(item);
+        }
+        Ok(Box::new(CelList::from(list)))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
+        // Collected first, so that the table is made once at its final size.
+        let mut pairs = Vec::new();
+        while let Some(Text(key)) = entries.next_key()? {
+            self.0.set(self.0.get() + 1);
+            pairs.push((CelMapKey::String(key.into()), entries.next_value_seed(self)?));
+        }
+        Ok(Box::new(CelMap::from(HashMap::from_iter(pairs))))
+    }
+}
+
+/// A value by its shape.
+#[derive(Clone, Copy)]
+pub enum Node<'a> {
+    Null,
+    Bool(bool),
+    /// Whatever its CEL type.
+    Whole(i128),
+    Fraction(f64),
+    Text(&'a str),
+    List(&'a [Box<dyn Val + 'a>]),
+    Map(&'a HashMap<CelMapKey<'a>, Box<dyn Val + 'a>>),
+    Other,
+}
+
+impl<'a> Node<'a> {
+    #[expect(clippy::cast_possible_truncation, reason = "only whole numbers in range are cast")]
+    pub fn of(value: &'a (dyn Val + 'a)) -> Self {
+        let number = |number: f64| {
+            if number.fract() == 0.0 && number.abs() < 1e18 {
+                Self::Whole(number as i128)
+            } else {
+                Self::Fraction(number)
+            }
+        };
+        None.or_else(|| value.downcast_ref::<CelString<'_>>().map(|text| Self::Text(text.inner())))
+            .or_else(|| value.downcast_ref::<CelMap<'_>>().map(|map| Self::Map(map.inner())))
+            .or_else(|| value.downcast_ref::<CelList<'_>>().map(|list| Self::List(list.inner())))
+            .or_else(|| value.downcast_ref::<CelDouble>().map(|double| number(*double.inner())))
+            .or_else(|| value.downcast_ref::<CelNull>().map(|_| Self::Null))
+            .or_else(|| value.downcast_ref::<CelInt>().map(|int| Self::Whole((*int.inner()).into())))
+            .or_else(|| value.downcast_ref::<CelUInt>().map(|int| Self::Whole((*int.inner()).into())))
+            .or_else(|| value.downcast_ref::<CelBool>().map(|flag| Self::Bool(*flag.inner())))
+            .unwrap_or(Self::Other)
+    }
+
+    /// Null if this is no map, or has no such key.
+    pub fn field(self, key: &'a str) -> Self {
+        match self {
+            Self::Map(map) => map.get(&CelMapKey::from(key)).map_or(Self::Null, |value| Self::of(&**value)),
+            _ => Self::Null,
+        }
+    }
+
+    pub fn kind(self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Bool(_) => "a boolean",
+            Self::Whole(_) | Self::Fraction(_) => "a number",
+            Self::Text(_) => "a string",
+            Self::List(_) => "a list",
+            Self::Map(_) => "a map",
+            Self::Other => "a value of another type",
+        }
+    }
+}
+
+/// As Go prints values, since that decides the labels that users select by. Large numbers keep their digits.
+impl fmt::Display for Node<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Null | Self::Other => formatter.write_str("<nil>"),
+            Self::Bool(flag) => flag.fmt(formatter),
+            Self::Whole(number) => number.fmt(formatter),
+            Self::Fraction(number) => number.fmt(formatter),
+            Self::Text(text) => formatter.write_str(text),
+            Self::List(items) => write!(
+                formatter,
+                "[{}]",
+                items.iter().map(|it| Node::of(&**it).to_string()).collect::<Vec<_>>().join(" ")
+            ),
+            Self::Map(map) => {
+                let mut entries: Vec<_> =
+                    map.iter().map(|(key, value)| (Node::of(key.inner()).to_string(), Node::of(&**value))).collect();
+                entries.sort_by(|(left, _), (right, _)| left.cmp(right));
+                write!(
+                    formatter,
+                    "map[{}]",
+                    entries.iter().map(|(key, value)| format!("{key}:{value}")).collect::<Vec<_>>().join(" ")
+                )
+            }
+        }
+    }
+}

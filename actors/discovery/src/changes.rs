@@ -1,0 +1,120 @@
+//! What a run writes, and what the guards let it delete. No I/O.
+
+use fleet_resources::{
+    Name, count,
+    source::{HeldPrune, Prune},
+    target::TargetSpec,
+    text::digest,
+};
+use fleet_watcher::Table;
+
+use crate::Wanted;
+
+pub const APPROVE_PRUNE: &str = "operator.gnmic.dev/approve-prune";
+const HELD_LISTED: usize = 500;
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Changes {
+    /// Targets to write, each with its UID if it exists.
+    pub applies: Vec<(Name, Option<Name>)>,
+    /// Targets whose device is gone, each with its UID.
+    pub deletes: Vec<(Name, Name)>,
+    /// Wanted names that belong to something else.
+    pub conflicts: Vec<Name>,
+    /// The number of Targets that the source owns now.
+    pub managed: usize,
+}
+
+impl Changes {
+    pub fn between(wanted: &Wanted, live: &Table<TargetSpec>, owner: &str) -> Self {
+        let mut changes = Self::restoring(wanted, wanted.targets.keys(), live, owner);
+        for target in live.values().filter(|target| target.meta.is_controlled_by(owner)) {
+            changes.managed += 1;
+            if !wanted.lists(target) {
+                changes.deletes.push((target.meta.name.clone(), target.meta.uid.clone()));
+            }
+        }
+        changes
+    }
+
+    /// What it takes for just these Targets to be as wanted.
+    pub fn restoring<'a>(
+        wanted: &Wanted,
+        names: impl Iterator<Item = &'a Name>,
+        live: &Table<TargetSpec>,
+        owner: &str,
+    ) -> Self {
+        let mut changes = Self::default();
+        for (name, target) in names.filter_map(|name| wanted.targets.get_key_value(name)) {
+            match live.get(name) {
+                None => changes.applies.push((name.clone(), None)),
+                Some(live) if !live.meta.is_controlled_by(owner) => changes.conflicts.push(name.clone()),
+                Some(live) if !target.is_met_by(live) => {
+                    changes.applies.push((name.clone(), Some(live.meta.uid.clone())));
+                }
+                Some(_) => {}
+            }
+        }
+        changes
+    }
+}
+
+/// Why a result is not acted on in full.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hold {
+    pub reason: &'static str,
+    pub message: String,
+    pub prune: Option<HeldPrune>,
+}
+
+pub struct Guard<'a> {
+    pub prune: Prune,
+    /// `status.pruneBaseline`.
+    pub baseline: Option<usize>,
+    pub approval: Option<&'a str>,
+}
+
+impl Guard<'_> {
+    /// `incomplete` says why the inventory may have more devices than it gave.
+    pub fn check(&self, wanted: &Wanted, incomplete: Option<&str>, changes: &Changes) -> Option<Hold> {
+        let deletes = &changes.deletes;
+        // With the UIDs in it, an approval can never apply a second time.
+        let uids = deletes.iter().map(|(_, uid)| &**uid);
+        let approval = digest([wanted.digest.as_str()].into_iter().chain(uids).collect::<Vec<_>>().join("\n"), 16);
+        let baseline = self.baseline.map_or(changes.managed, |baseline| baseline.min(changes.managed));
+        let ratio = usize::from(self.prune.max_delete_ratio);
+
+        let (reason, cause) = if let Some(cause) = incomplete {
+            ("Truncated", cause.to_owned())
+        } else if !deletes.is_empty() && self.approval.is_some_and(|given| given.trim() == approval) {
+            return None;
+        } else if wanted.targets.is_empty() && !wanted.failed.is_empty() {
+            ("EmptySource", format!("none of the inventory's {} devices is valid", wanted.failed.len()))
+        } else if wanted.targets.is_empty() && !self.prune.allow_empty_source {
+            ("EmptySource", "the inventory has no devices, and prune.allowEmptySource is not set".to_owned())
+        } else if ratio < 100 && deletes.len() * 100 > ratio * baseline {
+            (
+                "PruneGuard",
+                format!("{} of {baseline} Targets is more than prune.maxDeleteRatio, {ratio}%", deletes.len()),
+            )
+        } else {
+            return None;
+        };
+        let prune = (!deletes.is_empty()).then(|| HeldPrune {
+            count: count(deletes.len()),
+            targets: deletes.iter().take(HELD_LISTED).map(|(name, _)| name.to_string()).collect(),
+            digest: incomplete.is_none().then(|| approval.clone()),
+        });
+        let message = match &prune {
+            None => cause,
+            Some(HeldPrune { digest: None, .. }) => format!("{cause}; nothing is deleted"),
+            Some(_) => {
+                format!("{cause}; to delete those in status.heldPrune, set the annotation {APPROVE_PRUNE}={approval}")
+            }
+        };
+        Some(Hold { reason, message, prune })
+    }
+}
+
+#[cfg(test)]
+mod tests;

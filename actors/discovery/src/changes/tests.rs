@@ -1,0 +1,145 @@
+use std::{
+    collections::BTreeSet,
+    time::{Duration, Instant},
+};
+
+use fleet_resources::{
+    Kind, ObjectId, ObjectKey,
+    source::{Mapping, TargetTemplate},
+};
+use fleet_watcher::Snapshot;
+use proptest::prelude::*;
+use rstest::rstest;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::Mapper;
+
+fn wanted(items: &Value) -> Wanted {
+    let mapper = Mapper::compile("", &Mapping::default(), None).unwrap();
+    let page = mapper.map(items.to_string().as_bytes(), 1, false, Instant::now() + Duration::from_mins(1)).unwrap();
+    Wanted::build("inv", &TargetTemplate { profile: Some("p".into()), ..TargetTemplate::default() }, page.inventory)
+}
+
+fn devices(numbers: impl IntoIterator<Item = u8>) -> Value {
+    numbers.into_iter().map(|number| json!({"name": number, "address": format!("192.0.2.{number}")})).collect()
+}
+
+/// A namespace in which runs take effect at once.
+struct World {
+    snapshot: Snapshot,
+    guard: Guard<'static>,
+    created: usize,
+}
+
+impl World {
+    fn with(items: &Value) -> Self {
+        let guard = Guard { prune: Prune::default(), baseline: None, approval: None };
+        let mut world = Self { snapshot: Snapshot::offline(), guard, created: 0 };
+        world.run(items);
+        world
+    }
+
+    fn changes(&self, items: &Value) -> Changes {
+        Changes::between(&wanted(items), &self.snapshot.namespace("net").targets, "owner")
+    }
+
+    fn run(&mut self, items: &Value) -> Option<Hold> {
+        let (wanted, changes) = (wanted(items), self.changes(items));
+        let hold = self.guard.check(&wanted, None, &changes);
+        let source = ObjectId { key: ObjectKey::new(Kind::TargetSource, "net", "inv"), uid: "owner".into() };
+        for (name, uid) in &changes.applies {
+            self.created += 1;
+            let mut target = wanted.targets[name].manifest(&source, name);
+            target["metadata"]["uid"] = uid.as_ref().map_or(json!(self.created.to_string()), |uid| json!(uid));
+            target["metadata"]["ownerReferences"] = json!([source.as_controller()]);
+            self.snapshot.insert(
+                &ObjectKey::new(Kind::Target, "net", name.clone()),
+                &serde_json::from_str(&target.to_string()).unwrap(),
+            );
+        }
+        if hold.is_none() {
+            for (name, _) in changes.deletes {
+                self.snapshot.remove(&ObjectKey::new(Kind::Target, "net", name));
+            }
+            self.guard.baseline = Some(self.names().len());
+        }
+        hold
+    }
+
+    fn names(&self) -> BTreeSet<String> {
+        self.snapshot.namespace("net").targets.keys().map(ToString::to_string).collect()
+    }
+}
+
+#[rstest]
+#[case(10, 5, 50, None)]
+#[case(10, 4, 50, Some("PruneGuard"))]
+#[case(10, 9, 0, Some("PruneGuard"))]
+#[case(10, 1, 100, None)]
+#[case(10, 0, 100, Some("EmptySource"))]
+#[case(0, 0, 50, Some("EmptySource"))]
+fn the_guards(#[case] before: u8, #[case] after: u8, #[case] ratio: u16, #[case] reason: Option<&str>) {
+    let mut world = World::with(&devices(0..before));
+    world.guard.prune.max_delete_ratio = ratio;
+    assert_eq!(world.run(&devices(0..after)).map(|hold| hold.reason), reason);
+}
+
+#[test]
+fn renaming_every_device_stays_held_until_it_is_approved_and_that_counts_once() {
+    let mut world = World::with(&devices(0..4));
+    let holds = [world.run(&devices(4..8)).unwrap(), world.run(&devices(4..8)).unwrap()];
+    assert_eq!(holds[0], holds[1]);
+    let held = holds[0].prune.clone().unwrap();
+    assert_eq!(held.targets, ["inv-0", "inv-1", "inv-2", "inv-3"]);
+
+    world.guard.approval = Some(held.digest.unwrap().leak());
+    assert_eq!((world.run(&devices(4..8)), world.names().len()), (None, 4));
+    world.guard.prune.max_delete_ratio = 100;
+    world.run(&devices(0..4));
+    world.guard.prune.max_delete_ratio = 50;
+    assert!(world.run(&devices(4..8)).is_some(), "the same result again is a new decision");
+}
+
+#[test]
+fn a_device_that_turns_invalid_keeps_its_target() {
+    let world = World::with(&devices(0..4));
+    let items = json!([{"name": 0}, {"name": 1, "address": "no host"}, {"name": null, "address": "192.0.2.2/24"}]);
+    let changes = world.changes(&items);
+    assert_eq!((changes.applies.len(), changes.deletes.len(), &*changes.deletes[0].0), (0, 1, "inv-3"));
+    assert_eq!(world.guard.check(&wanted(&items), None, &changes).unwrap().reason, "EmptySource");
+}
+
+#[test]
+fn of_two_devices_with_one_name_the_first_valid_one_in_byte_order_wins() {
+    let wanted = wanted(
+        &json!([{"name": "leaf-1", "address": "c"}, {"name": "Leaf_1", "address": "b"}, {"name": "LEAF 1", "address": "?"}]),
+    );
+    assert_eq!(wanted.targets["inv-leaf-1"].address, "b:57400");
+    assert_eq!(
+        wanted.failed.iter().map(|it| (&*it.name, &*it.reason)).collect::<Vec<_>>(),
+        [("LEAF 1", "InvalidAddress"), ("leaf-1", "DuplicateName")]
+    );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig::with_cases(64))]
+
+    #[test]
+    fn no_sequence_of_runs_deletes_a_listed_device_or_more_than_the_ratio(
+        runs in prop::collection::vec(prop::collection::btree_set(0..12_u8, 0..12), 1..8),
+        ratio in 0..100_u16,
+    ) {
+        let mut world = World::with(&devices(0..6));
+        world.guard.prune.max_delete_ratio = ratio;
+        for listed in runs {
+            let (before, baseline) = (world.names(), world.guard.baseline.unwrap());
+            let items = devices(listed.iter().copied());
+            let held = world.run(&items).is_some();
+            prop_assert!(listed.iter().all(|number| world.names().contains(&["inv-", &number.to_string()].concat())));
+            prop_assert!(before.difference(&world.names()).count() * 100 <= usize::from(ratio) * baseline);
+            prop_assert!(held || world.names().len() == listed.len());
+            prop_assert_eq!(world.changes(&items).applies, [], "an unchanged inventory writes nothing");
+        }
+    }
+}

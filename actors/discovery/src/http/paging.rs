@@ -1,0 +1,58 @@
+//! From one page to the next.
+
+use reqwest::Url;
+use serde_json::{Value, json};
+
+use super::Request;
+use crate::Failure;
+
+/// All that tells one page's request from another's.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Cursor {
+    pub url: Url,
+    pub body: String,
+}
+
+impl Cursor {
+    pub fn first(request: &Request) -> Self {
+        Self { url: request.url.clone(), body: request.body.clone() }
+    }
+
+    /// `link` is from the `Link` header, and wins over `next`, from `nextField`.
+    pub fn next(request: &Request, link: Option<Url>, next: &Value) -> Result<Option<Self>, Failure> {
+        let mut cursor = Self::first(request);
+        let as_url = || Url::parse(next.as_str()?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let pagination = &request.pagination;
+        // Behind a proxy the scheme, host and port are often wrong, so only the rest is believed.
+        if let Some(url) = link.or_else(as_url) {
+            cursor.url.set_path(url.path());
+            cursor.url.set_query(url.query());
+        } else if next.is_null() {
+            return Ok(None);
+        } else if let Some(field) = &pagination.body_field {
+            cursor.body = with_field(&cursor.body, field, next).ok_or_else(|| {
+                Failure::invalid(
+                    "spec.source.http.pagination.bodyField: the body is not a JSON object with room for it",
+                )
+            })?;
+        } else if let Some(parameter) = &pagination.request_param {
+            let others = request.url.query_pairs().filter(|(name, _)| name != parameter);
+            let token = next.as_str().map_or_else(|| next.to_string(), str::to_owned);
+            cursor.url.query_pairs_mut().clear().extend_pairs(others).append_pair(parameter, &token);
+        } else {
+            return Err(Failure::invalid(
+                "spec.source.http.pagination: nextField gives a token, which needs requestParam or bodyField",
+            ));
+        }
+        Ok(Some(cursor))
+    }
+}
+
+fn with_field(body: &str, path: &str, value: &Value) -> Option<String> {
+    let mut body: Value = serde_json::from_str(body).ok()?;
+    let field = path
+        .split('.')
+        .try_fold(&mut body, |parent, key| Some(parent.as_object_mut()?.entry(key).or_insert(json!({}))))?;
+    *field = value.clone();
+    Some(body.to_string())
+}

@@ -1,0 +1,145 @@
+//! From the spec and its Secrets to a client and its requests.
+
+use std::sync::Arc;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use fleet_resources::{
+    Kind,
+    source::{Auth, ClientTls, HttpSource, KeyRef, Method, Pagination},
+    text::{causes, single_line},
+};
+use fleet_watcher::Reader;
+use reqwest::{
+    Certificate, Client, Identity, RequestBuilder, Url,
+    header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue},
+    redirect::Policy,
+};
+
+use super::Cursor;
+use crate::{Failure, source::value};
+
+const MAX_REDIRECTS: usize = 10;
+const AUTH: &str = "spec.source.http.auth";
+const CA_BUNDLE: &str = "spec.source.http.tls.caBundleRef";
+const CLIENT_CERT: &str = "spec.source.http.tls.clientCertRef";
+
+#[derive(PartialEq)]
+pub struct Request {
+    pub(super) url: Url,
+    pub(super) body: String,
+    pub(super) pagination: Pagination,
+    method: Method,
+    headers: HeaderMap,
+    verify: bool,
+    ca_bundle: Option<Arc<[u8]>>,
+    identity: Option<Vec<u8>>,
+}
+
+impl Request {
+    pub fn resolve(reader: &mut Reader<'_>, spec: &HttpSource) -> Result<Self, Failure> {
+        let url =
+            Url::parse(spec.url.trim()).map_err(|cause| Failure::invalid(format!("spec.source.http.url: {cause}")))?;
+        let body = spec.body.clone().unwrap_or_default();
+        let mut headers = HeaderMap::new();
+        headers.insert(ACCEPT, HeaderValue::from_static("application/json, application/yaml;q=0.9, */*;q=0.1"));
+        if serde_json::from_str::<serde::de::IgnoredAny>(&body).is_ok() {
+            headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        }
+        let mut set = |field: &str, name: &str, value: &str| {
+            let pair = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+            let (name, mut value) =
+                pair.ok_or_else(|| Failure::invalid(format!("{field}: cannot be sent as the header {name:?}")))?;
+            value.set_sensitive(true);
+            headers.insert(name, value);
+            Ok(())
+        };
+        for (name, value) in &spec.headers {
+            set("spec.source.http.headers", name, value.trim())?;
+        }
+        if let Some(auth) = &spec.auth {
+            let (name, value) = credentials(reader, auth)?;
+            set(AUTH, name, &value)?;
+        }
+        let ClientTls { insecure_skip_verify, ca_bundle_ref, client_cert_ref } = spec.tls.clone().unwrap_or_default();
+        let ca_bundle =
+            ca_bundle_ref.map(|KeyRef { name, key }| value(reader, CA_BUNDLE, Kind::ConfigMap, &name, &key));
+        let identity = client_cert_ref.map(|secret| {
+            let mut part = |key| value(reader, CLIENT_CERT, Kind::Secret, &secret.name, key);
+            Ok([without_mark(&part("tls.crt")?), b"\n", without_mark(&part("tls.key")?)].concat())
+        });
+        Ok(Self {
+            pagination: spec.pagination.clone().unwrap_or_default(),
+            method: spec.method,
+            verify: !insecure_skip_verify,
+            ca_bundle: ca_bundle.transpose()?,
+            identity: identity.transpose()?,
+            url,
+            body,
+            headers,
+        })
+    }
+
+    pub(super) fn client(&self) -> Result<Client, Failure> {
+        let origin = self.url.origin();
+        let redirects = Policy::custom(move |attempt| match attempt.previous().len() {
+            _ if attempt.url().origin() != origin => attempt.stop(),
+            ..=MAX_REDIRECTS => attempt.follow(),
+            _ => attempt.error("too many redirects"),
+        });
+        let mut builder = Client::builder()
+            .user_agent(concat!("gnmic-fleet/", env!("CARGO_PKG_VERSION")))
+            .redirect(redirects)
+            .referer(false)
+            .tls_danger_accept_invalid_certs(!self.verify);
+        if let Some(pem) = &self.ca_bundle {
+            let roots = Certificate::from_pem_bundle(without_mark(pem)).ok().filter(|roots| !roots.is_empty());
+            builder = builder.tls_certs_only(
+                roots.ok_or_else(|| Failure::invalid(format!("{CA_BUNDLE}: holds no PEM certificate")))?,
+            );
+        } else if self.url.scheme() == "http" {
+            builder = builder.tls_certs_only([]);
+        }
+        if let Some(pem) = &self.identity {
+            let identity = Identity::from_pem(pem);
+            builder = builder.identity(
+                identity.map_err(|_| Failure::invalid(format!("{CLIENT_CERT}: holds no PEM certificate and key")))?,
+            );
+        }
+        builder.build().map_err(|error| Failure::invalid(format!("spec.source.http.tls: {}", causes(&error))))
+    }
+
+    pub(super) fn build(&self, client: &Client, Cursor { url, body }: &Cursor) -> RequestBuilder {
+        let request = match self.method {
+            Method::Get => client.get(url.clone()),
+            Method::Post => client.post(url.clone()).body(body.clone()),
+        };
+        request.headers(self.headers.clone())
+    }
+}
+
+fn without_mark(pem: &[u8]) -> &[u8] {
+    pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem)
+}
+
+/// The name and the value of the header that logs in.
+fn credentials<'a>(reader: &mut Reader<'_>, auth: &'a Auth) -> Result<(&'a str, String), Failure> {
+    let mut text = |secret: &str, key: &str| {
+        let text = single_line(&value(reader, AUTH, Kind::Secret, secret, key)?).map(str::to_owned);
+        text.ok_or_else(|| Failure::invalid(format!("{AUTH}: key \"{key}\" of Secret \"{secret}\" is not text")))
+    };
+    match auth {
+        Auth { basic: Some(basic), token: None, header: None } => {
+            let username = text(&basic.secret_ref.name, basic.username_key.as_deref().unwrap_or("username"))?;
+            let password = text(&basic.secret_ref.name, basic.password_key.as_deref().unwrap_or("password"))?;
+            Ok(("authorization", format!("Basic {}", BASE64_STANDARD.encode(format!("{username}:{password}")))))
+        }
+        Auth { basic: None, token: Some(token), header: None } => {
+            let scheme = token.scheme.as_deref().filter(|scheme| !scheme.is_empty()).unwrap_or("Bearer");
+            Ok(("authorization", format!("{scheme} {}", text(&token.secret_ref.name, &token.secret_ref.key)?.trim())))
+        }
+        Auth { basic: None, token: None, header: Some(header) } => {
+            Ok((&header.name, text(&header.secret_ref.name, &header.secret_ref.key)?.trim().to_owned()))
+        }
+        _ => Err(Failure::invalid(format!("{AUTH}: must have exactly one of basic, token and header"))),
+    }
+}

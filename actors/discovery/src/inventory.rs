@@ -1,0 +1,69 @@
+//! What an inventory said, page by page, before any default applies.
+
+use std::collections::BTreeMap;
+
+use fleet_resources::{source::FailedDevice, text::digest};
+
+use crate::Failure;
+
+/// The limit that holds even with `maxTargets: 0`.
+const MAX_ITEMS: usize = 1_000_000;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Device {
+    pub name: String,
+    pub address: String,
+    /// 0 if the inventory gave none.
+    pub port: u16,
+    pub profile: String,
+    pub labels: BTreeMap<String, String>,
+}
+
+/// An item that is no usable device. What could be read of it finds the Target that it had.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reject {
+    pub failed: FailedDevice,
+    pub name: Option<String>,
+    pub address: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct Inventory {
+    pub devices: Vec<Device>,
+    pub rejects: Vec<Reject>,
+    pub pages: u32,
+    /// Why there may be more devices than these.
+    pub incomplete: Option<String>,
+}
+
+impl Inventory {
+    pub fn add(&mut self, page: Self) -> Result<(), Failure> {
+        self.devices.extend(page.devices);
+        self.rejects.extend(page.rejects);
+        self.pages += 1;
+        self.incomplete = self.incomplete.take().or(page.incomplete);
+        if self.devices.len() + self.rejects.len() > MAX_ITEMS {
+            return Err(Failure::fetch(format!("the inventory has more than {MAX_ITEMS} items")));
+        }
+        Ok(())
+    }
+
+    /// Sorts the devices, which decides between duplicates, and gives their digest.
+    pub(crate) fn sort(&mut self) -> String {
+        self.devices.sort_unstable();
+        let lines = self.devices.iter().map(|Device { name, address, port, profile, labels }| {
+            format!("{name}\0{address}\0{port}\0{profile}\0{}\n", go_json(labels))
+        });
+        digest(lines.collect::<Vec<_>>().concat(), 16)
+    }
+}
+
+/// JSON as Go writes it, so that hashes agree with the Go operator's.
+pub fn go_json(value: &impl serde::Serialize) -> String {
+    let json = serde_json::to_string(value).unwrap_or_default();
+    let escapes = ['<', '>', '&', '\u{2028}', '\u{2029}'];
+    if !json.contains(escapes) {
+        return json;
+    }
+    escapes.into_iter().fold(json, |json, special| json.replace(special, &format!("\\u{:04x}", u32::from(special))))
+}

@@ -1,0 +1,107 @@
+//! Makes an inventory's labels fit Kubernetes, as the Go operator does.
+
+use std::collections::BTreeMap;
+
+use crate::names::dns_name;
+
+/// Followed by a rewritten label's key, the annotation that keeps what the inventory said.
+pub const ORIGINAL: &str = "operator.gnmic.dev/label.";
+const MAX_PART: usize = 63;
+const MAX_PREFIX: usize = 253;
+/// What `label.` leaves of an annotation's name.
+const MAX_ANNOTATED_KEY: usize = 57;
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Sanitized {
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
+    pub changed: bool,
+}
+
+pub fn sanitize(labels: &BTreeMap<String, String>) -> Sanitized {
+    let mut result = Sanitized::default();
+    for (key, value) in labels {
+        let (new_key, new_value) = (clean_key(key), clean(value, MAX_PART));
+        result.changed |= new_key != *key || new_value != *value;
+        if new_key.is_empty() || result.labels.contains_key(&new_key) {
+            result.changed = true;
+            continue;
+        }
+        if new_key != *key || new_value != *value {
+            let original = if new_key == *key { value.clone() } else { format!("{key}={value}") };
+            result
+                .annotations
+                .insert(format!("{ORIGINAL}{}", clean(&new_key.replace('/', "."), MAX_ANNOTATED_KEY)), original);
+        }
+        result.labels.insert(new_key, new_value);
+    }
+    result
+}
+
+fn clean_key(key: &str) -> String {
+    let (prefix, name) = key.rsplit_once('/').unwrap_or(("", key));
+    let (prefix, name) = (dns_name(prefix), clean(name, MAX_PART));
+    let prefix = prefix[..prefix.len().min(MAX_PREFIX)].trim_end_matches(['-', '.']);
+    if prefix.is_empty() || name.is_empty() { name } else { format!("{prefix}/{name}") }
+}
+
+fn clean(text: &str, limit: usize) -> String {
+    let (mut cleaned, mut in_run) = (String::new(), false);
+    for character in text.chars() {
+        let allowed = character.is_ascii_alphanumeric() || matches!(character, '.' | '_' | '-');
+        if allowed || !in_run {
+            cleaned.push(if allowed { character } else { '-' });
+        }
+        in_run = !allowed;
+    }
+    cleaned.truncate(limit);
+    cleaned.trim_matches(|character: char| !character.is_ascii_alphanumeric()).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use regex::Regex;
+
+    use super::*;
+
+    fn map(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
+        pairs.iter().map(|(key, value)| ((*key).to_owned(), (*value).to_owned())).collect()
+    }
+
+    #[test]
+    fn what_is_rewritten_keeps_its_original_in_an_annotation() {
+        let given = [
+            ("site", "Amsterdam 1"),
+            ("Rack/Position", "7"),
+            ("role", "leaf"),
+            ("__", "x"),
+            ("a b", "first"),
+            ("a-b", "second"),
+        ];
+        let Sanitized { labels, annotations, changed } = sanitize(&map(&given));
+        assert_eq!(labels, map(&[("site", "Amsterdam-1"), ("rack/Position", "7"), ("role", "leaf"), ("a-b", "first")]));
+        let originals = [
+            ("operator.gnmic.dev/label.site", "Amsterdam 1"),
+            ("operator.gnmic.dev/label.rack.Position", "Rack/Position=7"),
+            ("operator.gnmic.dev/label.a-b", "a b=first"),
+        ];
+        assert_eq!((annotations, changed), (map(&originals), true));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig::with_cases(128))]
+
+        #[test]
+        fn any_labels_become_valid_and_then_stay(labels in prop::collection::btree_map(r"([a-zA-Z./_ -]|\PC){0,90}", r"([a-z._ -]|\PC){0,90}", 0..5)) {
+            static PART: std::sync::LazyLock<Regex> = std::sync::LazyLock::new(|| Regex::new("^[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?$").unwrap());
+            let sanitized = sanitize(&labels);
+            for key in sanitized.labels.keys().chain(sanitized.annotations.keys()) {
+                let (prefix, name) = key.rsplit_once('/').unwrap_or(("x", key));
+                prop_assert!(fleet_resources::text::is_object_name(prefix) && PART.is_match(name), "{key}");
+            }
+            prop_assert!(sanitized.labels.values().all(|value| value.is_empty() || PART.is_match(value)));
+            prop_assert!(!sanitize(&sanitized.labels).changed);
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! The Go operator's TargetSource metrics, by its names.
+
+use std::time::Duration;
+
+use fleet_resources::{
+    ObjectKey,
+    source::{SourceType, TargetSourceStatus},
+};
+use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, IntGaugeVec, Opts, Registry};
+
+use crate::run::Outcome;
+
+const TYPES: [SourceType; 4] = [SourceType::Http, SourceType::Static, SourceType::ConfigMap, SourceType::Secret];
+const RESULTS: [&str; 3] = ["success", "failure", "held"];
+const STATES: [&str; 3] = ["managed", "invalid", "conflicted"];
+const SECONDS: [f64; 7] = [0.1, 0.5, 1.0, 5.0, 15.0, 60.0, 300.0];
+
+#[derive(Clone)]
+pub struct Metrics {
+    duration: HistogramVec,
+    runs: IntCounterVec,
+    last_success: IntGaugeVec,
+    targets: IntGaugeVec,
+}
+
+impl Metrics {
+    pub fn register(registry: &Registry) -> prometheus::Result<Self> {
+        let options = |name, help| Opts::new(name, help).namespace("gnmic_operator").subsystem("targetsource");
+        let duration =
+            HistogramOpts::from(options("sync_duration_seconds", "How long runs took.")).buckets(SECONDS.to_vec());
+        let last_success = options("last_success_timestamp_seconds", "When a run last finished with everything done.");
+        let metrics = Self {
+            duration: HistogramVec::new(duration, &["namespace", "name", "type"])?,
+            runs: IntCounterVec::new(
+                options("sync_total", "Runs, by how they ended."),
+                &["namespace", "name", "type", "result"],
+            )?,
+            last_success: IntGaugeVec::new(last_success, &["namespace", "name"])?,
+            targets: IntGaugeVec::new(
+                options("targets", "Devices, by what became of them."),
+                &["namespace", "name", "state"],
+            )?,
+        };
+        registry.register(Box::new(metrics.duration.clone()))?;
+        registry.register(Box::new(metrics.runs.clone()))?;
+        registry.register(Box::new(metrics.last_success.clone()))?;
+        registry.register(Box::new(metrics.targets.clone()))?;
+        Ok(metrics)
+    }
+
+    pub(crate) fn count_run(
+        &self,
+        ObjectKey { namespace, name, .. }: &ObjectKey,
+        type_: SourceType,
+        outcome: &Outcome,
+        took: Duration,
+    ) {
+        let [success, failure, held] = RESULTS;
+        let result = match outcome {
+            Outcome::Done(done) if done.written.failures.is_empty() => done.hold.as_ref().map_or(success, |_| held),
+            Outcome::TooMany { .. } => held,
+            Outcome::Done(_) | Outcome::Failed(_) => failure,
+        };
+        self.duration.with_label_values(&[&**namespace, name, type_.as_str()]).observe(took.as_secs_f64());
+        self.runs.with_label_values(&[&**namespace, name, type_.as_str(), result]).inc();
+    }
+
+    pub(crate) fn show(&self, ObjectKey { namespace, name, .. }: &ObjectKey, status: &TargetSourceStatus) {
+        if let Some(time) = &status.last_successful_sync_time {
+            self.last_success.with_label_values(&[namespace, name]).set(time.0.as_second());
+        }
+        for (state, count) in STATES.into_iter().zip([status.managed, status.invalid, status.conflicted]) {
+            self.targets.with_label_values(&[&**namespace, name, state]).set(count.into());
+        }
+    }
+
+    /// Removing a series that was never made fails, and does no harm.
+    pub(crate) fn forget(&self, ObjectKey { namespace, name, .. }: &ObjectKey) {
+        drop(self.last_success.remove_label_values(&[namespace, name]));
+        for state in STATES {
+            drop(self.targets.remove_label_values(&[&**namespace, name, state]));
+        }
+        for type_ in TYPES.map(SourceType::as_str) {
+            drop(self.duration.remove_label_values(&[&**namespace, name, type_]));
+            for result in RESULTS {
+                drop(self.runs.remove_label_values(&[&**namespace, name, type_, result]));
+            }
+        }
+    }
+}

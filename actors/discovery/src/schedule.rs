@@ -1,0 +1,120 @@
+//! When to run next. No I/O.
+
+use std::time::Duration;
+
+use fleet_supervision::RetryDelay;
+use tokio::time::Instant;
+
+use crate::{Failure, run::Outcome};
+
+const FIRST_RETRY: Duration = Duration::from_secs(5);
+/// A stalled source is woken by a change to it or to what it refers to. This is only a backstop.
+const STALLED_INTERVALS: u32 = 10;
+/// One mistaken header must not end discovery for good.
+const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(1);
+
+#[derive(Default)]
+pub struct Schedule {
+    /// By the clock. `None` means now.
+    regular: Option<Instant>,
+    /// By the webhook or the annotation.
+    requested: Option<Instant>,
+    /// The inventory asked to be left alone until then.
+    not_before: Option<Instant>,
+}
+
+impl Schedule {
+    pub fn due(&self, now: Instant) -> Instant {
+        let regular = self.regular.unwrap_or(now);
+        self.requested.map_or(regular, |requested| regular.min(requested.max(self.not_before.unwrap_or(requested))))
+    }
+
+    /// The spec, or something that it refers to, changed.
+    pub fn run_now(&mut self) {
+        (self.regular, self.not_before) = (None, None);
+    }
+
+    /// A run must start no earlier than `at`, since calls until then count on it.
+    pub fn request(&mut self, at: Instant) {
+        self.requested = Some(at);
+    }
+
+    pub fn started(&mut self, now: Instant) {
+        self.requested.take_if(|requested| *requested <= now);
+        // Until the run ends, and unless something changes during it.
+        self.regular = Some(now + LONGEST_RETRY_AFTER);
+    }
+
+    /// `failures` counts this run too. Returns the time until the next regular run.
+    pub fn finished(&mut self, outcome: &Outcome, failures: i32, interval: Duration, now: Instant) -> Duration {
+        let mut retries = RetryDelay::new(FIRST_RETRY, interval);
+        let mut retry = || (0..failures.clamp(1, 64)).map(|_| retries.advance()).last().unwrap_or(FIRST_RETRY);
+        // Sources that were created together drift apart.
+        let jittered = |delay: Duration| delay.mul_f64(rand::random_range(1.0..1.1));
+        self.not_before = None;
+        let delay = match outcome {
+            Outcome::Failed(Failure::Stalled { .. }) => jittered(interval * STALLED_INTERVALS),
+            Outcome::Failed(Failure::Fetch { retry_after: Some(asked), .. }) => {
+                let asked = LONGEST_RETRY_AFTER.min(*asked);
+                self.not_before = Some(now + asked);
+                retry().max(asked)
+            }
+            Outcome::Failed(Failure::Fetch { .. }) => retry(),
+            Outcome::Done(done) if !done.written.failures.is_empty() => retry(),
+            Outcome::Done(_) | Outcome::TooMany { .. } => jittered(interval),
+        };
+        self.regular = self.regular.map(|_| now + delay);
+        delay
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const INTERVAL: Duration = Duration::from_mins(5);
+    const SECOND: Duration = Duration::from_secs(1);
+
+    fn failed(retry_after: Option<u32>) -> Outcome {
+        Outcome::Failed(Failure::Fetch {
+            message: String::new(),
+            retry_after: retry_after.map(|seconds| SECOND * seconds),
+        })
+    }
+
+    #[test]
+    fn retries_double_from_five_seconds_up_to_the_interval() {
+        for (failures, expected) in [(1, 5.0), (2, 10.0), (4, 40.0), (7, 300.0), (i32::MAX, 300.0)] {
+            let delay = Schedule::default().finished(&failed(None), failures, INTERVAL, Instant::now());
+            assert!(
+                (0.89..1.11).contains(&(delay.as_secs_f64() / expected)) && delay <= INTERVAL,
+                "{failures}: {delay:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn retry_after_holds_back_requests_but_not_a_new_spec() {
+        let (mut schedule, now) = (Schedule::default(), Instant::now());
+        schedule.started(now);
+        schedule.finished(&failed(Some(900)), 1, INTERVAL, now);
+        schedule.request(now);
+        assert_eq!(schedule.due(now), now + SECOND * 900);
+        schedule.run_now();
+        assert_eq!(schedule.due(now), now);
+    }
+
+    #[test]
+    fn neither_a_run_inside_its_window_nor_one_under_way_uses_up_a_request() {
+        let (mut schedule, now) = (Schedule::default(), Instant::now());
+        schedule.request(now + SECOND);
+        schedule.started(now);
+        schedule.finished(&failed(None), 9, INTERVAL, now);
+        assert_eq!(schedule.due(now), now + SECOND);
+
+        schedule.started(now + SECOND);
+        schedule.run_now();
+        schedule.finished(&failed(None), 9, INTERVAL, now);
+        assert_eq!(schedule.due(now), now);
+    }
+}
