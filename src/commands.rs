@@ -5,5 +5,4 @@ pub mod preview;
 pub mod render;
 
 mod manifests;
-mod mask;
 mod print;

@@ -13,7 +13,7 @@ use std::{process::ExitCode, sync::Arc};
 
 use actix::Arbiter;
 use anyhow::Context;
-use fleet_cluster::Clusters;
+use fleet_cluster::{Clusters, Pushers};
 use fleet_discovery::{Sources, webhook};
 use fleet_pipeline::{Environment, Resolver};
 use fleet_resources::Kind;
@@ -52,7 +52,7 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
         metrics: fleet_discovery::Metrics::register(&registry)?,
         parsers: Arc::new(Semaphore::new(options.targetsource_concurrency.into())),
     };
-    http::serve(&options, &supervisor, &cache, registry, webhook::routes(cache.clone(), clients.work.clone()))?;
+    http::serve(&options, &supervisor, &cache, registry.clone(), webhook::routes(cache.clone(), clients.work.clone()))?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "starting");
 
     let (watcher_client, shared) = (clients.work.clone(), sources.clone());
@@ -66,7 +66,13 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
         supervisor: supervisor.clone(),
         cache: cache.clone(),
         kubernetes: clients.work,
-        collectors: fleet_collector::http_client().context("cannot make the client for collectors")?,
+        pushers: Pushers {
+            supervisor: supervisor.clone(),
+            client: fleet_collector::http_client().context("cannot make the client for collectors")?,
+            logins: Arc::default(),
+        },
+        metrics: fleet_cluster::Metrics::register(&registry)?,
+        resolvers: Directory::default(),
         status,
         directory: Directory::default(),
     };
@@ -125,8 +131,14 @@ fn start_writers(
     environment: Arc<Environment>,
 ) -> Vec<Child> {
     let Clusters { supervisor, cache, status, .. } = clusters.clone();
-    let resolvers =
-        Resolver::starter(supervisor.clone(), cache.clone(), environment, clusters.plan_sink(), status.clone());
+    let resolvers = Resolver::starter(
+        supervisor.clone(),
+        cache.clone(),
+        environment,
+        clusters.plan_sink(),
+        status.clone(),
+        clusters.resolvers.clone(),
+    );
     vec![
         StatusWriter::spawn(&supervisor, status_client, cache.clone(), status),
         Children::spawn(&supervisor, cache.clone(), ("Pipeline", Kind::Pipeline), resolvers),

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, process::ExitCode, sync::Arc};
 
 use fleet_cluster::Demand;
-use fleet_collector::{Config, Wanted};
+use fleet_collector::{Config, Wanted, mask};
 use fleet_pipeline::{Environment, Resolution};
 use fleet_resources::{Kind, Name};
 use fleet_watcher::{Namespace, Snapshot};
@@ -12,7 +12,6 @@ use serde_json::{Value, json};
 
 use super::{
     manifests::Sources,
-    mask::mask,
     print::{Format, print},
 };
 
@@ -35,6 +34,9 @@ struct Rendering {
     /// For each Pipeline, its `status.status`.
     pipelines: BTreeMap<String, String>,
     unresolved: Vec<Unresolved>,
+    /// Values from Secrets, which may stand under any key.
+    #[serde(skip)]
+    secrets: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -89,7 +91,8 @@ impl Rendering {
                     let demand =
                         demands.entry(spec.cluster_ref.clone()).or_insert_with(|| Demand::new(namespace.clone()));
                     demand.set(&pipeline.meta.id(Kind::Pipeline, namespace), Some(resolution.plan()));
-                    (resolution.status(0).status, resolution.problems())
+                    self.secrets.extend_from_slice(resolution.secrets());
+                    (resolution.status(0, &Arc::default()).status, resolution.problems())
                 }
             };
             self.note(Kind::Pipeline, &label, problems);
@@ -114,8 +117,17 @@ impl Rendering {
             let wanted =
                 Wanted { targets: targets.collect(), flows: Arc::new(demand.flows(cluster, spec, namespace).0) };
             let mut config = json!(wanted.config(&Config::default()));
+            mask_values(&mut config, &self.secrets);
             mask(&mut config);
             self.clusters.insert(label, config);
         }
+    }
+}
+
+fn mask_values(value: &mut Value, secrets: &[String]) {
+    match value {
+        Value::Object(fields) => fields.values_mut().for_each(|value| mask_values(value, secrets)),
+        Value::String(text) if secrets.contains(text) => *value = json!(fleet_collector::Secret::MASK),
+        _ => {}
     }
 }

@@ -105,7 +105,7 @@ async fn at_rest_nothing_is_written_and_a_restart_changes_nothing() {
     drop(first);
     let second = Operator::start(&namespace, &[]);
     until_equal("the applies that confirm the Cluster's objects", true, async || {
-        second.leads().await && second.writes().await == 4
+        second.leads().await && second.writes().await == 5
     })
     .await;
     holds_for(3, "the stored objects", before, async || versions()).await;

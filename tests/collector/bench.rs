@@ -2,8 +2,9 @@
 
 use std::{net::Ipv4Addr, net::SocketAddr, process::Command, sync::Arc};
 
-use fleet_cluster::{Assignment, ClusterMail, Contact, PodReport, PodState, Pusher};
+use fleet_cluster::{Assignment, ClusterMail, Contact, Dialling, PodReport, PodState, Pushers};
 use fleet_collector::{Config, Device, Flows, Settings, Subscription, Wanted, WantedTarget};
+use fleet_resources::cluster::Connections;
 use fleet_simulator::DeviceInfo;
 use fleet_supervision::{Address, Child, Supervisor};
 use fleet_testkit::{Devices, Metrics, PASSWORD, Process, eventually, free_port, http};
@@ -18,6 +19,8 @@ pub struct Bench {
     pub wanted: Wanted,
     pub collector: Process,
     pub folder: TempDir,
+    pub dialling: Dialling,
+    restarts: i32,
     address: SocketAddr,
     scrape_port: u16,
     reports: Address<ClusterMail>,
@@ -33,6 +36,10 @@ pub fn with_bench(test: impl AsyncFnOnce(&mut Bench)) {
         test(&mut bench).await;
         assert!(bench.collector.is_running(), "the collector crashed");
     });
+}
+
+fn spawn_collector(folder: &TempDir) -> Process {
+    Process::spawn(Command::new("gnmic").args(["collector", "--config"]).arg(folder.path().join("config.yaml")))
 }
 
 pub fn settings() -> Settings {
@@ -53,13 +60,15 @@ impl Bench {
         let config = folder.path().join("config.yaml");
         std::fs::write(&config, format!("api-server:\n  address: {address}\nlog: true\n")).unwrap();
         let mut bench = Self {
-            collector: Process::spawn(Command::new("gnmic").args(["collector", "--config"]).arg(config)),
+            collector: spawn_collector(&folder),
             devices: Devices::start(Ipv4Addr::LOCALHOST.into()),
             wanted: Wanted::default(),
             scrape_port: free_port(),
             reports: Address::default(),
             pusher: None,
             revision: 0,
+            restarts: 0,
+            dialling: Connections::default().into(),
             report: None,
             folder,
             address,
@@ -118,14 +127,27 @@ impl Bench {
         self.revision += 1;
         let start = || {
             let client = fleet_collector::http_client().unwrap();
-            Pusher::spawn(&Supervisor::default(), client, ("net", "pod-0".into(), 0), self.reports.clone())
+            Pushers { supervisor: Supervisor::default(), client, logins: Arc::default() }.start(
+                "net",
+                "pod-0".into(),
+                0,
+                self.reports.clone(),
+            )
         };
-        let pod = PodState::Up { address: self.address, uid: "uid".into(), restarts: 0 };
+        let pod = PodState::Up { address: self.address, uid: "uid".into(), restarts: self.restarts };
         self.pusher.get_or_insert_with(start).0.send(Assignment {
             revision: self.revision,
             pod,
             wanted: Some(self.wanted.clone()),
+            dialling: self.dialling.clone(),
         });
+    }
+
+    /// Does what the kubelet does for a collector that has crashed.
+    pub fn restart_collector(&mut self) {
+        self.collector = spawn_collector(&self.folder);
+        self.restarts += 1;
+        self.assign();
     }
 
     pub fn stop_pusher(&mut self) {

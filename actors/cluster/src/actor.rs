@@ -1,5 +1,8 @@
 //! The Cluster actor: one for each Cluster.
 
+mod objects;
+mod remedies;
+
 use std::{
     cell::{Cell, RefCell},
     collections::BTreeMap,
@@ -8,8 +11,8 @@ use std::{
     time::Duration,
 };
 
-use actix::{Actor, ActorFutureExt, AsyncContext, Context, Handler, WrapFuture};
-use fleet_pipeline::PlanSink;
+use actix::{Actor, Context, Handler};
+use fleet_pipeline::{PlanSink, ResolverMail};
 use fleet_resources::{
     Kind, LabelSelector, ObjectId, ObjectKey,
     cluster::{ClusterSpec, ClusterStatus},
@@ -18,16 +21,16 @@ use fleet_resources::{
 };
 use fleet_status::{Report, Reporter};
 use fleet_supervision::{ActorId, Address, Alarm, Child, Directory, Outbox, Supervised, Supervisor, Vitals};
-use fleet_watcher::{Cache, Document, Follower, Interest, Interests, Namespace, Object, Snapshot, StatefulSetInfo};
+use fleet_watcher::{Cache, Follower, Interest, Interests, Namespace, Object, Snapshot, StatefulSetInfo};
 use tokio::time::Instant;
 
+use self::{objects::Objects, remedies::Remedies};
 use crate::{
-    Assignment, ClusterMail, Demand, PodState, Pusher,
+    Assignment, ClusterMail, Demand, Metrics, PodState, Pushers,
     fleet::{Fleet, Size},
-    manifests, names, owned,
-    ports::Endpoint,
+    metrics::Series,
+    names,
     status::{self, Facts},
-    workload::Workload,
 };
 
 /// A starting actor keeps the stored status for this long rather than report what it has yet to learn.
@@ -39,7 +42,9 @@ pub struct Clusters {
     pub supervisor: Supervisor,
     pub cache: Cache,
     pub kubernetes: kube::Client,
-    pub collectors: reqwest::Client,
+    pub pushers: Pushers,
+    pub metrics: Metrics,
+    pub resolvers: Directory<ObjectKey, ResolverMail>,
     pub status: Address<Report>,
     pub directory: Directory<ObjectKey, ClusterMail>,
 }
@@ -59,6 +64,7 @@ impl Clusters {
         let address = self.directory.address(id.key.clone());
         let lasting = Rc::new(Lasting {
             reporter: Reporter::new(id.clone(), self.status.clone()),
+            series: Series::new(self.metrics.clone(), id.key.clone()),
             shared: self.clone(),
             address: address.clone(),
             pushers: RefCell::default(),
@@ -75,21 +81,9 @@ struct Lasting {
     shared: Clusters,
     address: Address<ClusterMail>,
     reporter: Reporter,
+    series: Series,
     pushers: RefCell<BTreeMap<usize, (Address<Assignment>, Child)>>,
     revision: Cell<u64>,
-}
-
-/// How the Cluster's Kubernetes objects stand.
-#[derive(Default)]
-struct Objects {
-    workload: Workload,
-    endpoints: Vec<Endpoint>,
-    problems: Vec<String>,
-    /// Whether they need another review.
-    stale: bool,
-    writing: bool,
-    applied: bool,
-    again: Option<Instant>,
 }
 
 pub struct ClusterActor {
@@ -105,6 +99,7 @@ pub struct ClusterActor {
     changed: bool,
     /// Whether the Cluster was scaled while no actor watched. Known from the first turn on.
     scaled_meanwhile: Option<bool>,
+    remedies: Remedies,
     alarm: Alarm,
 }
 
@@ -119,6 +114,7 @@ impl ClusterActor {
             counts: ClusterStatus::default(),
             changed: true,
             scaled_meanwhile: None,
+            remedies: Remedies::default(),
             alarm: Alarm::default(),
             lasting,
             vitals,
@@ -136,7 +132,8 @@ impl ClusterActor {
 
     fn interests(&self) -> Interests {
         let ObjectKey { namespace, name, .. } = &self.lasting.id.key;
-        let workload = [Kind::StatefulSet, Kind::Service].map(|kind| self.key(kind, &names::workload(name)));
+        let workload = [Kind::StatefulSet, Kind::Service, Kind::PodDisruptionBudget]
+            .map(|kind| self.key(kind, &names::workload(name)));
         let scrapes = self.objects.endpoints.iter().map(|endpoint| self.key(Kind::Service, &endpoint.service));
         let named = [self.lasting.id.key.clone()].into_iter().chain(self.documents()).chain(workload).chain(scrapes);
         let labelled = [Kind::Pod, Kind::Service].map(|kind| (kind, LabelSelector::of(names::selector(name))));
@@ -169,8 +166,8 @@ impl ClusterActor {
         names::ordinal(&status.cluster_states.get(&*self.lasting.id.key.name)?.pod)
     }
 
-    fn deliver(&mut self, spec: &ClusterSpec, snapshot: &Snapshot, complete: bool) {
-        let size = Size { replicas: spec.replicas.into(), capacity: spec.pod_capacity() };
+    /// Returns when to do it again even without news.
+    fn deliver(&mut self, size: Size, snapshot: &Snapshot, complete: bool) -> Option<Instant> {
         if !self.fleet.is_placed() && complete && self.fleet.has_heard_all() {
             let targets =
                 self.demand.keys().filter_map(|target| Some((target.clone(), self.recorded_pod(snapshot, target)?)));
@@ -180,51 +177,22 @@ impl ClusterActor {
             });
             self.lasting.address.send(ClusterMail::Changed);
         }
-        self.fleet.update(size, &mut self.demand);
+        let again = self.fleet.update(size, &mut self.demand, Instant::now());
 
-        let Lasting { id, shared, address, pushers, revision, reporter } = &*self.lasting;
+        let Lasting { id, shared, address, pushers, revision, reporter, series } = &*self.lasting;
         let mut pushers = pushers.borrow_mut();
         pushers.retain(|ordinal, _| self.fleet.has_pod(*ordinal));
         for (ordinal, assignment) in self.fleet.take_assignments() {
             revision.set(assignment.revision);
-            let pod = (&*id.key.namespace, names::pod(&id.key.name, ordinal), ordinal);
-            let spawn = || Pusher::spawn(&shared.supervisor, shared.collectors.clone(), pod, address.clone());
+            let spawn =
+                || shared.pushers.start(&id.key.namespace, names::pod(&id.key.name, ordinal), ordinal, address.clone());
             pushers.entry(ordinal).or_insert_with(spawn).0.send(assignment);
         }
-        if self.fleet.is_placed() {
+        if let Some((whole, pods)) = self.fleet.census() {
             reporter.states(self.fleet.states());
+            series.show(whole, &pods);
         }
-    }
-
-    fn keep_objects(&mut self, spec: &ClusterSpec, snapshot: &Snapshot, complete: bool, context: &mut Context<Self>) {
-        let fetching = self.documents().iter().any(|key| *snapshot.document(key) == Document::Pending);
-        let (id, objects, now) = (&self.lasting.id, &mut self.objects, Instant::now());
-        objects.stale |= objects.again.take_if(|again| *again <= now).is_some();
-        if objects.writing || !objects.stale || fetching || status::unsupported(spec).is_some() {
-            return;
-        }
-        // On a partial view, the Secret would lose files and a Service its port.
-        let (endpoints, files) = if complete { (&*objects.endpoints, self.demand.files()) } else { Default::default() };
-        let manifests = manifests::all(id, spec, endpoints, &files);
-        let review = objects.workload.review(id, manifests, complete, snapshot.namespace(&id.key.namespace), now);
-        let portless = endpoints.iter().filter(|endpoint| endpoint.port.is_none());
-        let portless = portless.map(|endpoint| format!("no port is left for the Output {}", endpoint.scrape.key));
-        objects.problems = review.problems.into_iter().chain(portless).collect();
-        (objects.stale, objects.again, objects.writing) = (false, review.again, review.change.is_some());
-        let Some(change) = review.change else {
-            objects.applied = true;
-            return;
-        };
-        objects.applied = false;
-        let (client, namespace) = (self.lasting.shared.kubernetes.clone(), id.key.namespace.clone());
-        let write = async move { (owned::perform(&client, &namespace, &change).await, change) };
-        context.spawn(write.into_actor(self).map(|(outcome, change), actor, context| {
-            if let Some((reason, message)) = actor.objects.workload.record(&change, outcome, Instant::now()) {
-                actor.lasting.reporter.note(reason, message);
-            }
-            (actor.objects.writing, actor.objects.stale) = (false, true);
-            actor.act(context);
-        }));
+        again
     }
 
     fn report(&self, facts: &Facts<'_>) {
@@ -323,11 +291,21 @@ impl Supervised for ClusterActor {
             let (flows, endpoints) = self.demand.flows(name, spec, namespace);
             self.fleet.set_pods(pod_states(stateful_set, spec.replicas, namespace));
             self.fleet.set_flows(flows);
+            self.fleet.set_connections(spec.connections.unwrap_or_default());
             (self.objects.endpoints, self.objects.stale, self.counts) = (endpoints, true, self.demand.flow_counts());
             self.follower.follow(self.interests());
         }
         let awaited = self.awaited(namespace);
-        self.deliver(spec, &snapshot, awaited.is_empty());
+        let replacing = rollout.is_some_and(|set| set.replacing);
+        let size = Size {
+            replicas: spec.replicas.into(),
+            capacity: spec.pod_capacity(),
+            grace: spec.failover_after(),
+            replacing,
+        };
+        let vigil = self.deliver(size, &snapshot, awaited.is_empty());
+        self.remedy(context);
+        self.size_stateful_set(size.replicas, rollout);
         self.keep_objects(spec, &snapshot, awaited.is_empty(), context);
         self.report(&Facts {
             name,
@@ -341,7 +319,7 @@ impl Supervised for ClusterActor {
         });
 
         let silence_ends = Some(self.started + STARTUP_SILENCE).filter(|end| *end > Instant::now());
-        if let Some(again) = self.objects.again.into_iter().chain(silence_ends).min() {
+        if let Some(again) = self.objects.again.into_iter().chain(silence_ends).chain(vigil).min() {
             self.alarm.set(again - Instant::now(), context);
         }
     }

@@ -150,6 +150,10 @@ impl Demand {
         }
     }
 
+    pub(crate) fn has_held_target(&self) -> bool {
+        self.targets.values().any(|selected| selected.device == Device::Held)
+    }
+
     pub(crate) fn keys(&self) -> impl Iterator<Item = &Key> {
         self.targets.keys()
     }

@@ -1,18 +1,25 @@
 //! Hands Targets to pods, and takes in what the pods report. No I/O.
 //!
-//! A Target is never given to one pod until every other has confirmed that it does not have it.
+//! A Target is never given to one pod until every other has confirmed that it does not have it,
+//! or has been silent for the whole grace period.
+
+mod failover;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
+    time::Duration,
 };
 
 use fleet_collector::{Device, Flows, Key, Wanted, WantedTarget};
+use fleet_resources::cluster::Connections;
 use fleet_status::TargetStates;
 use fleet_watcher::{changed_keys, put};
 use imbl::OrdMap;
+use tokio::time::Instant;
 
-use crate::{Assignment, Contact, Demand, Placement, PodReport, PodState};
+use self::failover::Vigil;
+use crate::{Assignment, Contact, Demand, Dialling, Placement, PodReport, PodState};
 
 struct Pod {
     state: PodState,
@@ -22,11 +29,12 @@ struct Pod {
     /// The revision of its latest assignment.
     revision: u64,
     report: Option<PodReport>,
+    vigil: Vigil,
 }
 
 impl Pod {
     fn may_hold(&self, target: &str) -> bool {
-        self.withdrawn.contains_key(target) || self.reports(target)
+        (self.is_reached() || !self.vigil.written_off) && (self.withdrawn.contains_key(target) || self.reports(target))
     }
 
     fn reports(&self, target: &str) -> bool {
@@ -47,7 +55,14 @@ impl Pod {
 pub struct Size {
     pub replicas: usize,
     pub capacity: Option<usize>,
+    /// How long a pod may be out of reach before its Targets move.
+    pub grace: Duration,
+    /// Whether a rollout is replacing the pods.
+    pub replacing: bool,
 }
+
+/// Numbers of Targets: expected, assigned and streaming.
+pub type Census = [usize; 3];
 
 pub struct Fleet {
     /// The revision of the assignments that are being drawn up.
@@ -57,6 +72,7 @@ pub struct Fleet {
     placement: Option<Placement>,
     rebalance_due: bool,
     flows: Arc<Flows>,
+    dialling: (Option<Connections>, Dialling),
     /// Placed, but another pod may still have them.
     waiting: BTreeSet<Key>,
     /// Whose entry in `states` may be out of date.
@@ -73,6 +89,7 @@ impl Fleet {
             placement: None,
             rebalance_due: false,
             flows: Arc::default(),
+            dialling: Default::default(),
             waiting: BTreeSet::new(),
             stale: BTreeSet::new(),
             states: TargetStates::new(),
@@ -92,6 +109,7 @@ impl Fleet {
                 withdrawn: HashMap::new(),
                 revision,
                 report: None,
+                vigil: Vigil::default(),
             };
             let pod = self.pods.entry(ordinal).or_insert_with(new);
             if pod.state != state {
@@ -103,6 +121,13 @@ impl Fleet {
     pub fn set_flows(&mut self, flows: Flows) {
         if *self.flows != flows {
             self.flows = Arc::new(flows);
+            self.touch_all();
+        }
+    }
+
+    pub fn set_connections(&mut self, connections: Connections) {
+        if self.dialling.0 != Some(connections) {
+            self.dialling = (Some(connections), connections.into());
             self.touch_all();
         }
     }
@@ -166,23 +191,29 @@ impl Fleet {
         self.place(targets, size, demand);
     }
 
-    /// Follows the demand and the reports so far.
-    pub fn update(&mut self, size: Size, demand: &mut Demand) {
-        if self.is_placed() {
-            self.place(demand.take_changed_targets(), size, demand);
-        }
+    /// Follows the demand and the reports so far. Returns when to do so again even without news.
+    pub fn update(&mut self, size: Size, demand: &mut Demand, now: Instant) -> Option<Instant> {
+        self.placement.as_ref()?;
+        let again = self.keep_vigil(size, now);
+        self.place(demand.take_changed_targets(), size, demand);
+        again
     }
 
     fn place(&mut self, mut changed: BTreeSet<Key>, size: Size, demand: &Demand) {
+        let standings = self.standings(size.replicas);
         let Some(placement) = &mut self.placement else { return };
+        placement.set_standings(standings);
         // A held Target's settings exist only in the pod that runs it.
         let movable = |target: &Key| demand.target(target).is_some_and(|wanted| wanted.device != Device::Held);
         // Removals first, so that the loads which additions see are the final ones.
         changed.iter().filter(|target| demand.target(target).is_none()).for_each(|target| placement.remove(target));
         self.rebalance_due |= placement.resize(size.replicas, size.capacity, movable);
         changed.iter().filter(|target| movable(target)).for_each(|target| placement.add(target.clone()));
+        placement.fail_over(movable);
         // Moving a Target to a pod that is not up yet would only interrupt it.
-        if self.rebalance_due && self.pods.range(..size.replicas).all(|(_, pod)| pod.is_reached()) {
+        if self.rebalance_due
+            && self.pods.range(..size.replicas).all(|(_, pod)| pod.is_reached() || pod.vigil.written_off)
+        {
             placement.rebalance(movable);
             self.rebalance_due = false;
         }
@@ -235,9 +266,37 @@ impl Fleet {
         let assignments = changed.map(|(ordinal, pod)| {
             let wanted =
                 self.is_placed().then(|| Wanted { flows: Arc::clone(&self.flows), targets: pod.given.clone() });
-            (*ordinal, Assignment { revision, pod: pod.state.clone(), wanted })
+            (*ordinal, Assignment { revision, pod: pod.state.clone(), wanted, dialling: self.dialling.1.clone() })
         });
         assignments.collect()
+    }
+
+    /// The pods that must stay: a surplus one goes only when it has confirmed that it is empty.
+    pub fn needed_replicas(&self, replicas: usize) -> usize {
+        let is_empty =
+            |pod: &Pod| pod.withdrawn.is_empty() && pod.report.as_ref().is_some_and(|report| report.targets.is_empty());
+        let draining = self.pods.range(replicas..).rfind(|(_, pod)| pod.is_reached() && !is_empty(pod));
+        draining.map_or(replicas, |(ordinal, _)| ordinal + 1)
+    }
+
+    pub fn reports(&self) -> impl Iterator<Item = &PodReport> {
+        self.pods.values().filter_map(|pod| pod.report.as_ref())
+    }
+
+    /// For the whole Cluster, and for each pod.
+    pub fn census(&self) -> Option<(Census, Vec<(usize, Census)>)> {
+        let placement = self.placement.as_ref()?;
+        let streaming = |pod: &Pod| pod.report.as_ref().map_or(0, |report| report.streaming);
+        let pods = self
+            .pods
+            .iter()
+            .map(|(ordinal, pod)| (*ordinal, [placement.load(*ordinal), pod.given.len(), streaming(pod)]));
+        let whole = [
+            placement.assigned() + placement.unassigned(),
+            placement.assigned(),
+            self.pods.values().map(streaming).sum(),
+        ];
+        Some((whole, pods.collect()))
     }
 
     pub fn states(&self) -> TargetStates {

@@ -5,6 +5,7 @@ mod demand;
 mod fleet;
 mod mail;
 mod manifests;
+mod metrics;
 mod names;
 mod owned;
 mod placement;
@@ -15,7 +16,8 @@ mod workload;
 
 pub use actor::{ClusterActor, Clusters};
 pub use demand::Demand;
-pub use mail::{Assignment, ClusterMail, Contact, PodReport, PodState};
+pub use mail::{Assignment, ClusterMail, Contact, Dialling, PodReport, PodState};
+pub use metrics::Metrics;
 pub use placement::Placement;
-pub use pusher::Pusher;
+pub use pusher::Pushers;
 pub use status::unsupported;

@@ -1,11 +1,12 @@
 //! The messages between Resolvers, a Cluster actor and its Pushers.
 
-use std::{net::SocketAddr, sync::Arc};
+use std::{net::SocketAddr, num::NonZeroU32, sync::Arc};
 
 use fleet_collector::{Key, Wanted};
-use fleet_pipeline::Plan;
-use fleet_resources::{Name, ObjectId, target::ClusterState};
+use fleet_pipeline::{Failures, Plan};
+use fleet_resources::{Name, ObjectId, cluster::Connections, target::ClusterState};
 use fleet_supervision::Mail;
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use imbl::OrdMap;
 
 #[derive(Clone)]
@@ -55,6 +56,27 @@ pub struct Assignment {
     pub pod: PodState,
     /// With none, the Pusher only looks.
     pub wanted: Option<Wanted>,
+    pub dialling: Dialling,
+}
+
+/// A Cluster's `connections`.
+#[derive(Clone, Debug, Default)]
+pub struct Dialling {
+    pub handshake_first: bool,
+    /// Shared by the Cluster's Pushers.
+    pub pace: Option<Arc<DefaultDirectRateLimiter>>,
+}
+
+impl From<Connections> for Dialling {
+    fn from(Connections { per_second, handshake_first }: Connections) -> Self {
+        // A tenth of a second's worth at once keeps the rate even, and the steps few.
+        let quota =
+            |rate| Quota::per_second(rate).allow_burst(NonZeroU32::new(per_second / 10).unwrap_or(NonZeroU32::MIN));
+        Self {
+            handshake_first,
+            pace: NonZeroU32::new(per_second).map(|rate| Arc::new(RateLimiter::direct(quota(rate)))),
+        }
+    }
 }
 
 impl actix::Message for Assignment {
@@ -76,21 +98,27 @@ pub enum PodState {
     Up { address: SocketAddr, uid: Name, restarts: i32 },
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct PodReport {
     pub ordinal: usize,
     pub revision: u64,
     pub contact: Contact,
     /// Every Target that the pod is to have, or may still have.
     pub targets: OrdMap<Key, Arc<ClusterState>>,
+    /// How many of them are healthy.
+    pub streaming: usize,
+    pub failures: Failures,
+    /// The pod's UID and a Target, if that has blocked the collector for good.
+    pub wedged: Option<(Name, Key)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Contact {
     /// No collector runs, so the pod surely collects nothing.
     Down(String),
     /// A collector runs but cannot be read or changed. It may be collecting anything.
     Failing(String),
+    #[default]
     Delivering,
     /// The collector has taken all that is wanted.
     Settled,

@@ -27,7 +27,13 @@ pub struct Manifest {
 }
 
 /// In the order in which to apply them: a pod must not start before its file is right.
-pub fn all(cluster: &ObjectId, spec: &ClusterSpec, endpoints: &[Endpoint], files: &Files) -> Vec<Manifest> {
+pub fn all(
+    cluster: &ObjectId,
+    spec: &ClusterSpec,
+    replicas: usize,
+    endpoints: &[Endpoint],
+    files: &Files,
+) -> Vec<Manifest> {
     let name = &*cluster.key.name;
     let config = bootstrap(spec);
     let mut manifests = vec![
@@ -38,7 +44,9 @@ pub fn all(cluster: &ObjectId, spec: &ClusterSpec, endpoints: &[Endpoint], files
         let data: BTreeMap<_, _> = files.iter().map(|(file, content)| (file, ByteString(content.to_vec()))).collect();
         manifests.push(manifest(cluster, Kind::Secret, names::files(name), json!({"data": data})));
     }
-    manifests.push(stateful_set(cluster, spec, &config));
+    manifests.push(stateful_set(cluster, spec, replicas, &config));
+    let budget = json!({"spec": {"maxUnavailable": 1, "unhealthyPodEvictionPolicy": "AlwaysAllow", "selector": {"matchLabels": names::selector(name)}}});
+    manifests.push(manifest(cluster, Kind::PodDisruptionBudget, names::workload(name), budget));
     manifests.extend(endpoints.iter().filter_map(|endpoint| scrape_service(cluster, endpoint)));
     manifests
 }
@@ -58,7 +66,17 @@ fn manifest(cluster: &ObjectId, kind: Kind, name: String, mut body: Value) -> Ma
 
 /// Holds nothing that a Pipeline decides, so no Pipeline ever restarts a pod.
 fn bootstrap(spec: &ClusterSpec) -> String {
-    format!("api-server:\n  address: :{}\n  enable-metrics: true\nlog: true\n", spec.rest_port())
+    let actions = if spec.actions.is_empty() { String::new() } else { format!("actions: {}\n", json!(spec.actions)) };
+    // Its log would hold the settings of every Output and Input, passwords included.
+    format!("{actions}api-server:\n  address: :{}\n  enable-metrics: true\nlog: false\n", spec.rest_port())
+}
+
+/// The user's labels or annotations, under ours.
+fn under<'a>(
+    user: &BTreeMap<String, String>,
+    ours: impl IntoIterator<Item = (&'a str, &'a str)>,
+) -> BTreeMap<String, String> {
+    user.clone().into_iter().chain(ours.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned()))).collect()
 }
 
 fn ports(spec: &ClusterSpec) -> impl Iterator<Item = (&'static str, u16)> {
@@ -76,15 +94,21 @@ fn headless_service(cluster: &ObjectId, spec: &ClusterSpec) -> Manifest {
     manifest(cluster, Kind::Service, names::workload(name), body)
 }
 
-fn stateful_set(cluster: &ObjectId, spec: &ClusterSpec, config: &str) -> Manifest {
+fn stateful_set(cluster: &ObjectId, spec: &ClusterSpec, replicas: usize, config: &str) -> Manifest {
     let name = &*cluster.key.name;
-    let body = json!({"spec": {
-        "replicas": spec.replicas,
+    let labels = under(&spec.pod_labels, names::labels(name).iter().map(|(key, value)| (key.as_str(), value.as_str())));
+    let volumes = [
+        json!({"name": "config", "configMap": {"name": names::config_map(name)}}),
+        json!({"name": "target-tls", "secret": {"secretName": names::files(name), "optional": true, "defaultMode": 0o440}}),
+        json!({"name": "tmp", "emptyDir": {}}),
+    ];
+    let mut body = json!({"spec": {
+        "replicas": replicas,
         "serviceName": names::workload(name),
         "podManagementPolicy": "Parallel",
         "selector": {"matchLabels": names::selector(name)},
         "template": {
-            "metadata": {"labels": names::labels(name), "annotations": {CONFIG_DIGEST: digest(config, 16)}},
+            "metadata": {"labels": labels, "annotations": under(&spec.pod_annotations, [(CONFIG_DIGEST, &*digest(config, 16))])},
             "spec": {
                 "automountServiceAccountToken": false,
                 // A Service named gnmic-… would set GNMIC_… variables, which override the file.
@@ -97,19 +121,34 @@ fn stateful_set(cluster: &ObjectId, spec: &ClusterSpec, config: &str) -> Manifes
                     "seccompProfile": {"type": "RuntimeDefault"},
                 },
                 "containers": [container(spec)],
-                "volumes": [
-                    {"name": "config", "configMap": {"name": names::config_map(name)}},
-                    {"name": "target-tls", "secret": {"secretName": names::files(name), "optional": true, "defaultMode": 0o440}},
-                    {"name": "tmp", "emptyDir": {}},
-                ],
+                "volumes": followed_by(volumes, &spec.volumes),
             },
         },
     }});
+    let chosen = [
+        ("nodeSelector", json!(spec.node_selector)),
+        ("tolerations", json!(spec.tolerations)),
+        ("affinity", json!(spec.affinity)),
+        ("topologySpreadConstraints", json!(spec.topology_spread_constraints)),
+        ("priorityClassName", json!(spec.priority_class_name)),
+        ("imagePullSecrets", json!(spec.image_pull_secrets)),
+        ("serviceAccountName", json!(spec.service_account_name)),
+        // The API server would restore the account from this older name of it.
+        ("serviceAccount", json!(spec.service_account_name)),
+    ];
+    for (field, value) in chosen.into_iter().filter(|(_, value)| ![Value::Null, json!([]), json!({})].contains(value)) {
+        body["spec"]["template"]["spec"][field] = value;
+    }
     manifest(cluster, Kind::StatefulSet, names::workload(name), body)
 }
 
 fn container(spec: &ClusterSpec) -> Value {
     let health = json!({"path": "/api/v1/healthz", "port": PodInfo::REST_PORT});
+    let mounts = [
+        json!({"name": "config", "mountPath": CONFIG_PATH, "subPath": "config.yaml", "readOnly": true}),
+        json!({"name": "target-tls", "mountPath": FILES_PATH, "readOnly": true}),
+        json!({"name": "tmp", "mountPath": "/tmp"}),
+    ];
     // Server-side apply refuses a repeated name. As in a pod, the last one counts.
     let last = spec
         .env
@@ -132,20 +171,16 @@ fn container(spec: &ClusterSpec) -> Value {
             "readOnlyRootFilesystem": true,
             "capabilities": {"drop": ["ALL"]},
         },
-        "volumeMounts": [
-            {"name": "config", "mountPath": CONFIG_PATH, "subPath": "config.yaml", "readOnly": true},
-            {"name": "target-tls", "mountPath": FILES_PATH, "readOnly": true},
-            {"name": "tmp", "mountPath": "/tmp"},
-        ],
+        "volumeMounts": followed_by(mounts, &spec.volume_mounts),
     })
+}
+
+fn followed_by(ours: [Value; 3], theirs: &[impl serde::Serialize]) -> Vec<Value> {
+    ours.into_iter().chain(theirs.iter().map(|item| json!(item))).collect()
 }
 
 fn scrape_service(cluster: &ObjectId, Endpoint { pipeline, scrape, service, port }: &Endpoint) -> Option<Manifest> {
     let port = (*port)?;
-    let with = |user: &BTreeMap<String, String>, ours: &[(&str, &str)]| {
-        let ours = ours.iter().map(|(key, value)| ((*key).to_owned(), (*value).to_owned()));
-        user.clone().into_iter().chain(ours).collect::<BTreeMap<_, _>>()
-    };
     let labels = [
         (names::SERVICE_TYPE_LABEL, "prometheus-output"),
         (names::PIPELINE_LABEL, &names::label_value(pipeline)),
@@ -159,7 +194,7 @@ fn scrape_service(cluster: &ObjectId, Endpoint { pipeline, scrape, service, port
         (PORT_RECORD, &number),
     ];
     let body = json!({
-        "metadata": {"labels": with(&scrape.service.labels, &labels), "annotations": with(&scrape.service.annotations, &annotations)},
+        "metadata": {"labels": under(&scrape.service.labels, labels), "annotations": under(&scrape.service.annotations, annotations)},
         "spec": {
             "type": scrape.service.type_,
             "selector": names::selector(&cluster.key.name),

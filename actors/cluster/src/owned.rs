@@ -27,14 +27,20 @@ pub async fn perform(client: &Client, namespace: &str, change: &Change) -> Outco
             apply(&api(manifest.kind), manifest, live.as_ref()).await.map(|raw| Some(Meta::of(&raw)))
         }
         Change::Delete(kind, Meta { name, uid, .. }) => {
-            let preconditions = Preconditions { uid: Some(uid.to_string()), resource_version: None };
-            match api(*kind).delete(name, &DeleteParams::background().preconditions(preconditions)).await {
-                Err(kube::Error::Api(refusal)) if refusal.is_not_found() => Ok(None),
-                other => other.map(|_| None),
-            }
+            delete(client, namespace, *kind, name, uid).await.map(|()| None)
         }
     };
     result.map_err(|error| api_failure(&error))
+}
+
+/// Deletes an object if it is still the one with this UID.
+pub async fn delete(client: &Client, namespace: &str, kind: Kind, name: &str, uid: &str) -> kube::Result<()> {
+    let parameters =
+        DeleteParams::background().preconditions(Preconditions { uid: Some(uid.to_owned()), resource_version: None });
+    match Api::<Raw>::namespaced_with(client.clone(), namespace, &kind.api_resource()).delete(name, &parameters).await {
+        Err(kube::Error::Api(refusal)) if refusal.is_not_found() || refusal.is_conflict() => Ok(()),
+        other => other.map(drop),
+    }
 }
 
 async fn apply(api: &Api<Raw>, manifest: &Manifest, live: Option<&Meta>) -> kube::Result<Raw> {

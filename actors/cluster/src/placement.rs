@@ -4,10 +4,22 @@ use std::collections::{BTreeSet, HashMap};
 
 use fleet_collector::Key;
 
+/// How far a pod can be relied on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    #[default]
+    Sound,
+    /// It keeps its Targets, and gets more only if no sound pod has room.
+    Doubtful,
+    /// It keeps only the Targets that no other pod has room for.
+    Gone,
+}
+
 #[derive(Debug, Default)]
 pub struct Placement {
     capacity: Option<usize>,
     pods: Vec<BTreeSet<Key>>,
+    standings: Vec<Standing>,
     owners: HashMap<Key, usize>,
     unassigned: BTreeSet<Key>,
     moved: BTreeSet<Key>,
@@ -85,9 +97,37 @@ impl Placement {
         true
     }
 
+    pub(crate) fn set_standings(&mut self, standings: Vec<Standing>) {
+        self.standings = standings;
+    }
+
+    fn standing(&self, pod: usize) -> Standing {
+        self.standings.get(pod).copied().unwrap_or_default()
+    }
+
+    pub(crate) fn load(&self, pod: usize) -> usize {
+        self.pods.get(pod).map_or(0, BTreeSet::len)
+    }
+
+    pub(crate) fn assigned(&self) -> usize {
+        self.owners.len()
+    }
+
+    /// Moves the Targets of pods that are gone to the others, as far as they have room.
+    pub(crate) fn fail_over(&mut self, movable: impl Fn(&Key) -> bool) {
+        for gone in (0..self.pods.len()).filter(|pod| self.standing(*pod) == Standing::Gone).collect::<Vec<_>>() {
+            while let Some(refuge) = self.emptiest().filter(|pod| self.standing(*pod) != Standing::Gone)
+                && let Some(target) = self.pods[gone].iter().find(|target| movable(target)).cloned()
+            {
+                self.release(&target);
+                self.assign(target, refuge);
+            }
+        }
+    }
+
     /// Evens out the loads with the fewest moves.
     pub fn rebalance(&mut self, movable: impl Fn(&Key) -> bool) {
-        while let Some(emptiest) = self.emptiest() {
+        while let Some(emptiest) = self.emptiest().filter(|pod| self.standing(*pod) == Standing::Sound) {
             let floor = self.pods[emptiest].len() + 1;
             let donors = self.pods.iter().filter(|members| members.len() > floor);
             let donors =
@@ -105,7 +145,7 @@ impl Placement {
 
     fn emptiest(&self) -> Option<usize> {
         let roomy = self.pods.iter().enumerate().filter(|(_, members)| self.has_room(members));
-        roomy.min_by_key(|(_, members)| members.len()).map(|(pod, _)| pod)
+        roomy.min_by_key(|(pod, members)| (self.standing(*pod), members.len())).map(|(pod, _)| pod)
     }
 
     fn fill(&mut self) {

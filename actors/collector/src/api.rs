@@ -9,17 +9,21 @@ use std::{
 };
 
 use fleet_resources::text::{causes, clip};
+use futures::Stream;
 use reqwest::{Client, RequestBuilder, StatusCode};
 use serde::{Deserialize, de::DeserializeOwned};
 
-use crate::{Action, Config, Flows, Key, Observation, Plugin, Running, Step, Subscription, Target};
+use crate::{
+    Action, Config, Flows, Key, Observation, Plugin, Running, Step, Subscription, Target,
+    plugin_states::{self, PluginState},
+};
 
 /// The collector refuses targets when there is no subscription at all, so this one fills in.
 pub(crate) const UNUSED: &str = "_unused";
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// The largest call, an apply of a full pod, takes a tenth of a second.
-const CALL_TIMEOUT: Duration = Duration::from_secs(10);
+const CALL_TIMEOUT: Duration = Duration::from_secs(5);
 /// A pod with 100,000 targets answers with 40 MB.
 const MAX_REPLY_BYTES: usize = 256 << 20;
 
@@ -42,7 +46,6 @@ pub fn http_client() -> reqwest::Result<Client> {
         .redirect(reqwest::redirect::Policy::none())
         .tls_certs_only([])
         .connect_timeout(CONNECT_TIMEOUT)
-        .timeout(CALL_TIMEOUT)
         .build()
 }
 
@@ -91,7 +94,7 @@ impl Collector {
     pub async fn take(&self, step: Step) -> Result<(), Error> {
         match step.action {
             Action::Apply(config) => self.post("config/apply", &acceptable(config)).await?,
-            Action::Post(targets) => {
+            Action::Post(targets) | Action::Dial(targets) => {
                 for target in &targets {
                     self.post("config/targets", target).await?;
                 }
@@ -99,6 +102,13 @@ impl Collector {
         }
         tokio::time::sleep(step.pause).await;
         Ok(())
+    }
+
+    /// The state of each output and input, and every change of it. Keep it for the collector's life.
+    pub fn plugin_states(&self) -> impl Stream<Item = PluginState> + use<> {
+        let follow =
+            |kind| Box::pin(plugin_states::follow(self.client.clone(), self.url(&format!("sse/{kind}?store=state"))));
+        futures::stream::select(follow("outputs"), follow("inputs"))
     }
 
     async fn get(&self, route: &'static str) -> Result<Vec<u8>, Error> {
@@ -139,7 +149,7 @@ async fn call(route: &'static str, request: RequestBuilder) -> Result<Vec<u8>, E
         errors: Vec<String>,
     }
     let unreachable = |error: reqwest::Error| Error::Unreachable(causes(&error.without_url()));
-    let mut response = request.send().await.map_err(unreachable)?;
+    let mut response = request.timeout(CALL_TIMEOUT).send().await.map_err(unreachable)?;
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
         if body.len() + chunk.len() > MAX_REPLY_BYTES {

@@ -125,9 +125,8 @@ impl Settings {
         u64::try_from(duration.as_nanos()).map_or(LONGEST, |nanos| nanos.min(LONGEST))
     }
 
-    /// Whether the collector might fail before it even has a client for the target.
-    pub(crate) fn can_fail_setup(&self) -> bool {
-        !(self.tls_ca.is_empty() && self.tls_cert.is_empty() && self.cipher_suites.is_empty())
+    pub(crate) fn files(&self) -> [&str; 3] {
+        [&self.tls_ca, &self.tls_cert, &self.tls_key]
     }
 }
 
@@ -141,7 +140,7 @@ pub struct Keepalive {
 }
 
 /// Text that only the collector may see.
-#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Secret(String);
 
 impl Secret {
@@ -223,10 +222,6 @@ pub struct Plugin(pub Map<String, Value>);
 
 impl Plugin {
     pub const PROCESSORS: &str = "event-processors";
-
-    pub fn type_(&self) -> &str {
-        self.0.get("type").and_then(Value::as_str).unwrap_or_default()
-    }
 
     pub fn set(&mut self, key: &str, value: impl Serialize) {
         self.0.insert(key.to_owned(), serde_json::json!(value));

@@ -6,7 +6,7 @@ use fleet_resources::{
     text::{clip, summarize},
 };
 
-use crate::{Key, Observation, Subscription};
+use crate::{Key, Observation, Subscription, logins::Login};
 
 const REASON_BYTES: usize = 512;
 
@@ -17,8 +17,10 @@ pub enum Health {
     Streaming,
     /// The start failed, or someone stopped it. The collector will never try again.
     Failed,
-    /// A stream broke and the collector is retrying it.
-    Retrying,
+    /// The connection broke, and the collector is restoring it and the streams.
+    Reconnecting,
+    /// The device is there and ends these streams, and the collector keeps retrying them.
+    Rejected(Vec<Key>),
     /// These streams are not open, and the collector is not retrying them.
     Dead(Vec<Key>),
 }
@@ -35,14 +37,33 @@ impl Observation {
             |name: &&Key| self.stored.flows.subscriptions.get(*name).is_none_or(|it| it.mode == Subscription::STREAM);
         let closed = |name: &&Key| state.subscriptions.get(&***name).is_none_or(|stream| stream != RUNNING);
         let closed: Vec<_> = running.config.subscriptions.iter().filter(lasting).filter(closed).cloned().collect();
-        if !state.failed_reason.is_empty() {
-            Health::Retrying
-        } else if !running.is_started() || (running.may_be_dialling() && state.subscriptions.is_empty()) {
-            Health::Starting
-        } else if closed.is_empty() {
-            Health::Streaming
-        } else {
-            Health::Dead(closed)
+        let (connected, erred) = (state.connection_state == READY, !state.failed_reason.is_empty());
+        let has_streams =
+            closed.len() < running.config.subscriptions.len() && state.subscriptions.values().any(|it| it == RUNNING);
+        match (closed.is_empty(), erred) {
+            // The collector keeps an error even after the stream that had it is gone.
+            (true, true) if connected && has_streams => Health::Streaming,
+            (_, true) if !connected => Health::Reconnecting,
+            (true, true) => Health::Rejected(running.config.subscriptions.clone()),
+            (false, true) => Health::Rejected(closed),
+            _ if !running.is_started() || running.is_connecting() => Health::Starting,
+            (true, false) if !running.awaits_capabilities() => Health::Streaming,
+            (true, false) => Health::Dead(running.config.subscriptions.clone()),
+            (false, false) => Health::Dead(closed),
+        }
+    }
+
+    /// How a dial went, once that is known.
+    pub(crate) fn login(&self, key: &str) -> Option<Login> {
+        let running = self.running.get(key)?;
+        // gRPC's names for its status codes, which every version of the collector passes on.
+        let refused =
+            ["Unauthenticated", "PermissionDenied"].iter().any(|code| running.state.failed_reason.contains(code));
+        match self.health(key) {
+            Health::Failed if refused => Some(Login::Refused),
+            Health::Failed | Health::Reconnecting => Some(Login::Untested),
+            Health::Streaming | Health::Rejected(_) => Some(Login::Accepted),
+            Health::Starting | Health::Dead(_) => None,
         }
     }
 
@@ -57,7 +78,7 @@ impl Observation {
             Health::Starting | Health::Streaming => None,
             Health::Dead(streams) => Some(format!("no open stream for {}", summarize(streams.iter(), 5, ", "))),
             _ if state.failed_reason.is_empty() => Some("the collector stopped the target".to_owned()),
-            Health::Failed | Health::Retrying => Some(match self.stored.targets.get(key) {
+            Health::Failed | Health::Reconnecting | Health::Rejected(_) => Some(match self.stored.targets.get(key) {
                 Some(target) => {
                     target.settings.password.remove_from(&target.settings.token.remove_from(&state.failed_reason))
                 }

@@ -5,7 +5,8 @@ use std::{
     sync::Arc,
 };
 
-use fleet_resources::target::RUNNING;
+use fleet_resources::target::{READY, RUNNING};
+use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
 
 use crate::{Config, Key, Target};
@@ -44,6 +45,7 @@ pub struct State {
     /// Empty when the collector could not even make a client.
     pub connection_state: String,
     pub subscriptions: BTreeMap<String, String>,
+    pub last_updated: Option<Timestamp>,
 }
 
 /// A target has no state for a moment after the manager takes it.
@@ -60,12 +62,24 @@ impl Running {
         self.state.phase == RUNNING
     }
 
-    /// Whether the manager may be waiting for this device, which holds up all other changes.
-    pub(crate) fn may_be_dialling(&self) -> bool {
-        let streaming = self.state.subscriptions.values().any(|state| state == RUNNING);
-        let connected_before = self.state.connection_state == "READY" && !self.state.subscriptions.is_empty();
-        let failed = self.state.phase == "failed" || !self.state.failed_reason.is_empty();
-        !(streaming || connected_before || failed)
+    fn is_quiet(&self) -> bool {
+        self.is_started()
+            && self.state.failed_reason.is_empty()
+            && !self.state.subscriptions.values().any(|state| state == RUNNING)
+    }
+
+    /// Whether the manager waits for this device to answer, which holds up all other changes.
+    pub(crate) fn is_connecting(&self) -> bool {
+        self.state.phase == "starting" || (self.is_quiet() && self.state.connection_state == "CONNECTING")
+    }
+
+    pub(crate) fn is_connected_and_quiet(&self) -> bool {
+        self.is_quiet() && self.state.connection_state == READY
+    }
+
+    /// Connected, with no subscription started yet.
+    pub(crate) fn awaits_capabilities(&self) -> bool {
+        self.is_connected_and_quiet() && self.state.subscriptions.is_empty()
     }
 }
 
@@ -78,6 +92,10 @@ impl Observation {
             stored.filter(|(key, stored)| !self.running.get(*key).is_some_and(|running| running.has_taken(stored)));
         let removals = self.running.keys().filter(|key| !self.stored.targets.contains_key(*key));
         changes.map(|(key, _)| key).chain(removals).cloned().collect()
+    }
+
+    pub(crate) fn is_connecting(&self) -> bool {
+        self.running.values().any(Running::is_connecting)
     }
 
     /// Every target that the collector stores or runs.

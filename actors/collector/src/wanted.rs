@@ -82,3 +82,15 @@ fn add_tagger(Config { targets, flows }: &mut Config) {
         }
     }
 }
+
+/// An output as the user defined it. Only the tagger may join or leave one that runs.
+pub(crate) fn without_tagger(output: &Plugin) -> Plugin {
+    let mut output = output.clone();
+    if let Some(Value::Array(chain)) = output.0.get_mut(Plugin::PROCESSORS) {
+        chain.retain(|processor| processor != TAGGER);
+        if chain.is_empty() {
+            output.0.remove(Plugin::PROCESSORS);
+        }
+    }
+    output
+}

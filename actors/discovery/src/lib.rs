@@ -12,7 +12,6 @@ mod changes;
 mod failure;
 mod http;
 mod inventory;
-mod labels;
 mod mapping;
 mod metrics;
 mod names;

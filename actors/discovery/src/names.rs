@@ -1,6 +1,6 @@
 //! Target names, exactly as the Go operator makes them: they are the `source` of every metric.
 
-use fleet_resources::text::digest;
+use fleet_resources::text::{digest, dns_name};
 
 const MAX_NAME: usize = 253;
 const KEPT_WHEN_LONG: usize = 244;
@@ -12,22 +12,6 @@ pub fn target_name(source: &str, device: &str) -> String {
         return name;
     }
     format!("{}-{}", name[..KEPT_WHEN_LONG].trim_end_matches(['-', '.']), digest(&joined, 8))
-}
-
-/// Lower-case letters and digits stay. Each run of anything else between them becomes one dot if
-/// it has a dot, and one dash otherwise.
-pub fn dns_name(text: &str) -> String {
-    let (mut name, mut separator) = (String::with_capacity(text.len()), None);
-    // Go maps one character to one, so İ gives a plain i.
-    for character in text.chars().filter_map(|character| character.to_lowercase().next()) {
-        if character.is_ascii_alphanumeric() {
-            name.extend(separator.take().filter(|_| !name.is_empty()));
-            name.push(character);
-        } else if separator != Some('.') {
-            separator = Some(if character == '.' { '.' } else { '-' });
-        }
-    }
-    name
 }
 
 #[cfg(test)]

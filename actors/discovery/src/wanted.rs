@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 
 use fleet_resources::{
     Kind, Labels, Name, ObjectId,
+    labels::{Sanitized, sanitize},
     source::{FailedDevice, TargetTemplate},
     target::TargetSpec,
     text::{clip, digest},
@@ -16,7 +17,6 @@ use crate::{
     Inventory,
     address::target_address,
     inventory::{Device, go_json},
-    labels::{Sanitized, sanitize},
     names::target_name,
 };
 

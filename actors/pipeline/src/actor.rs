@@ -1,17 +1,45 @@
 //! The Resolver: one for each Pipeline.
 
-use std::{cell::RefCell, rc::Rc, sync::Arc};
+use std::{cell::RefCell, collections::BTreeMap, rc::Rc, sync::Arc};
 
 use actix::{Actor, Context, Handler};
-use fleet_resources::{Kind, ObjectId, ObjectKey, pipeline::PipelineSpec};
+use fleet_collector::Key;
+use fleet_resources::{Kind, Name, ObjectId, ObjectKey, pipeline::PipelineSpec};
 use fleet_status::{Report, Reporter, TargetProblems};
-use fleet_supervision::{ActorId, Address, Child, Supervised, Supervisor, Vitals, Wake};
+use fleet_supervision::{ActorId, Address, Child, Directory, Mail, Supervised, Supervisor, Vitals};
 use fleet_watcher::{Cache, Follower, Interest, Interests, Snapshot};
 
 use crate::{Environment, Plan, Resolution, status};
 
 /// Opens a line from a Pipeline to a Cluster. Dropping the line withdraws the last plan.
 pub type PlanSink = Rc<dyn Fn(&ObjectId, ObjectKey) -> Box<dyn Fn(Plan)>>;
+
+/// Outputs and Inputs that a collector could not start, each with its reason.
+pub type Failures = Arc<BTreeMap<Key, String>>;
+
+#[derive(Clone)]
+pub enum ResolverMail {
+    /// From the Watcher.
+    Changed,
+    /// From the Cluster of this name. One that has gone withdraws with none.
+    Failures(Name, Failures),
+}
+
+impl actix::Message for ResolverMail {
+    type Result = ();
+}
+
+impl Mail for ResolverMail {
+    type Slot = Option<Name>;
+
+    fn slot(&self) -> Option<Name> {
+        if let Self::Failures(cluster, _) = self { Some(cluster.clone()) } else { None }
+    }
+
+    fn withdrawal(cluster: Option<Name>) -> Option<Self> {
+        Some(Self::Failures(cluster?, Failures::default()))
+    }
+}
 
 struct Line {
     cluster: String,
@@ -32,6 +60,7 @@ pub struct Resolver {
     follower: Follower,
     vitals: Arc<Vitals>,
     resolution: Option<Resolution>,
+    failures: BTreeMap<Name, Failures>,
 }
 
 impl Resolver {
@@ -42,17 +71,18 @@ impl Resolver {
         environment: Arc<Environment>,
         plans: PlanSink,
         status: Address<Report>,
+        directory: Directory<ObjectKey, ResolverMail>,
     ) -> impl Fn(ObjectId) -> Child {
         move |id| {
             let actor = ActorId::new("Pipeline", &id.key.namespace, &id.key.name);
             let reporter = Reporter::new(id.clone(), status.clone());
             let (environment, plans) = (Arc::clone(&environment), Rc::clone(&plans));
             let lasting = Rc::new(Lasting { id, environment, plans, line: RefCell::default(), reporter });
-            let (cache, address) = (cache.clone(), Address::default());
+            let (cache, address) = (cache.clone(), directory.address(lasting.id.key.clone()));
             supervisor.spawn(actor, address.clone(), move |vitals| {
-                let mut follower = cache.follower(address.waker(Wake));
+                let mut follower = cache.follower(address.waker(ResolverMail::Changed));
                 follower.follow([Interest::Named(lasting.id.key.clone())].into());
-                Self { lasting: Rc::clone(&lasting), follower, vitals, resolution: None }
+                Self { lasting: Rc::clone(&lasting), follower, vitals, resolution: None, failures: BTreeMap::new() }
             })
         }
     }
@@ -85,7 +115,8 @@ impl Resolver {
             send: plans(id, ObjectKey::new(Kind::Cluster, namespace.clone(), spec.cluster_ref.as_str())),
         });
         (line.send)(resolution.plan());
-        let status = resolution.status(generation);
+        let status =
+            resolution.status(generation, &self.failures.get(spec.cluster_ref.as_str()).cloned().unwrap_or_default());
         reporter.warn_while(status.conditions.iter().rfind(|condition| condition.status == "False"));
         reporter.status(&status);
         reporter.problems(resolution.target_problems());
@@ -109,14 +140,19 @@ impl Actor for Resolver {
     type Context = Context<Self>;
 }
 
-impl Handler<Wake> for Resolver {
+impl Handler<ResolverMail> for Resolver {
     type Result = ();
 
-    fn handle(&mut self, _: Wake, _: &mut Context<Self>) {}
+    fn handle(&mut self, mail: ResolverMail, _: &mut Context<Self>) {
+        if let ResolverMail::Failures(cluster, failures) = mail {
+            self.failures.insert(cluster, failures);
+            self.failures.retain(|_, failures| !failures.is_empty());
+        }
+    }
 }
 
 impl Supervised for Resolver {
-    type Mail = Wake;
+    type Mail = ResolverMail;
 
     fn act(&mut self, _: &mut Context<Self>) {
         let snapshot = self.follower.snapshot();

@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use fleet_collector::{Flows, Key, Plugin, Subscription};
 use fleet_resources::{
-    LabelSelector, Name, input::InputSpec, output::OutputSpec, pipeline::PipelineSpec, subscription::SubscriptionSpec,
-    tunnel_policy::TunnelTargetPolicySpec,
+    LabelSelector, Name, cluster::ClusterSpec, input::InputSpec, output::OutputSpec, pipeline::PipelineSpec,
+    subscription::SubscriptionSpec, text::digest, tunnel_policy::TunnelTargetPolicySpec,
 };
 use fleet_watcher::{Object, Reader, Stored};
 
@@ -32,17 +32,20 @@ pub struct Resolved {
     pub has_subscription: bool,
     pub has_input: bool,
     pub problems: Vec<String>,
+    /// Values that came from Secrets.
+    pub secrets: Vec<String>,
 }
 
 struct Builder<'r, 'a> {
     reader: &'r mut Reader<'a>,
     keys: Keys,
     problems: Vec<String>,
+    secrets: Vec<String>,
 }
 
 pub fn resolve(reader: &mut Reader<'_>, pipeline: &Name, spec: &PipelineSpec, environment: &Environment) -> Resolved {
     let keys = Keys(format!("{}/{pipeline}", reader.namespace()));
-    let mut builder = Builder { reader, keys, problems: Vec::new() };
+    let mut builder = Builder { reader, keys, problems: Vec::new(), secrets: Vec::new() };
     let mut flow = Flow { pipeline: pipeline.clone(), ..Flow::default() };
 
     let (selected, subscriptions) = builder.translate(
@@ -70,7 +73,14 @@ pub fn resolve(reader: &mut Reader<'_>, pipeline: &Name, spec: &PipelineSpec, en
         connect(&mut flow.config, subscriptions, inputs, input_chain, &outputs);
     }
     builder.problems.dedup();
-    Resolved { flow: Arc::new(flow), policies: policies.len(), has_subscription, has_input, problems: builder.problems }
+    Resolved {
+        flow: Arc::new(flow),
+        policies: policies.len(),
+        has_subscription,
+        has_input,
+        problems: builder.problems,
+        secrets: builder.secrets,
+    }
 }
 
 fn connect(
@@ -92,7 +102,10 @@ fn connect(
 
 fn attach(chain: Chain, plugins: &mut BTreeMap<Key, Plugin>, processors: &mut BTreeMap<Key, Plugin>) {
     if !plugins.is_empty() && !chain.order.is_empty() {
+        // An edited processor then starts them anew, which is the only way to learn that it is broken.
+        let version = digest(serde_json::json!(chain.processors).to_string(), 16);
         for plugin in plugins.values_mut() {
+            plugin.set("_processors", &version);
             plugin.set(Plugin::PROCESSORS, &chain.order);
         }
         processors.extend(chain.processors);
@@ -130,13 +143,15 @@ impl Builder<'_, '_> {
         let selection = &spec.outputs;
         let chain = self.chain(&selection.processor_refs, &selection.processor_selectors, "Outputs");
         let filtered = chain.as_ref().is_none_or(|chain| !chain.order.is_empty());
+        let cluster = self.reader.get::<ClusterSpec>(&spec.cluster_ref).and_then(Object::read).ok();
+        let around = plugins::Surroundings { domain: &environment.cluster_domain, cluster, filtered };
         let (selected, outputs) = self.translate(
             &selection.output_refs,
             &selection.output_selectors,
             |builder, object, output: &OutputSpec| {
                 // A held-back Output keeps its Service, whose address scrapers know.
                 flow.scrapes.extend(plugins::scrape(&builder.keys, object, output)?);
-                plugins::output(builder.reader, output, &environment.cluster_domain, filtered)
+                plugins::output(builder.reader, output, &around, &mut builder.secrets)
             },
         );
         flow.outputs = selected;
@@ -156,8 +171,8 @@ impl Builder<'_, '_> {
         let chain = self.chain(&selection.processor_refs, &selection.processor_selectors, "Inputs");
         let filtered = chain.as_ref().is_some_and(|chain| !chain.order.is_empty());
         let (selected, inputs) =
-            self.translate(&selection.input_refs, &selection.input_selectors, |_, _, input: &InputSpec| {
-                plugins::input(input, filtered)
+            self.translate(&selection.input_refs, &selection.input_selectors, |builder, _, input: &InputSpec| {
+                plugins::input(builder.reader, input, filtered, &mut builder.secrets)
             });
         flow.inputs = selected;
         chain.map(|chain| (inputs, chain)).unwrap_or_default()

@@ -5,6 +5,7 @@
 
 mod actor;
 mod flow;
+mod hazards;
 mod members;
 mod plan;
 mod plugins;
@@ -14,6 +15,6 @@ mod services;
 mod status;
 mod subscription;
 
-pub use actor::{PlanSink, Resolver};
+pub use actor::{Failures, PlanSink, Resolver, ResolverMail};
 pub use plan::{FILES_PATH, Files, Flow, Plan, Scrape};
 pub use resolution::{Environment, Resolution};

@@ -85,6 +85,7 @@ impl Members {
             self.dangling.remove(name);
         }
         let selected = target.filter(|target| named || self.selectors.iter().any(|it| it.matches(&target.meta.labels)));
+        let selected = selected.filter(|target| !target.content.as_ref().is_ok_and(|spec| spec.suspend));
         let (device, problem) = match selected.map(|target| self.device(target, snapshot)) {
             None => (None, None),
             Some(Ok(device)) => (Some(device), None),
@@ -105,7 +106,7 @@ impl Members {
         });
         used.users.insert(target.meta.name.clone());
         let profile = used.profile.value.as_ref().map_err(Arc::clone)?;
-        Ok(Device::Known { address: spec.address.as_str().into(), settings: Arc::clone(&profile.settings) })
+        Ok(Device::Known { address: spec.address.as_str().into(), settings: profile.settings_for(&target.meta) })
     }
 
     pub fn is_pending(&self) -> bool {

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use fleet_collector::{Key, Plugin};
 use fleet_resources::{
-    LabelSelector,
+    Kind, LabelSelector,
+    cluster::ClusterSpec,
     input::InputSpec,
-    output::{OutputSpec, OutputType},
+    output::{OutputSpec, OutputType, SecretSetting},
     processor::ProcessorSpec,
-    text::digest,
+    text::single_line,
 };
 use fleet_watcher::{Object, Reader};
 use serde_json::{Map, Value, json};
@@ -71,18 +72,16 @@ fn add_processor(
         }
         "event-combine" => {
             callers.push(name.to_owned());
-            let mut versions = Vec::new();
+
             for entry in settings.get_mut("processors").and_then(Value::as_array_mut).into_iter().flatten() {
                 let Some(inner) = entry["name"].as_str().map(str::to_owned) else {
                     return refuse("spec.config.processors: an entry has no name");
                 };
                 add_processor(reader, keys, &inner, callers, processors)?;
-                versions.push(json!(processors.get(&keys.of(&inner))));
+
                 entry["name"] = json!(keys.of(&inner));
             }
             callers.pop();
-            // The collector rebuilds a combination only when its own settings change.
-            settings.insert("_parts".to_owned(), json!(digest(json!(versions).to_string(), 16)));
             "event-combine"
         }
         other => other,
@@ -99,28 +98,73 @@ pub fn labeller(labels: &BTreeMap<String, String>) -> Plugin {
     )
 }
 
-pub fn output(reader: &mut Reader<'_>, spec: &OutputSpec, domain: &str, filtered: bool) -> Result<Plugin, String> {
-    let mut plugin = own_settings(&spec.config, json!(spec.type_))?;
-    crate::services::address(reader, spec, domain, &mut plugin)?;
-    match spec.type_ {
-        OutputType::Prometheus => drop(plugin.0.entry("path").or_insert(json!(METRICS_PATH))),
-        OutputType::PrometheusWrite | OutputType::Influxdb => {}
-        _ if filtered => demand_events(&mut plugin)?,
-        _ => {}
-    }
-    // It would crash the collector.
-    if plugin.0.get("buffer-size").and_then(Value::as_f64).is_some_and(|size| size < 0.0) {
-        return Err("spec.config.buffer-size: must not be negative".to_owned());
-    }
-    Ok(plugin)
+/// What an Output's translation depends on, besides itself.
+pub struct Surroundings<'a> {
+    pub domain: &'a str,
+    pub cluster: Option<&'a ClusterSpec>,
+    pub filtered: bool,
 }
 
-pub fn input(spec: &InputSpec, filtered: bool) -> Result<Plugin, String> {
-    let mut plugin = own_settings(&spec.config, json!(spec.type_))?;
+pub fn output(
+    reader: &mut Reader<'_>,
+    spec: &OutputSpec,
+    around: &Surroundings<'_>,
+    secrets: &mut Vec<String>,
+) -> Result<Plugin, String> {
+    let mut plugin = own_settings(&with_secrets(reader, &spec.config, &spec.config_from, secrets)?, json!(spec.type_))?;
+    crate::services::address(reader, spec, around.domain, &mut plugin)?;
+    match spec.type_ {
+        OutputType::Prometheus
+            if spec.config_from.iter().any(|setting| ["path", "listen"].contains(&&*setting.path)) =>
+        {
+            return Err(
+                "spec.configFrom: path and listen are shown on the Service, so they cannot be secret".to_owned()
+            );
+        }
+        OutputType::Prometheus => drop(plugin.0.entry("path").or_insert(json!(METRICS_PATH))),
+        OutputType::PrometheusWrite | OutputType::Influxdb | OutputType::Otlp => {}
+        _ if around.filtered => demand_events(&mut plugin)?,
+        _ => {}
+    }
+    crate::hazards::check(spec.type_, &plugin, around.cluster).map(|()| plugin)
+}
+
+pub fn input(
+    reader: &mut Reader<'_>,
+    spec: &InputSpec,
+    filtered: bool,
+    secrets: &mut Vec<String>,
+) -> Result<Plugin, String> {
+    let mut plugin = own_settings(&with_secrets(reader, &spec.config, &spec.config_from, secrets)?, json!(spec.type_))?;
     if filtered {
         demand_events(&mut plugin)?;
     }
-    Ok(plugin)
+    crate::hazards::check_sizes(&plugin).map(|()| plugin)
+}
+
+/// Adds the values to `secrets` too, so that they can be kept out of status.
+fn with_secrets(
+    reader: &mut Reader<'_>,
+    config: &Map<String, Value>,
+    settings: &[SecretSetting],
+    secrets: &mut Vec<String>,
+) -> Result<Map<String, Value>, String> {
+    let mut config = config.clone();
+    for (index, SecretSetting { path, secret_key_ref }) in settings.iter().enumerate() {
+        let refuse = |problem: &str| format!("spec.configFrom[{index}]: {problem}");
+        let value = reader
+            .value(Kind::Secret, &secret_key_ref.name, &secret_key_ref.key)
+            .map_err(|problem| refuse(&problem))?;
+        let value = single_line(value).ok_or_else(|| refuse("the Secret's value is not text"))?;
+        let mut keys = path.split('.');
+        let last = keys.next_back().unwrap_or_default();
+        let parent = keys.try_fold(&mut config, |parent, key| parent.entry(key).or_insert(json!({})).as_object_mut());
+        parent
+            .ok_or_else(|| refuse("path leads through a setting that is no map"))?
+            .insert(last.to_owned(), json!(value));
+        secrets.push(value.to_owned());
+    }
+    Ok(config)
 }
 
 fn own_settings(config: &Map<String, Value>, type_: Value) -> Result<Plugin, String> {

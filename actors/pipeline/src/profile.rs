@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use fleet_collector::{Keepalive, Settings};
 use fleet_resources::{
-    GoDuration, Kind,
+    GoDuration, Kind, labels,
     profile::{DEFAULT_RETRY_TIMER, DEFAULT_TIMEOUT, TargetProfileSpec},
     text::{digest, is_object_name, single_line},
 };
-use fleet_watcher::Reader;
+use fleet_watcher::{Meta, Reader};
 
 use crate::{FILES_PATH, Files};
 
@@ -20,6 +20,20 @@ const PEM_START: &str = "-----BEGIN ";
 pub struct Profile {
     pub settings: Arc<Settings>,
     pub files: Files,
+    pub target_labels: Vec<String>,
+}
+
+impl Profile {
+    /// Shared between Targets, unless this one adds tags of its own.
+    pub fn settings_for(&self, target: &Meta) -> Arc<Settings> {
+        let mut settings = Arc::clone(&self.settings);
+        for key in &self.target_labels {
+            if let Some(value) = labels::original(&target.labels, &target.annotations, key) {
+                Arc::make_mut(&mut settings).event_tags.insert(key.clone(), value.to_owned());
+            }
+        }
+        settings
+    }
 }
 
 pub fn resolve(reader: &mut Reader<'_>, name: &str) -> Result<Profile, String> {
@@ -78,7 +92,7 @@ fn translate(reader: &mut Reader<'_>, spec: &TargetProfileSpec) -> Result<Profil
     if let Some(secret) = spec.credentials_ref.as_deref().filter(|name| !name.is_empty()) {
         log_in(reader, secret, &mut settings).map_err(|problem| format!("spec.credentialsRef: {problem}"))?;
     }
-    Ok(Profile { settings: Arc::new(settings), files })
+    Ok(Profile { settings: Arc::new(settings), files, target_labels: spec.target_labels.clone() })
 }
 
 fn log_in(reader: &mut Reader<'_>, secret: &str, settings: &mut Settings) -> Result<(), String> {

@@ -2,17 +2,18 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use fleet_collector::Secret;
 use fleet_resources::{
     Kind, Name,
     cluster::ClusterSpec,
     pipeline::{PipelineSpec, PipelineStatus},
-    text::summarize,
+    text::{clip, summarize},
 };
 use fleet_status::TargetProblems;
 use fleet_watcher::{Interests, Memo, Snapshot};
 
 use crate::{
-    Files, Plan,
+    Failures, Files, Plan,
     flow::{self, Resolved},
     members::Members,
     status,
@@ -101,6 +102,10 @@ impl Resolution {
         }
     }
 
+    pub fn secrets(&self) -> &[String] {
+        &self.resolved.value.secrets
+    }
+
     pub fn target_problems(&self) -> TargetProblems {
         self.members.problems.clone()
     }
@@ -120,8 +125,30 @@ impl Resolution {
         cluster.into_iter().chain(self.resolved.value.problems.iter().cloned()).chain(held).chain(dangling).collect()
     }
 
-    pub fn status(&self, generation: i64) -> PipelineStatus {
-        status::enabled(&self.cluster.value, &self.members, &self.resolved.value, &self.problems(), generation)
+    /// The collectors' reasons for this Pipeline's Outputs and Inputs that do not run, without secrets.
+    fn refusals(&self, failures: &Failures) -> Vec<String> {
+        let Resolved { flow, secrets, .. } = &self.resolved.value;
+        let refusals = failures.iter().filter_map(|(key, reason)| {
+            let (kind, plugin) = flow
+                .config
+                .outputs
+                .get(key)
+                .map(|it| ("Output", it))
+                .or_else(|| Some(("Input", flow.config.inputs.get(key)?)))?;
+            let secrets = secrets.iter().cloned().chain(fleet_collector::secrets_in(&serde_json::json!(plugin)));
+            let reason = secrets.fold(reason.clone(), |reason, secret| Secret::from(secret).remove_from(&reason));
+            Some(format!("{kind} {:?}: {}", key.rsplit('/').next()?, clip(&reason, 300)))
+        });
+        refusals.collect()
+    }
+
+    pub fn status(&self, generation: i64, failures: &Failures) -> PipelineStatus {
+        let findings = status::Findings {
+            cluster: &self.cluster.value,
+            problems: self.problems(),
+            refusals: self.refusals(failures),
+        };
+        status::enabled(&findings, &self.members, &self.resolved.value, generation)
     }
 }
 

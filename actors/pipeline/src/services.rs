@@ -16,6 +16,8 @@ pub fn address(reader: &mut Reader<'_>, spec: &OutputSpec, domain: &str, plugin:
     let (key, scheme) = match spec.type_ {
         OutputType::Nats | OutputType::Jetstream => ("address", "nats://"),
         OutputType::Kafka => ("address", ""),
+        OutputType::Otlp if spec.config.get("protocol").is_none_or(|protocol| protocol != "http") => ("endpoint", ""),
+        OutputType::Otlp => ("endpoint", if secure { "https://" } else { "http://" }),
         OutputType::PrometheusWrite | OutputType::Influxdb => ("url", if secure { "https://" } else { "http://" }),
         OutputType::Prometheus | OutputType::File | OutputType::Tcp | OutputType::Udp => {
             return Err("spec.type: takes no serviceRef or serviceSelector".to_owned());
@@ -48,7 +50,7 @@ pub fn address(reader: &mut Reader<'_>, spec: &OutputSpec, domain: &str, plugin:
     }
     match addresses.len() {
         0 => Err("spec.serviceSelector: no Service with that port matches".to_owned()),
-        found @ 2.. if key == "url" => {
+        found @ 2.. if key != "address" => {
             Err(format!("spec.serviceSelector: gives {found} addresses, and this type takes one"))
         }
         _ => {

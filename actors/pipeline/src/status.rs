@@ -29,14 +29,15 @@ fn bare(Verdict(status, reason, message): &Verdict, generation: i64) -> Pipeline
     PipelineStatus { status: (*status).to_owned(), conditions: vec![ready], ..PipelineStatus::default() }
 }
 
-pub fn enabled(
-    cluster: &Result<(), String>,
-    members: &Members,
-    resolved: &Resolved,
-    problems: &[String],
-    generation: i64,
-) -> PipelineStatus {
-    let mut status = bare(&verdict(cluster, members, resolved), generation);
+/// What is wrong, in sentences.
+pub struct Findings<'a> {
+    pub cluster: &'a Result<(), String>,
+    pub problems: Vec<String>,
+    pub refusals: Vec<String>,
+}
+
+pub fn enabled(findings: &Findings<'_>, members: &Members, resolved: &Resolved, generation: i64) -> PipelineStatus {
+    let (mut status, problems) = (bare(&verdict(findings, members, resolved), generation), &findings.problems);
     status.conditions.push(if problems.is_empty() {
         condition::new(RESOURCES_RESOLVED, true, "ResourcesResolved", "All references are resolved", generation)
     } else {
@@ -53,9 +54,12 @@ pub fn enabled(
     }
 }
 
-fn verdict(cluster: &Result<(), String>, members: &Members, resolved: &Resolved) -> Verdict {
+fn verdict(Findings { cluster, refusals, .. }: &Findings<'_>, members: &Members, resolved: &Resolved) -> Verdict {
     if let Err(problem) = cluster {
         return Verdict("Error", "ClusterNotFound", problem.clone());
+    }
+    if !refusals.is_empty() {
+        return Verdict("Error", "CollectorRefused", summarize(refusals.iter(), 3, "; "));
     }
     if resolved.policies > 0 {
         let message = "TunnelTargetPolicies need a Cluster that runs a gRPC tunnel; all else runs";

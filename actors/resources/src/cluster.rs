@@ -1,13 +1,17 @@
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
-use k8s_openapi::api::core::v1::{EnvVar, ResourceRequirements};
+use k8s_openapi::api::core::v1::{
+    Affinity, EnvVar, LocalObjectReference, ResourceRequirements, Toleration, TopologySpreadConstraint, Volume,
+    VolumeMount,
+};
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    GoDuration,
     condition::Condition,
-    schema::{conditions, rule_at},
+    schema::{at_least, conditions, free_form_map, rule_at},
 };
 
 pub const DEFAULT_REST_PORT: u16 = 7890;
@@ -65,6 +69,43 @@ pub struct ClusterSpec {
     pub env: Vec<EnvVar>,
     /// How Targets are spread over the pods.
     pub target_distribution: Option<TargetDistribution>,
+    /// How devices are dialled.
+    pub connections: Option<Connections>,
+    /// Actions for `event-trigger` Processors, by lower-case name, as gNMIc documents them. The
+    /// collector reads them at start, so a change rolls the pods.
+    #[serde(default)]
+    #[schemars(schema_with = "free_form_map")]
+    pub actions: BTreeMap<String, serde_json::Map<String, serde_json::Value>>,
+    /// Labels that the pods' nodes must have.
+    #[serde(default)]
+    pub node_selector: BTreeMap<String, String>,
+    /// The pods' tolerations.
+    #[serde(default)]
+    pub tolerations: Vec<Toleration>,
+    /// The pods' affinity.
+    pub affinity: Option<Affinity>,
+    /// How the pods spread over the topology.
+    #[serde(default)]
+    pub topology_spread_constraints: Vec<TopologySpreadConstraint>,
+    /// The pods' priority class.
+    pub priority_class_name: Option<String>,
+    /// Secrets for pulling the image.
+    #[serde(default)]
+    pub image_pull_secrets: Vec<LocalObjectReference>,
+    /// The pods' service account. Its token is not mounted.
+    pub service_account_name: Option<String>,
+    /// Labels for the pods. The operator's own keys win.
+    #[serde(default)]
+    pub pod_labels: BTreeMap<String, String>,
+    /// Annotations for the pods. The operator's own keys win.
+    #[serde(default)]
+    pub pod_annotations: BTreeMap<String, String>,
+    /// Further volumes. The names `config`, `target-tls` and `tmp` are taken.
+    #[serde(default)]
+    pub volumes: Vec<Volume>,
+    /// Where the collector container mounts those. A `file` Output may write into a mount's directory.
+    #[serde(default)]
+    pub volume_mounts: Vec<VolumeMount>,
 }
 
 fn one() -> u16 {
@@ -78,6 +119,10 @@ impl ClusterSpec {
 
     pub fn gnmi_port(&self) -> Option<u16> {
         self.api.as_ref()?.gnmi_port
+    }
+
+    pub fn failover_after(&self) -> Duration {
+        self.target_distribution.as_ref().and_then(|it| it.failover_after.if_set()).unwrap_or(Duration::from_secs(15))
     }
 
     pub fn pod_capacity(&self) -> Option<usize> {
@@ -160,6 +205,27 @@ pub struct TargetDistribution {
     /// The most Targets that one pod takes. Unset or 0 means no limit.
     #[schemars(range(min = 0))]
     pub pod_capacity: Option<i64>,
+    /// How long a pod may be down or silent before its Targets move to the others. Unset means 15s.
+    /// A pod that is replaced by a rollout gets five minutes at least.
+    #[serde(default, skip_serializing_if = "GoDuration::is_unset")]
+    #[schemars(transform = at_least("1s"))]
+    pub failover_after: GoDuration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Connections {
+    /// The most new device connections a second, for all pods together. Unset or 0 means no limit.
+    pub per_second: u32,
+    /// Whether the operator first tries a handshake with each device, without credentials, and hands
+    /// those that answer to the collector first. The others still get their turn.
+    pub handshake_first: bool,
+}
+
+impl Default for Connections {
+    fn default() -> Self {
+        Self { per_second: 0, handshake_first: true }
+    }
 }
 
 /// What the Cluster runs.

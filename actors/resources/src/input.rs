@@ -3,7 +3,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::schema::{NoStatus, free_form};
+use crate::{
+    output::SecretSetting,
+    schema::{NoStatus, free_form},
+};
 
 /// The kind of bus and its settings.
 #[derive(CustomResource, Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -18,6 +21,7 @@ use crate::schema::{NoStatus, free_form};
     printcolumn(name = "Type", type_ = "string", json_path = ".spec.type"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
 )]
+#[serde(rename_all = "camelCase")]
 pub struct InputSpec {
     /// The gNMIc input type. Current gNMIc releases have dropped `stan`.
     #[serde(rename = "type")]
@@ -26,6 +30,9 @@ pub struct InputSpec {
     #[serde(default)]
     #[schemars(schema_with = "free_form")]
     pub config: Map<String, Value>,
+    /// Settings that come from Secrets, and replace those in `config`.
+    #[serde(default)]
+    pub config_from: Vec<SecretSetting>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

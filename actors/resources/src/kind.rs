@@ -1,6 +1,6 @@
 use std::fmt;
 
-use k8s_openapi::api::{apps::v1 as apps, core::v1 as core};
+use k8s_openapi::api::{apps::v1 as apps, core::v1 as core, policy::v1 as policy};
 use kube::core::ApiResource;
 
 use crate::{cluster, input, output, pipeline, processor, profile, source, subscription, target, tunnel_policy};
@@ -47,12 +47,14 @@ kinds! {
     Service => core::Service,
     Pod => core::Pod,
     StatefulSet => apps::StatefulSet,
+    PodDisruptionBudget => policy::PodDisruptionBudget,
 }
 
 impl Kind {
     /// Whether this is one of our custom resources.
     pub fn is_custom(self) -> bool {
-        !self.is_document() && !matches!(self, Self::Service | Self::Pod | Self::StatefulSet)
+        !self.is_document()
+            && !matches!(self, Self::Service | Self::Pod | Self::StatefulSet | Self::PodDisruptionBudget)
     }
 
     /// The sentence by which status reports a dangling reference.

@@ -8,6 +8,7 @@ pub mod cluster;
 pub mod condition;
 pub mod document;
 pub mod input;
+pub mod labels;
 pub mod output;
 pub mod pipeline;
 pub mod processor;

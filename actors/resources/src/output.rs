@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use crate::{
     cluster::ServiceType,
     schema::{NoStatus, free_form, rule_at},
+    source::KeyRef,
 };
 
 /// The kind of destination and its settings.
@@ -29,7 +30,7 @@ use crate::{
     transform = rule_at(
         ".type",
         "!(has(self.serviceRef) || has(self.serviceSelector)) || !(self.type in ['prometheus', 'file', 'tcp', 'udp'])",
-        "takes no serviceRef or serviceSelector; kafka, nats, jetstream, influxdb and prometheus_write do",
+        "takes no serviceRef or serviceSelector; kafka, nats, jetstream, influxdb, otlp and prometheus_write do",
     ),
 )]
 pub struct OutputSpec {
@@ -40,6 +41,9 @@ pub struct OutputSpec {
     #[serde(default)]
     #[schemars(schema_with = "free_form")]
     pub config: Map<String, Value>,
+    /// Settings that come from Secrets, and replace those in `config`.
+    #[serde(default)]
+    pub config_from: Vec<SecretSetting>,
     /// The Service through which a `prometheus` Output is scraped.
     pub service: Option<OutputService>,
     /// A Service whose address the Output sends to.
@@ -60,6 +64,7 @@ pub enum OutputType {
     Influxdb,
     Tcp,
     Udp,
+    Otlp,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -98,4 +103,14 @@ pub struct ServiceSelector {
     pub port: Option<String>,
     /// A path to append to each address, such as `api/v1/write`.
     pub url: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SecretSetting {
+    /// The setting, with dots between nested keys, such as `sasl.password`.
+    #[schemars(length(min = 1, max = 256))]
+    pub path: String,
+    /// The Secret key that holds its value, a string.
+    pub secret_key_ref: KeyRef,
 }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use crate::schema::{NoStatus, free_form};
 
-const TYPES: [&str; 24] = [
+const TYPES: [&str; 26] = [
     "event-add-tag",
     "event-allow",
     "event-combine",
@@ -18,6 +18,7 @@ const TYPES: [&str; 24] = [
     "event-extract-tags",
     "event-group-by",
     "event-ieee-float32",
+    "event-ieeefloat32",
     "event-jq",
     "event-merge",
     "event-override-ts",
@@ -29,6 +30,7 @@ const TYPES: [&str; 24] = [
     "event-to-tag",
     "event-trigger",
     "event-value-tag",
+    "event-value-tag-v2",
     "event-write",
 ];
 

@@ -80,6 +80,10 @@ pub struct TargetProfileSpec {
     /// Tags added to all events of the Targets that use this profile.
     #[serde(default)]
     pub labels: BTreeMap<String, String>,
+    /// The labels of those Targets that become tags too, and win over `labels`. A label that
+    /// discovery had to rewrite has its original value.
+    #[serde(default)]
+    pub target_labels: Vec<String>,
 }
 
 fn default_timeout() -> GoDuration {

@@ -38,6 +38,10 @@ pub fn free_form(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
 
+pub fn free_form_map(generator: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "object", "additionalProperties": free_form(generator)})
+}
+
 /// A list of conditions with one entry for each type.
 pub fn conditions(schema: &mut Schema) {
     schema.insert("x-kubernetes-list-type".into(), json!("map"));

@@ -15,6 +15,8 @@ use crate::{
 pub const READY: &str = "READY";
 /// The `connectionState` of a Target with a problem in some Cluster.
 pub const DEGRADED: &str = "DEGRADED";
+/// The `connectionState` of a suspended Target, once no Cluster collects from it.
+pub const SUSPENDED: &str = "SUSPENDED";
 /// The `state` of a started target or an open stream.
 pub const RUNNING: &str = "running";
 
@@ -47,6 +49,9 @@ pub struct TargetSpec {
     /// The TargetProfile, in this namespace, with the device's connection settings.
     #[schemars(length(min = 1))]
     pub profile: String,
+    /// Stop collecting from the device, as for maintenance.
+    #[serde(default)]
+    pub suspend: bool,
 }
 
 /// What the collectors say about the device.
@@ -55,7 +60,8 @@ pub struct TargetSpec {
 pub struct TargetStatus {
     /// The number of Clusters that collect from the device.
     pub clusters: i32,
-    /// `READY` if all streams run in all Clusters, else `DEGRADED`. Absent if no Cluster collects.
+    /// `READY` if all streams run in all Clusters, else `DEGRADED`. If no Cluster collects, it is
+    /// `SUSPENDED` or absent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub connection_state: Option<String>,
     /// The state in each Cluster, by the Cluster's name.

@@ -33,6 +33,22 @@ pub fn single_line(bytes: &[u8]) -> Option<&str> {
     Some(str::from_utf8(bytes).ok()?.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']))
 }
 
+/// Lower-case letters and digits stay. Each run of anything else between them becomes one dot if
+/// it has a dot, and one dash otherwise.
+pub fn dns_name(text: &str) -> String {
+    let (mut name, mut separator) = (String::with_capacity(text.len()), None);
+    // Go maps one character to one, so İ gives a plain i.
+    for character in text.chars().filter_map(|character| character.to_lowercase().next()) {
+        if character.is_ascii_alphanumeric() {
+            name.extend(separator.take().filter(|_| !name.is_empty()));
+            name.push(character);
+        } else if separator != Some('.') {
+            separator = Some(if character == '.' { '.' } else { '-' });
+        }
+    }
+    name
+}
+
 /// Whether Kubernetes allows an object to have this name.
 pub fn is_object_name(name: &str) -> bool {
     let is_part = |part: &str| {

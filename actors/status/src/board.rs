@@ -7,7 +7,7 @@ use std::{
 
 use fleet_resources::{
     Kind, Name, ObjectId, ObjectKey, condition, count,
-    target::{ClusterState, DEGRADED, READY, TargetStatus},
+    target::{ClusterState, DEGRADED, READY, SUSPENDED, TargetStatus},
 };
 use fleet_watcher::{Meta, Snapshot, changed_keys};
 use imbl::OrdMap;
@@ -138,10 +138,15 @@ impl Board {
             None => Vec::new(),
         };
 
-        let summary = if cluster_states.values().all(ClusterState::is_healthy) { READY } else { DEGRADED };
+        let suspended = namespace
+            .targets
+            .get(&key.name)
+            .is_some_and(|target| target.content.as_ref().is_ok_and(|spec| spec.suspend));
+        let collected = if cluster_states.values().all(ClusterState::is_healthy) { READY } else { DEGRADED };
+        let summary = if cluster_states.is_empty() { suspended.then_some(SUSPENDED) } else { Some(collected) };
         TargetStatus {
             clusters: count(cluster_states.len()),
-            connection_state: (!cluster_states.is_empty()).then(|| summary.to_owned()),
+            connection_state: summary.map(str::to_owned),
             cluster_states,
             conditions,
         }

@@ -111,6 +111,8 @@ pub struct StatefulSetInfo {
     pub ready: i32,
     /// Whether all pods exist in the latest version of the template, and no others.
     pub rolled_out: bool,
+    /// Whether pods are being replaced for a new template.
+    pub replacing: bool,
 }
 
 impl Content for StatefulSetInfo {
@@ -126,7 +128,20 @@ impl Content for StatefulSetInfo {
         let rolled_out = status.observed_generation == raw.metadata.generation
             && status.replicas == replicas
             && status.updated_replicas.unwrap_or_default() == replicas;
-        Ok(Self { replicas, ready: status.ready_replicas.unwrap_or_default(), rolled_out })
+        let replacing = status.current_revision != status.update_revision;
+        Ok(Self { replacing, replicas, ready: status.ready_replicas.unwrap_or_default(), rolled_out })
+    }
+}
+
+/// Only its metadata matters.
+#[derive(Debug, PartialEq, Eq)]
+pub struct BudgetInfo;
+
+impl Content for BudgetInfo {
+    const KIND: Kind = Kind::PodDisruptionBudget;
+
+    fn decode(_: &Raw) -> Result<Self, String> {
+        Ok(Self)
     }
 }
 

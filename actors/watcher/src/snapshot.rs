@@ -13,7 +13,7 @@ use fleet_resources::{
 };
 use imbl::{OrdMap, ordmap::DiffItem};
 
-use crate::{Content, Data, Interest, Meta, Object, PodInfo, Raw, ServiceInfo, StatefulSetInfo};
+use crate::{BudgetInfo, Content, Data, Interest, Meta, Object, PodInfo, Raw, ServiceInfo, StatefulSetInfo};
 
 /// The objects of one kind in one namespace.
 pub type Table<T> = OrdMap<Name, Arc<Object<T>>>;
@@ -131,6 +131,7 @@ tables! {
     services: ServiceInfo,
     stateful_sets: StatefulSetInfo,
     pods: PodInfo,
+    budgets: BudgetInfo,
 }
 
 /// Sets or removes a key. Leaves an equal value alone, so that readers see no change. True if the map changed.

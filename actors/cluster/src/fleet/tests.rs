@@ -5,11 +5,16 @@ use proptest::prelude::*;
 
 use super::*;
 
+const GRACE: Duration = Duration::from_secs(15);
+
 /// Pods that do as they are told, but only when a test lets them.
 struct World {
     fleet: Fleet,
     demand: Demand,
     replicas: usize,
+    capacity: Option<usize>,
+    replacing: bool,
+    now: Instant,
     assigned: BTreeMap<usize, Assignment>,
     running: BTreeMap<usize, BTreeSet<Key>>,
 }
@@ -17,7 +22,16 @@ struct World {
 impl World {
     fn new(replicas: usize, targets: std::ops::Range<usize>) -> Self {
         let (fleet, demand) = (Fleet::new(1), Demand::new("net".into()));
-        let mut world = Self { fleet, demand, replicas, assigned: BTreeMap::new(), running: BTreeMap::new() };
+        let mut world = Self {
+            fleet,
+            demand,
+            replicas,
+            capacity: None,
+            replacing: false,
+            now: Instant::now(),
+            assigned: BTreeMap::new(),
+            running: BTreeMap::new(),
+        };
         world.select(targets);
         world.settle();
         world
@@ -36,13 +50,13 @@ impl World {
 
     /// One turn of the Cluster actor. Returns the pods that got a new assignment.
     fn act(&mut self) -> Vec<usize> {
-        let size = Size { replicas: self.replicas, capacity: None };
+        let size = Size { replicas: self.replicas, capacity: self.capacity, grace: GRACE, replacing: self.replacing };
         let pods = (0..self.replicas).chain(self.running.keys().copied());
         self.fleet.set_pods(pods.map(|ordinal| (ordinal, PodState::Down(String::new()))).collect());
         if !self.fleet.is_placed() && self.fleet.has_heard_all() {
             self.fleet.read_back(size, false, &mut self.demand, |_| None);
         }
-        self.fleet.update(size, &mut self.demand);
+        self.fleet.update(size, &mut self.demand, self.now);
         let assignments = self.fleet.take_assignments();
         self.assigned.extend(assignments.clone());
         self.assigned.retain(|ordinal, _| self.fleet.has_pod(*ordinal));
@@ -61,6 +75,7 @@ impl World {
             revision: assignment.revision,
             contact: Contact::Settled,
             targets,
+            ..PodReport::default()
         });
         let all: Vec<_> = self.running.values().flatten().collect();
         assert_eq!(all.len(), all.iter().collect::<BTreeSet<_>>().len(), "a Target runs twice");
@@ -70,6 +85,22 @@ impl World {
         for _ in 0..6 {
             self.act();
             (0..8).for_each(|ordinal| self.obey(ordinal));
+        }
+    }
+
+    /// Lets time pass in which pod 0 runs nothing, and the others obey.
+    fn lose_first_pod_for(&mut self, time: Duration) {
+        self.running.insert(0, BTreeSet::new());
+        for passing in [Duration::ZERO, time, Duration::ZERO] {
+            let revision = self.assigned[&0].revision;
+            self.fleet.take_report(PodReport {
+                revision,
+                contact: Contact::Down(String::new()),
+                ..PodReport::default()
+            });
+            self.now += passing;
+            self.act();
+            (1..8).for_each(|ordinal| self.obey(ordinal));
         }
     }
 
@@ -108,12 +139,50 @@ fn a_move_waits_for_the_new_pod_to_answer_and_for_the_old_one_to_let_go() {
     assert_eq!(world.act(), [0]);
 
     let failing = Contact::Failing(String::new());
-    world.fleet.take_report(PodReport { ordinal: 0, revision: u64::MAX, contact: failing, targets: OrdMap::new() });
+    world.fleet.take_report(PodReport { ordinal: 0, revision: u64::MAX, contact: failing, ..PodReport::default() });
     assert_eq!(world.act(), [0; 0]);
     assert!(world.fleet.is_moving());
 
     world.settle();
     assert_eq!(world.loads(), [2, 2]);
+}
+
+#[test]
+fn a_lost_pods_targets_fail_over_within_capacity_and_return_once_it_has_stayed() {
+    let mut world = World::new(3, 0..9);
+    world.capacity = Some(4);
+    world.lose_first_pod_for(GRACE / 2);
+    assert_eq!(world.loads(), [0, 3, 3]);
+    world.lose_first_pod_for(GRACE / 2);
+    assert_eq!(world.loads(), [0, 4, 4]);
+
+    world.settle();
+    assert_eq!(world.loads(), [1, 4, 4]);
+    world.now += GRACE;
+    world.settle();
+    assert_eq!(world.loads(), [3, 3, 3]);
+}
+
+#[test]
+fn a_rollout_moves_nothing_unless_it_is_stuck_and_new_targets_avoid_the_missing_pod() {
+    let mut world = World::new(2, 0..4);
+    world.replacing = true;
+    world.lose_first_pod_for(GRACE * 4);
+    world.select(0..6);
+    world.lose_first_pod_for(GRACE);
+    assert_eq!(world.loads(), [0, 4]);
+    world.lose_first_pod_for(GRACE * 20);
+    assert_eq!(world.loads(), [0, 6]);
+}
+
+#[test]
+fn a_surplus_pod_stays_until_it_has_confirmed_that_it_is_empty() {
+    let mut world = World::new(2, 0..4);
+    world.replicas = 1;
+    world.act();
+    assert_eq!(world.fleet.needed_replicas(1), 2);
+    world.obey(1);
+    assert_eq!(world.fleet.needed_replicas(1), 1);
 }
 
 proptest! {

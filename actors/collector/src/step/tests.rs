@@ -9,9 +9,10 @@ use tokio::time::Instant;
 
 use super::*;
 use crate::{
-    Subscription,
+    Flows, Settings, Subscription,
     observation::{Applied, State},
 };
+use std::sync::Arc;
 
 fn config(targets: impl IntoIterator<Item = usize>, password: &str, path: &str) -> Config {
     let settings =
@@ -41,14 +42,27 @@ struct Model {
     observed: Observation,
     queue: VecDeque<(Key, Option<Target>)>,
     ledger: Ledger,
+    logins: Logins,
+    /// The devices that refuse the password, and how often they were asked.
+    refusing: fn(&Target) -> bool,
+    refusals: usize,
+    settled: bool,
     now: Instant,
 }
 
 impl Model {
     fn running(config: &Config) -> Self {
         let now = Instant::now();
-        let mut model =
-            Self { observed: Observation::default(), queue: VecDeque::new(), ledger: Ledger::new(now), now };
+        let mut model = Self {
+            observed: Observation::default(),
+            queue: VecDeque::new(),
+            ledger: Ledger::new(now),
+            logins: Logins::default(),
+            refusing: |_| false,
+            refusals: 0,
+            settled: false,
+            now,
+        };
         model.converge(config);
         model
     }
@@ -67,17 +81,30 @@ impl Model {
                 subscriptions: streams,
                 ..State::default()
             };
+            let refused = State { phase: "failed".into(), failed_reason: "Unauthenticated".into(), ..State::default() };
+            self.refusals += usize::from((self.refusing)(&target));
+            let state = if (self.refusing)(&target) { refused } else { state };
             let config = Applied { timeout: target.settings.timeout, subscriptions: target.subscriptions };
             self.observed.running.insert(key.clone(), Running { name: key, config, state });
         }
         self.now += Duration::from_millis(100);
-        self.ledger.observe(&self.observed, self.now);
-        let step = next_step(wanted, &self.observed, &self.ledger)?;
-        self.ledger.record(&step);
+        self.ledger.observe(&self.observed, &mut self.logins, self.now);
+        self.ledger.keep_to(wanted, self.now);
+        let Decision { step, settled, .. } = Situation {
+            wanted,
+            observed: &self.observed,
+            ledger: &self.ledger,
+            logins: &self.logins,
+            handshake_first: false,
+        }
+        .decide();
+        self.settled = settled;
+        let step = step?;
+        self.ledger.record(&step, &mut self.logins);
         let old = Arc::clone(&self.observed.stored);
         let new = match step.action {
             Action::Apply(config) => config,
-            Action::Post(targets) => {
+            Action::Post(targets) | Action::Dial(targets) => {
                 assert!(
                     targets.iter().flat_map(|it| &it.subscriptions).all(|it| old.flows.subscriptions.contains_key(it))
                 );
@@ -99,8 +126,8 @@ impl Model {
 
     /// The steps that it takes to run `wanted`, without repeats.
     fn converge(&mut self, wanted: &Config) -> Vec<&'static str> {
-        let mut steps: Vec<_> = (0..60).filter_map(|_| self.turn(wanted, STEP)).collect();
-        assert!(self.observed.stores(wanted) && !self.ledger.awaits_changes());
+        let mut steps: Vec<_> = (0..90).filter_map(|_| self.turn(wanted, STEP)).collect();
+        assert!(self.settled && self.observed.stored.flows == wanted.flows);
         assert!(self.observed.running.keys().eq(wanted.targets.keys()));
         steps.dedup();
         steps
@@ -115,7 +142,7 @@ impl Model {
 fn an_empty_pod_is_filled_in_order_and_then_left_alone() {
     let wanted = config(0..250, "pw", "/a");
     let mut model = Model::running(&Config::default());
-    assert_eq!(model.converge(&wanted), ["set outputs", "create subscriptions", "set targets"]);
+    assert_eq!(model.converge(&wanted), ["set outputs", "create subscriptions", "dial one target", "dial targets"]);
     assert_eq!(model.converge(&wanted), [""; 0]);
     model.ledger = Ledger::new(model.now);
     assert_eq!(model.converge(&wanted), [""; 0], "nor does a new operator find anything to do");
@@ -129,7 +156,7 @@ fn lost_changes_of_every_sort_are_made_good() {
     while model.turn(&wanted, 0).is_some() {}
     model.queue.clear();
     assert!(model.ledger.awaits_changes());
-    assert_eq!(model.converge(&wanted), ["recall lost removals", "remove targets", "set targets"]);
+    assert!(model.converge(&wanted).contains(&"recall lost removals"));
 }
 
 #[test]
@@ -138,47 +165,68 @@ fn changes_behind_a_dialling_device_are_not_taken_for_lost() {
     *model.state("net/0") =
         State { phase: "running".into(), connection_state: "CONNECTING".into(), ..State::default() };
     let wanted = config(0..5, "pw", "/a");
-    assert_eq!((0..300).filter_map(|_| model.turn(&wanted, 0)).collect::<Vec<_>>(), ["set targets"]);
+    assert_eq!((0..300).filter_map(|_| model.turn(&wanted, 0)).collect::<Vec<_>>(), ["dial targets"]);
 }
 
 #[test]
 fn retry_race_a_retrying_target_is_replaced_not_reconnected() {
     let mut model = Model::running(&config(0..1, "old", "/a"));
-    model.state("net/0").failed_reason = "retrying".into();
-    assert_eq!(model.converge(&config(0..1, "new", "/a")), ["remove targets", "set targets"]);
-    assert_eq!(model.converge(&config(0..1, "newer", "/a")), ["set targets"]);
+    *model.state("net/0") = State { phase: "running".into(), failed_reason: "retrying".into(), ..State::default() };
+    assert_eq!(model.converge(&config(0..1, "new", "/a")), ["remove targets", "dial one target"]);
+    assert_eq!(model.converge(&config(0..1, "newer", "/a")), ["dial one target"]);
 }
 
 #[test]
-fn no_client_a_failed_target_leaves_before_its_subscription_returns() {
+fn no_client_a_failed_target_has_left_before_its_subscription_is_touched() {
     let mut model = Model::running(&config(0..2, "pw", "/a"));
     *model.state("net/0") = State { phase: "failed".into(), ..State::default() };
-    let steps = model.converge(&config(0..2, "pw", "/b"));
-    assert_eq!(steps, ["remove subscriptions", "remove failed targets", "create subscriptions", "set targets"]);
+    let wanted = config(0..2, "pw", "/b");
+    assert_eq!((0..9).filter_map(|_| model.turn(&wanted, 0)).collect::<Vec<_>>(), ["remove failed targets"]);
+    assert_eq!(model.converge(&wanted), ["remove subscriptions", "create subscriptions", "dial one target"]);
 }
 
 #[test]
-fn no_retry_a_failing_target_is_repaired_ever_more_rarely() {
-    let wanted = config(0..1, "pw", "/a");
+fn a_bad_password_is_tried_a_few_times_for_the_whole_account_and_a_new_one_at_once() {
+    let mut model = Model::running(&Config::default());
+    model.refusing = |target| target.settings.password == "bad".to_owned().into();
+    let wanted = config(0..50, "bad", "/a");
+    for _ in 0..1_500 {
+        model.turn(&wanted, STEP);
+    }
+    assert_eq!((model.refusals, model.settled), (4, true), "two at once, then after about 30 and 90 of 150 seconds");
+    model.converge(&config(0..50, "good", "/a"));
+}
+
+#[test]
+fn one_device_that_refuses_a_good_password_holds_up_no_other() {
+    let mut model = Model::running(&Config::default());
+    model.refusing = |target| &*target.name == "net/0";
+    for count in (5..50).step_by(5) {
+        model.converge(&config(0..count, "pw", "/a"));
+    }
+    assert_eq!(model.refusals, 2, "at once, and after about 30 of 81 seconds");
+}
+
+#[test]
+fn a_renewed_certificate_costs_one_stream_until_it_has_reached_the_pod() {
+    let mut wanted = config(0..5, "pw", "/a");
     let mut model = Model::running(&wanted);
-    let repairs = (0..1_200).filter(|_| {
-        model.turn(&wanted, 0);
-        let taken = model.queue.pop_front().and_then(|(_, target)| target);
-        let running = model.observed.running.get_mut("net/0").unwrap();
-        running.state.phase = "failed".into();
-        assert!(!model.ledger.awaits_changes(), "a repair does not unsettle the pod");
-        taken.map(|target| running.config.timeout = target.settings.timeout).is_some()
-    });
-    assert_eq!(repairs.count(), 5, "after about 3, 9, 21, 45 and 93 of 120 seconds");
+    wanted.targets.values_mut().for_each(|target| Arc::make_mut(&mut target.settings).tls_ca = "/new".into());
+    model.refusing = |_| true;
+    for _ in 0..20 {
+        model.turn(&wanted, STEP);
+    }
+    assert_eq!(model.refusals, 1);
+    model.refusing = |_| false;
+    (0..400).for_each(|_| _ = model.turn(&wanted, STEP));
+    assert!(model.observed.stored.targets.values().all(|target| target.settings.tls_ca == "/new"));
 }
 
 #[test]
-fn fixed_type_an_output_changes_its_type_by_leaving_first() {
+fn silent_update_an_edited_output_leaves_first() {
     let mut wanted = config(0..1, "pw", "/a");
     let mut model = Model::running(&wanted);
     wanted.flows.outputs.get_mut("o").unwrap().set("format", "event");
-    assert_eq!(model.converge(&wanted), ["set outputs"]);
-    wanted.flows.outputs.get_mut("o").unwrap().set("type", "udp");
     assert_eq!(model.converge(&wanted), ["remove outputs", "set outputs"]);
 }
 

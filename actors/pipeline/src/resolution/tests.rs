@@ -78,7 +78,7 @@ fn the_defaults_are_verified_tls_and_sampling() {
             "name": "net/core/ports", "paths": ["/interfaces"], "mode": "STREAM", "stream-mode": "SAMPLE", "outputs": ["net/core/prom"],
         }})
     );
-    let status = world.resolve(&json!({})).status(1);
+    let status = world.resolve(&json!({})).status(1, &Failures::default());
     assert_eq!(
         (status.status.as_str(), status.targets_count, status.subscriptions_count, status.outputs_count),
         ("Active", 1, 1, 1)
@@ -170,7 +170,7 @@ fn a_missing_processor_holds_back_what_it_would_have_filtered() {
     );
     assert_eq!(outputs.plan().flow.config, fleet_collector::Flows::default());
     assert_eq!(outputs.plan().flow.scrapes.len(), 1, "the Service stays");
-    assert_eq!(outputs.status(1).conditions[0].message, "The Pipeline has no usable Output");
+    assert_eq!(outputs.status(1, &Failures::default()).conditions[0].message, "The Pipeline has no usable Output");
 }
 
 #[rstest]
@@ -205,6 +205,11 @@ fn services_become_addresses(#[case] output: Value, #[case] key: &str, #[case] a
 #[case(Kind::Output, "prom", json!({"type": "prometheus", "config": {"listen": 9804}}), "spec.config.listen: ")]
 #[case(Kind::Output, "prom", json!({"type": "file", "config": {"Event-Processors": ["net/other/x"]}}), "is set by the Pipeline")]
 #[case(Kind::Output, "prom", json!({"type": "nats", "serviceRef": {"name": "gone"}}), r#"Service "gone" not found in namespace net"#)]
+#[case(Kind::Output, "prom", json!({"type": "file", "config": {"FileName": "/var/log/t.json"}}), "spec.config.filename: must be directly in /tmp")]
+#[case(Kind::Output, "prom", json!({"type": "influxdb", "config": {"health-check-period": "30s"}}), "spec.config.health-check-period: ")]
+#[case(Kind::Output, "prom", json!({"type": "kafka", "config": {"sync-producer": true}}), "spec.config.sync-producer: ")]
+#[case(Kind::Output, "prom", json!({"type": "kafka", "config": {"buffer-size": -1}}), "spec.config.buffer-size: must not be negative")]
+#[case(Kind::Output, "prom", json!({"type": "kafka", "configFrom": [{"path": "a", "secretKeyRef": {"name": "login", "key": "k"}}]}), "spec.configFrom[0]: ")]
 fn what_cannot_work_is_held_back_and_named(
     #[case] kind: Kind,
     #[case] name: &str,
@@ -213,7 +218,7 @@ fn what_cannot_work_is_held_back_and_named(
 ) {
     let mut world = World::new();
     world.put(kind, name, &spec);
-    let status = world.resolve(&json!({})).status(1);
+    let status = world.resolve(&json!({})).status(1, &Failures::default());
     let resolved = &status.conditions[1];
     assert_eq!((status.status.as_str(), resolved.status.as_str()), ("Incomplete", "False"));
     assert!(resolved.message.contains(expected), "{}", resolved.message);
@@ -241,7 +246,7 @@ fn a_dangling_reference_costs_only_itself_and_restarts_nothing_when_it_resolves(
     let fields = json!({"targetRefs": ["leaf9"], "outputs": {"outputRefs": ["prom", "later"]}});
     let before = world.resolve(&fields);
     assert_eq!(before.problems(), [r#"Output "later" not found"#, r#"Target "leaf9" not found"#]);
-    assert_eq!(before.status(1).status, "Active");
+    assert_eq!(before.status(1, &Failures::default()).status, "Active");
     world.put(Kind::Output, "later", &json!({"type": "file"}));
     assert_eq!(world.resolve(&fields).plan().flow.config.subscriptions, before.plan().flow.config.subscriptions);
 }
@@ -258,6 +263,24 @@ fn one_changed_target_leaves_the_rest_of_the_plan_untouched() {
     assert_eq!(
         fleet_watcher::changed_keys(&before.targets, &after.targets).map(|name| &**name).collect::<Vec<_>>(),
         ["leaf2"]
+    );
+}
+
+#[test]
+fn a_setting_from_a_secret_reaches_the_collector_and_not_the_status() {
+    let mut world = World::new();
+    let from = json!([{"path": "sasl.word", "secretKeyRef": {"name": "login", "key": "password"}}]);
+    world.put(
+        Kind::Output,
+        "prom",
+        &json!({"type": "kafka", "config": {"sasl": {"user": "u"}, "token": "inline"}, "configFrom": from}),
+    );
+    assert_eq!(world.config(&json!({}))["outputs"]["net/core/prom"]["sasl"], json!({"user": "u", "word": "secret"}));
+    let failures = Arc::new([("net/core/prom".into(), "bad login u:secret, inline".into())].into());
+    let status = world.resolve(&json!({})).status(1, &failures);
+    assert_eq!(
+        (&*status.status, &*status.conditions[0].message),
+        ("Error", r#"Output "prom": bad login u:****, ****"#)
     );
 }
 
@@ -288,7 +311,7 @@ proptest! {
             let fresh = world.resolve(&fields);
             prop_assert_eq!(followed.plan().targets, fresh.plan().targets);
             prop_assert_eq!(followed.plan().flow, fresh.plan().flow);
-            prop_assert_eq!(followed.status(1), fresh.status(1));
+            prop_assert_eq!(followed.status(1, &Failures::default()), fresh.status(1, &Failures::default()));
             prop_assert_eq!(&interests, &fresh.interests());
         }
     }

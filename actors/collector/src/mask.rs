@@ -1,8 +1,9 @@
 //! Hides secrets in a collector configuration. A plugin's settings are free-form, so this goes by
 //! the names of keys and the shape of addresses.
 
-use fleet_collector::Secret;
 use serde_json::Value;
+
+use crate::Secret;
 
 const SECRET_WORDS: [&str; 7] = ["password", "token", "secret", "credential", "authorization", "apikey", "passphrase"];
 
@@ -26,6 +27,23 @@ pub fn mask(value: &mut Value) {
         }
         _ => {}
     }
+}
+
+/// The strings that [`mask`] would change.
+pub fn secrets_in(value: &Value) -> Vec<String> {
+    fn differing(plain: &Value, masked: &Value) -> Vec<String> {
+        match plain {
+            Value::Object(fields) => fields.iter().flat_map(|(key, value)| differing(value, &masked[key])).collect(),
+            Value::Array(items) => {
+                items.iter().enumerate().flat_map(|(index, item)| differing(item, &masked[index])).collect()
+            }
+            Value::String(text) if plain != masked => vec![text.clone()],
+            _ => Vec::new(),
+        }
+    }
+    let mut masked = value.clone();
+    mask(&mut masked);
+    differing(value, &masked)
 }
 
 fn mask_all(value: &mut Value) {

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::names::dns_name;
+use crate::{Labels, text::dns_name};
 
 /// Followed by a rewritten label's key, the annotation that keeps what the inventory said.
-pub const ORIGINAL: &str = "operator.gnmic.dev/label.";
+const ORIGINAL: &str = "operator.gnmic.dev/label.";
 const MAX_PART: usize = 63;
 const MAX_PREFIX: usize = 253;
 /// What `label.` leaves of an annotation's name.
@@ -29,13 +29,30 @@ pub fn sanitize(labels: &BTreeMap<String, String>) -> Sanitized {
         }
         if new_key != *key || new_value != *value {
             let original = if new_key == *key { value.clone() } else { format!("{key}={value}") };
-            result
-                .annotations
-                .insert(format!("{ORIGINAL}{}", clean(&new_key.replace('/', "."), MAX_ANNOTATED_KEY)), original);
+            result.annotations.insert(annotation(&new_key), original);
         }
         result.labels.insert(new_key, new_value);
     }
     result
+}
+
+fn annotation(key: &str) -> String {
+    format!("{ORIGINAL}{}", clean(&key.replace('/', "."), MAX_ANNOTATED_KEY))
+}
+
+/// A label's value as the inventory gave it. An annotation that does not explain the value is stale.
+pub fn original<'a>(labels: &'a Labels, annotations: &'a Labels, key: &str) -> Option<&'a str> {
+    let value = labels.get(key)?;
+    let noted = annotations.get(&annotation(key));
+    let renamed = noted.and_then(|noted| noted.split_once('=')).filter(|(old, _)| *old != key && clean_key(old) == key);
+    Some(
+        renamed
+            .map(|(_, value)| value)
+            .into_iter()
+            .chain(noted)
+            .find(|noted| clean(noted, MAX_PART) == value)
+            .unwrap_or(value),
+    )
 }
 
 fn clean_key(key: &str) -> String {
@@ -86,7 +103,11 @@ mod tests {
             ("operator.gnmic.dev/label.rack.Position", "Rack/Position=7"),
             ("operator.gnmic.dev/label.a-b", "a b=first"),
         ];
-        assert_eq!((annotations, changed), (map(&originals), true));
+        assert_eq!((&annotations, changed), (&map(&originals), true));
+
+        let (labels, annotations) = (labels.into(), annotations.into());
+        let restored = ["site", "rack/Position", "role", "none"].map(|key| original(&labels, &annotations, key));
+        assert_eq!(restored, [Some("Amsterdam 1"), Some("7"), Some("leaf"), None]);
     }
 
     proptest! {
@@ -98,7 +119,7 @@ mod tests {
             let sanitized = sanitize(&labels);
             for key in sanitized.labels.keys().chain(sanitized.annotations.keys()) {
                 let (prefix, name) = key.rsplit_once('/').unwrap_or(("x", key));
-                prop_assert!(fleet_resources::text::is_object_name(prefix) && PART.is_match(name), "{key}");
+                prop_assert!(crate::text::is_object_name(prefix) && PART.is_match(name), "{key}");
             }
             prop_assert!(sanitized.labels.values().all(|value| value.is_empty() || PART.is_match(value)));
             prop_assert!(!sanitize(&sanitized.labels).changed);
