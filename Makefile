@@ -2,19 +2,20 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo demo-down test lint bench generate image lab
+.PHONY: help demo demo-down test lint bench generate image
 
 IMAGE ?= gnmic-fleet:0.1.0
 CRDS := deploy/helm/gnmic-fleet/files/crds.yaml
 SCRIPTS = $(shell grep -rlE '^\#!/usr/bin/env bash|^\# shellcheck shell' .ci tests/lab)
-# Every cargo command names the whole workspace, so that all share one set of features and one build.
+# With the tests, this is the very build that `make test` needs.
 BUILD := cargo build --locked --workspace --bins --tests
 OPERATOR := $${CARGO_TARGET_DIR:-target}/debug/gnmic-fleet
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
 
-demo: lab ## Run the operator, collectors and simulated devices in a local cluster (Linux, root)
+demo: ## Run the operator, collectors and simulated devices in a local cluster (Linux, root)
+	@tests/lab/install
 	@echo "==> Building the operator and the simulator"
 	@cargo build --locked --workspace
 	@tests/lab/demo
@@ -22,7 +23,8 @@ demo: lab ## Run the operator, collectors and simulated devices in a local clust
 demo-down: ## Stop the demo's cluster
 	@tests/lab/lab down
 
-test: lab ## Run all tests: unit, collector, API server and end to end (Linux, root)
+test: ## Run all tests: unit, collector, API server and end to end (Linux, root)
+	@tests/lab/install sinks
 	cargo test --locked --workspace
 	tests/lab/run-suites
 
@@ -43,6 +45,3 @@ generate: ## Write the CRDs from the Rust types
 
 image: ## Build the operator's image with Docker, named IMAGE
 	docker build --file deploy/Dockerfile --tag $(IMAGE) .
-
-lab:
-	@tests/lab/install

@@ -55,7 +55,7 @@ pub fn settings() -> Settings {
 }
 
 impl Bench {
-    pub async fn start() -> Self {
+    async fn start() -> Self {
         let (folder, address) = (TempDir::new().unwrap(), SocketAddr::from((Ipv4Addr::LOCALHOST, free_port())));
         let config = folder.path().join("config.yaml");
         std::fs::write(&config, format!("api-server:\n  address: {address}\nlog: true\n")).unwrap();

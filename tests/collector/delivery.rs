@@ -152,7 +152,7 @@ fn a_held_target_keeps_its_settings_through_a_new_pushers_applies() {
 }
 
 #[test]
-fn fixed_type_an_output_that_changes_its_type_delivers_as_the_new_one() {
+fn silent_update_an_output_that_changes_its_type_delivers_as_the_new_one() {
     with_bench(async |bench| {
         let devices = bench.devices.add_many("d", 1).await;
         bench.want(&devices, settings());

@@ -5,4 +5,6 @@
 
 mod bench;
 mod delivery;
+mod dialling;
+mod plugins;
 mod repair;

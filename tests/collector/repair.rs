@@ -3,7 +3,7 @@
 use fleet_cluster::Contact;
 use fleet_collector::Settings;
 use fleet_simulator::{Behaviour, Change, DeviceSpec, Security};
-use fleet_testkit::{Devices, PASSWORD, free_port, holds_for, until_equal};
+use fleet_testkit::{Devices, PASSWORD, holds_for, until_equal};
 use serde_json::json;
 
 use crate::bench::{Bench, settings, with_bench};
@@ -149,19 +149,5 @@ fn a_frozen_collectors_targets_are_not_reported_healthy() {
         assert!(matches!(bench.report().unwrap().contact, Contact::Failing(_)));
         bench.collector.signal("CONT");
         bench.until_reported("d0", None).await;
-    });
-}
-
-/// The reason why `api.gnmiPort` is not served. Once this test fails, it can be.
-#[test]
-fn a_gnmi_output_crashes_the_collector_on_a_sync_response() {
-    actix::System::new().block_on(async {
-        let mut bench = Bench::start().await;
-        bench.set_output("net/p/out", json!({"type": "gnmi", "address": format!("127.0.0.1:{}", free_port())}));
-        let devices = bench.devices.add_many("d", 1).await;
-        bench.want(&devices, settings());
-        bench.assign();
-        bench.collector.exit().await;
-        assert!(bench.collector.output().contains("(*gNMIOutput).Write"));
     });
 }

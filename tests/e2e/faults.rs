@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::site::Site;
 
 /// The metrics port of the operator's pod, once that leads.
-async fn leader(system: &Namespace) -> String {
+pub async fn leader(system: &Namespace) -> String {
     eventually("a leader", async || {
         let pods = system.list(Pod).await;
         let [pod] = &pods[..] else { return Err(pods.len()) };

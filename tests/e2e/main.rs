@@ -3,9 +3,14 @@
 
 #![expect(clippy::unwrap_used, reason = "this is test code")]
 
+mod data;
 mod discovery;
+mod edits;
 mod faults;
+mod healing;
 mod isolation;
+mod placement;
 mod pods;
+mod sinks;
 mod site;
 mod streaming;

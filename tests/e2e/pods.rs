@@ -1,8 +1,10 @@
 //! The collector pods: when they roll, and what they get when they come.
 
-use fleet_resources::Kind::{Cluster, Output, Pipeline, Pod, StatefulSet, Target};
-use fleet_testkit::{condition, until_equal};
-use serde_json::json;
+use std::process::Command;
+
+use fleet_resources::Kind::{Cluster, ConfigMap, Output, Pipeline, Pod, PodDisruptionBudget, StatefulSet, Target};
+use fleet_testkit::{http, until_equal};
+use serde_json::{Value, json};
 
 use crate::site::Site;
 
@@ -42,21 +44,62 @@ async fn a_deleted_pod_is_refilled_and_the_other_is_left_alone() {
 }
 
 #[tokio::test]
-async fn scaling_makes_room_and_evens_the_loads() {
-    let site = Site::streaming("scaling", 1, 9).await;
-    let loads = async || {
-        let streams = site.devices.open().await;
-        let load = |pod: &String| streams.iter().filter(|stream| stream.client.ip().to_string() == *pod).count();
-        site.pod_ips().await.iter().map(load).collect::<Vec<_>>()
+async fn a_new_image_and_pod_settings_roll_the_pods_and_bounce_no_target() {
+    let site = Site::streaming("settings", 2, 6).await;
+    let owners = async || {
+        site.list(Target).await.iter().map(|it| it["status"]["clusterStates"]["c"]["pod"].clone()).collect::<Vec<_>>()
     };
-    site.patch(Cluster, "c", json!({"spec": {"targetDistribution": {"podCapacity": 6}}})).await;
-    let full = site.until(Cluster, "c", "/status/unassignedTargets", json!(3)).await;
-    assert_eq!(condition(&full, "CapacityExhausted")["status"], "True");
-    until_equal("the loads", [6], loads).await;
-    site.until(Target, "d8", "/status", json!({"clusters": 0})).await;
+    let before = owners().await;
+    let binary = format!("{}/bin/gnmic", std::env::var("LAB_CACHE").unwrap());
+    assert!(
+        Command::new("tests/lab/lab")
+            .args(["image", "lab.local/gnmic:next", &binary, "/app/gnmic"])
+            .status()
+            .unwrap()
+            .success()
+    );
+    site.kubectl(&["create", "serviceaccount", "collector"]);
+    site.kubectl(&["create", "priorityclass", "telemetry", "--value=10"]);
+    let term = json!({"matchExpressions": [{"key": "kubernetes.io/os", "operator": "In", "values": ["linux"]}]});
+    let settings = json!({
+        "nodeSelector": {"kubernetes.io/os": "linux"},
+        "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}},
+        "topologySpreadConstraints": [{"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}],
+        "priorityClassName": "telemetry", "imagePullSecrets": [{"name": "pull"}], "serviceAccountName": "collector",
+    });
+    let mut spec = settings.clone();
+    let others = json!({
+        "image": "lab.local/gnmic:next", "tolerations": [{"key": "edge", "operator": "Exists"}], "podAnnotations": {"note": "n"},
+        "podLabels": {"team": "net", "operator.gnmic.dev/cluster": "loses"}, "targetDistribution": {"failoverAfter": "1s"},
+    });
+    spec.as_object_mut().unwrap().extend(others.as_object().unwrap().clone());
+    site.patch(Cluster, "c", json!({"spec": spec})).await;
+    site.until_ready().await;
+    site.devices.until(&[("/a", 6)]).await;
+    site.until_ready_targets(6).await;
+    assert_eq!(owners().await, before);
+    assert!(site.devices.devices().await.unwrap().iter().all(|device| device.streams_opened == 2));
 
-    site.kubectl(&["scale", "cluster/c", "--replicas=3"]);
-    until_equal("the loads", [3, 3, 3], loads).await;
-    assert_eq!(condition(&site.until_ready().await, "CapacityExhausted")["status"], "False");
-    site.devices.until(&[("/a", 9)]).await;
+    let pod = site.get(Pod, "gnmic-c-0").await;
+    assert!(settings.as_object().unwrap().iter().all(|(field, value)| pod["spec"][field] == *value), "{pod}");
+    let (container, labels) = (&pod["spec"]["containers"][0], &pod["metadata"]["labels"]);
+    assert_eq!(
+        [&container["name"], &container["image"], &container["command"][3]],
+        ["gnmic", "lab.local/gnmic:next", "/etc/gnmic/config.yaml"]
+    );
+    assert_eq!(
+        [&labels["team"], &labels["operator.gnmic.dev/cluster"], &pod["metadata"]["annotations"]["note"]],
+        ["net", "c", "n"]
+    );
+    assert_eq!(pod["spec"]["tolerations"][0]["key"], "edge");
+    site.until(PodDisruptionBudget, "gnmic-c", "/status/disruptionsAllowed", json!(1)).await;
+
+    // The collector runs on the file in the ConfigMap.
+    let url = format!("http://{}:7890/api/v1/config", site.pod_ips().await[0]);
+    let running: Value = http().get(url).send().await.unwrap().json().await.unwrap();
+    let file = site.get(ConfigMap, "gnmic-c-config").await["data"]["config.yaml"].take();
+    assert!(
+        file.as_str().unwrap().contains("address: :7890") && running["api-server"].to_string().contains(":7890"),
+        "{running}"
+    );
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, net::Ipv4Addr, ops::Deref};
 
 use fleet_resources::Kind::{Cluster, Output, Pipeline, Pod, Secret, Service, Subscription, Target, TargetProfile};
 use fleet_simulator::DeviceInfo;
-use fleet_testkit::{Devices, Metrics, Namespace, PASSWORD, kubectl, until_equal};
+use fleet_testkit::{Devices, Metrics, Namespace, PASSWORD, eventually, kubectl, until_equal};
 use serde_json::{Value, json};
 
 pub const IMAGE: &str = "ghcr.io/openconfig/gnmic:0.47.0";
@@ -108,6 +108,30 @@ impl Site {
 
     pub async fn pod_ips(&self) -> Vec<String> {
         self.list(Pod).await.iter().filter_map(|pod| Some(pod["status"]["podIP"].as_str()?.to_owned())).collect()
+    }
+
+    /// The number of open streams from each pod.
+    pub async fn loads(&self) -> Vec<usize> {
+        let streams = self.devices.open().await;
+        let load = |pod: &String| streams.iter().filter(|stream| stream.client.ip().to_string() == *pod).count();
+        self.pod_ips().await.iter().map(load).collect()
+    }
+
+    /// Waits until a Target is not READY, for a reason that contains `words`.
+    pub async fn until_failure(&self, target: &str, words: &str) {
+        eventually(&format!("{target} to fail with {words:?}"), async || {
+            let status = self.get(Target, target).await["status"].take();
+            let said =
+                status["clusterStates"]["c"]["failedReason"].as_str().is_some_and(|reason| reason.contains(words));
+            if said && status["connectionState"] == "DEGRADED" { Ok(()) } else { Err(status) }
+        })
+        .await;
+    }
+
+    /// Waits until the series of Pipeline `p`'s Output `prom` have exactly these values of a label.
+    pub async fn until_label(&self, label: &str, values: &[&str]) {
+        let expected: BTreeSet<_> = values.iter().map(|value| (*value).to_owned()).collect();
+        until_equal(label, expected, async || self.scrape("p", "prom").await.values(label)).await;
     }
 
     /// Scrapes one Pipeline's copy of an Output on every pod, as its Service's annotations tell Prometheus to.

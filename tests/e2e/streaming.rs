@@ -45,6 +45,7 @@ async fn one_device_streams_through_every_layer() {
     site.delete(Cluster, "c").await;
     site.devices.until(&[]).await;
     site.until(StatefulSet, "gnmic-c", "", Value::Null).await;
+    site.until(Pipeline, "p", "/status/status", json!("Error")).await;
     site.until(Target, "d0", "/status", json!({"clusters": 0})).await;
 }
 
@@ -192,17 +193,10 @@ async fn tls_files_reach_the_pods_and_a_failed_login_says_why() {
             .await;
     }
     for (name, _, _, failure) in cases {
-        let seen = async || {
-            let status = site.get(Target, name).await["status"].take();
-            let reason = status["clusterStates"]["c"]["failedReason"].as_str().unwrap_or_default().to_owned();
-            (
-                status["connectionState"].clone(),
-                failure.filter(|words| reason.contains(words)).map_or(reason, str::to_owned),
-            )
-        };
-        let expected =
-            (json!(if failure.is_some() { "DEGRADED" } else { "READY" }), failure.unwrap_or_default().to_owned());
-        until_equal(name, expected, seen).await;
+        match failure {
+            Some(words) => site.until_failure(name, words).await,
+            None => drop(site.until(Target, name, "/status/connectionState", json!("READY")).await),
+        }
     }
     site.devices.until(&[("/a", 3)]).await;
     assert_eq!(site.collectors().await, collectors);

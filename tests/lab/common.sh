@@ -7,7 +7,7 @@ export LAB_CACHE=${LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/gnmic-fleet}
 # Another value names another, independent cluster.
 export LAB_STATE=${LAB_STATE:-${TMPDIR:-/tmp}/gnmic-fleet-demo}
 tools=$LAB_CACHE/kubernetes
-export PATH=$LAB_CACHE/bin:$tools/conda/bin:$tools/deb/usr/bin:$PATH:/usr/sbin:/sbin
+export PATH=$LAB_CACHE/bin:$tools/conda/bin:$tools/deb/usr/bin:$tools/deb/usr/sbin:$PATH:/usr/sbin:/sbin
 export LAB_DIR=$lab_dir
 
 say() { printf '==> %s\n' "$*"; }

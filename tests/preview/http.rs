@@ -136,7 +136,7 @@ async fn a_list_that_may_be_partial_says_so(#[case] second: Value, #[case] cause
 async fn tls_is_verified_both_ways() {
     let authority = Authority::new().unwrap();
     let acceptor = authority.for_device("inventory", Ipv4Addr::LOCALHOST.into(), Security::MutualTls).unwrap();
-    let inventory = Inventory::start_with(acceptor, |_| Json(devices(&["a"]))).await;
+    let inventory = Inventory::start_on(Ipv4Addr::LOCALHOST.into(), acceptor, |_| Json(devices(&["a"]))).await;
     let pem = authority.for_client().unwrap();
     let keys = json!({"ca": format!("\u{feff}{}", pem.ca.replace('\n', "\r\n")), "tls.crt": pem.client_cert, "tls.key": pem.client_key, "junk": "x"});
     let get = async |tls: Value| Preview::of_http(json!({"url": inventory.url, "tls": tls}), keys.clone()).await;

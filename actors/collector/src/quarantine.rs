@@ -140,6 +140,11 @@ impl Quarantine {
         let admitted = |key: &Key, _: &mut Plugin| !self.plugins.contains_key(key) && !self.suspects.contains(key);
         wanted.flows.outputs.retain(admitted);
         wanted.flows.inputs.retain(admitted);
+        // A crash may need a stream's first responses. When this name leaves the list, the streams restart.
+        for subscription in wanted.flows.subscriptions.values_mut() {
+            let waiting = subscription.outputs.iter().filter(|output| self.suspects.contains(output)).count();
+            subscription.outputs.extend((waiting > 0).then(|| format!("{RECORD}-{waiting}").into()));
+        }
         if wanted.flows.outputs.is_empty() {
             wanted.flows.inputs.clear();
         }

@@ -99,6 +99,14 @@ impl Device {
                 drop(changes.changed().await);
                 continue;
             }
+            if behaviour == Behaviour::Unreachable {
+                // The kernel drops SYNs for a listener whose queue is full.
+                let full = (socket.listen(0)?, TcpStream::connect(self.address).await?);
+                drop(changes.changed().await);
+                drop(full);
+                socket = bind(self.address)?;
+                continue;
+            }
             let listener = socket.listen(64)?;
             let mut connections = JoinSet::new();
             loop {

@@ -32,6 +32,8 @@ pub enum Behaviour {
     Healthy,
     /// Its port is closed.
     Refuse,
+    /// It never answers the TCP handshake.
+    Unreachable,
     /// It accepts TCP and says nothing.
     Silent,
     /// It speaks gRPC and never answers a call.

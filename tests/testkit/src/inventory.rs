@@ -1,7 +1,7 @@
 //! A simulated inventory: an HTTP server whose answers a test decides.
 
 use std::{
-    net::{Ipv4Addr, SocketAddr},
+    net::{IpAddr, Ipv4Addr, SocketAddr},
     sync::{Arc, Mutex},
 };
 
@@ -35,14 +35,15 @@ pub struct Inventory {
 
 impl Inventory {
     pub async fn start<R: IntoResponse>(answer: impl FnMut(&Call) -> R + Send + 'static) -> Self {
-        Self::start_with(None, answer).await
+        Self::start_on(Ipv4Addr::LOCALHOST.into(), None, answer).await
     }
 
-    pub async fn start_with<R: IntoResponse>(
+    pub async fn start_on<R: IntoResponse>(
+        host: IpAddr,
         tls: Option<TlsAcceptor>,
         answer: impl FnMut(&Call) -> R + Send + 'static,
     ) -> Self {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
+        let listener = TcpListener::bind((host, 0)).await.unwrap();
         let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr().unwrap());
         let state = Arc::new(Mutex::new((boxed(answer), Vec::new())));
         let shared = Arc::clone(&state);

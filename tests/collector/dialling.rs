@@ -1,0 +1,94 @@
+//! Serial dials: who goes first, and how fast.
+
+use fleet_collector::Settings;
+use fleet_resources::cluster::Connections;
+use fleet_simulator::{Behaviour, Change, DeviceSpec, Security};
+use fleet_testkit::{Devices, holds_for, until_equal};
+
+use crate::bench::{settings, with_bench};
+
+#[test]
+fn the_handshake_tells_devices_that_answer_and_never_logs_in() {
+    with_bench(async |bench| {
+        for security in [Security::Plaintext, Security::MutualTls] {
+            for behaviour in [Behaviour::Healthy, Behaviour::Refuse, Behaviour::Silent, Behaviour::Unreachable] {
+                let name = format!("{security:?}{behaviour:?}");
+                let device = bench.devices.add_one(DeviceSpec { security, behaviour, ..Devices::spec(&name) }).await;
+                bench.want(&[device], Settings { insecure: security == Security::Plaintext, ..settings() });
+            }
+        }
+        let targets = bench.wanted.config(&fleet_collector::Config::default()).targets;
+        let answers = futures::future::join_all(targets.values().map(fleet_collector::answers)).await;
+        let answering: Vec<_> =
+            targets.keys().zip(answers).filter(|(_, answered)| *answered).map(|(key, _)| &**key).collect();
+        assert_eq!(answering, ["net/MutualTlsHealthy", "net/PlaintextHealthy"]);
+        assert!(bench.devices.devices().await.unwrap().iter().all(|device| device.refused_logins == 0));
+    });
+}
+
+#[test]
+fn a_device_that_did_not_answer_the_operator_still_gets_its_turn() {
+    with_bench(async |bench| {
+        // The first holds the collector for its timeout. The second is up by then, and is not asked again so soon.
+        let mut devices = Vec::new();
+        for name in ["a", "b"] {
+            devices.push(
+                bench.devices.add_one(DeviceSpec { behaviour: Behaviour::Unreachable, ..Devices::spec(name) }).await,
+            );
+        }
+        bench.want(&devices, settings());
+        bench.assign();
+        bench.until_reported("b", Some("did not answer the operator's handshake")).await;
+        bench.devices.make("b", Change::Behave(Behaviour::Healthy)).await;
+        bench.devices.until(&[("/a", 1)]).await;
+        bench.until_reported("a", Some("Unavailable")).await;
+    });
+}
+
+#[test]
+fn connections_are_paced_also_without_handshakes() {
+    with_bench(async |bench| {
+        bench.dialling = Connections { per_second: 10, handshake_first: false }.into();
+        let devices = bench.devices.add_many("d", 30).await;
+        bench.want(&devices, settings());
+        let start = std::time::SystemTime::now();
+        bench.deliver().await;
+        let mut started: Vec<_> = bench
+            .devices
+            .until(&[("/a", 30)])
+            .await
+            .iter()
+            .map(|it| it.started.duration_since(start).unwrap())
+            .collect();
+        started.sort();
+        // Only a lower bound, which no slow machine breaks.
+        assert!(started.iter().zip(0..).all(|(after, earlier)| after.as_millis() >= earlier * 100), "{started:?}");
+    });
+}
+
+#[test]
+fn a_password_that_the_devices_stop_taking_is_not_tried_in_a_loop() {
+    with_bench(async |bench| {
+        let devices = bench.devices.add_many("d", 5).await;
+        bench.want(&devices, settings());
+        bench.deliver().await;
+        bench.devices.until(&[("/a", 5)]).await;
+        for device in &devices {
+            bench.devices.make(&device.name, Change::Password("new".into())).await;
+            bench.devices.make(&device.name, Change::Reboot { down_millis: 0 }).await;
+        }
+        let failed_or_gone = async || {
+            bench.get("targets").await.as_array().unwrap().iter().filter(|it| it["state"]["state"] != "failed").count()
+        };
+        until_equal("the targets that the collector retries", 0, failed_or_gone).await;
+        bench.until_reported("d0", Some("")).await;
+        let refusals =
+            async || bench.devices.devices().await.unwrap().iter().map(|device| device.refused_logins).sum::<u64>();
+        let before = refusals().await;
+        holds_for(8, "few further refusals", true, async || refusals().await <= before + 3).await;
+
+        bench.want(&devices, Settings { password: "new".to_owned().into(), ..settings() });
+        bench.deliver().await;
+        bench.devices.until(&[("/a", 5)]).await;
+    });
+}
