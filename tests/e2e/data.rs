@@ -19,7 +19,7 @@ async fn send_to(site: &Site, outputs: Value) {
     for (name, spec) in outputs.as_object().unwrap() {
         site.put(Output, name, spec.clone()).await;
     }
-    site.pipeline("p", json!({"outputs": {"outputSelectors": [{}]}})).await;
+    site.pipeline("p", json!({"outputs": {"outputSelectors": [{}], "processorSelectors": [{}]}})).await;
 }
 
 #[tokio::test]
@@ -55,7 +55,7 @@ async fn a_bus_feeds_a_second_cluster_through_processors_in_order() {
     site.apply(Secret, "bus", json!({"stringData": {"password": "s3cret"}})).await;
     let from = json!([{"path": "password", "secretKeyRef": {"name": "bus", "key": "password"}}]);
     let selector = json!({"matchLabels": {"sink": "nats"}, "port": "80"});
-    let stream = json!({"username": "u", "stream": "kept", "subject": "all", "subject-format": "static", "create-stream": {"subjects": ["kept.>"]}});
+    let stream = json!({"username": "u", "stream": "kept", "subject": "kept.all", "subject-format": "static", "create-stream": {"subjects": ["kept.>"]}});
     site.put(Output, "nats", json!({"type": "nats", "config": {"username": "u", "subject": "live"}, "configFrom": from, "serviceSelector": selector})).await;
     site.put(Output, "jetstream", json!({"type": "jetstream", "config": stream, "configFrom": from, "serviceRef": {"name": "nats", "port": "main"}})).await;
     site.put(Output, "kafka", json!({"type": "kafka", "config": {"address": kafka.address, "topic": "telemetry"}}))
@@ -80,7 +80,7 @@ async fn a_bus_feeds_a_second_cluster_through_processors_in_order() {
 
     let inputs = [
         ("nats", json!({"address": nats.address, "username": "u", "subject": "live"})),
-        ("jetstream", json!({"address": nats.address, "username": "u", "stream": "kept", "subjects": ["kept.>"]})),
+        ("jetstream", json!({"address": nats.address, "username": "u", "stream": "kept"})),
         ("kafka", json!({"address": kafka.address, "topics": "telemetry"})),
     ];
     for (type_, config) in &inputs {
@@ -135,6 +135,13 @@ async fn influxdb_otlp_tcp_and_udp_receive_data() {
             .unwrap()
             .status()
     };
+    // Nor does it take unsigned numbers.
+    site.put(
+        Processor,
+        "signed",
+        json!({"type": "event-convert", "config": {"value-names": ["octets"], "type": "int"}}),
+    )
+    .await;
     tokio::spawn(
         axum::serve(relay, axum::Router::new().route("/api/v2/write", axum::routing::post(forward))).into_future(),
     );

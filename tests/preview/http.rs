@@ -115,8 +115,22 @@ async fn the_infrahub_recipe_pages_inside_its_body() {
     assert_eq!(Preview::of_http(http, json!({"token": "k"})).await.names(), (0, "0 1000 500".into()));
 }
 
+#[tokio::test]
+async fn a_count_of_the_page_alone_is_no_sign_of_a_shift() {
+    let inventory = Inventory::start(|call| {
+        let (names, next): (&[&str], _) =
+            if call.path == "/2" { (&["c"], None) } else { (&["a", "b"], Some("http://proxy.invalid/2")) };
+        Json(json!({"count": names.len(), "results": devices(names), "next": next}))
+    })
+    .await;
+    let http =
+        json!({"url": inventory.url, "mapping": {"items": "self.results"}, "pagination": {"nextField": "self.next"}});
+    assert_eq!(Preview::of_http(http, json!({})).await.names(), (0, "a b c".into()));
+}
+
 #[rstest]
 #[case(json!({"count": 2, "results": devices(&["b"]), "next": "/1"}), "leads back to an earlier page")]
+#[case(Value::Null, "page 2 is blank")]
 #[case(json!({"count": 1, "results": [], "next": null}), "shifted between pages")]
 #[case(json!({"count": 2, "results": devices(&["a"]), "next": null}), "shifted between pages")]
 #[case(json!({"results": [], "errors": [{"message": "timeout in resolver"}], "next": null}), "the reply has errors: timeout in resolver")]

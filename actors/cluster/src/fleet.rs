@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use fleet_collector::{Device, Flows, Key, Wanted, WantedTarget};
+use fleet_collector::{Device, Flows, Key, WEDGED, Wanted, WantedTarget};
 use fleet_resources::cluster::Connections;
 use fleet_status::TargetStates;
 use fleet_watcher::{changed_keys, put};
@@ -75,6 +75,8 @@ pub struct Fleet {
     dialling: (Option<Connections>, Dialling),
     /// Placed, but another pod may still have them.
     waiting: BTreeSet<Key>,
+    /// Held back by their pod, which they blocked. Another pod would have to find that out anew.
+    blockers: BTreeSet<Key>,
     /// Whose entry in `states` may be out of date.
     stale: BTreeSet<Key>,
     states: TargetStates,
@@ -91,6 +93,7 @@ impl Fleet {
             flows: Arc::default(),
             dialling: Default::default(),
             waiting: BTreeSet::new(),
+            blockers: BTreeSet::new(),
             stale: BTreeSet::new(),
             states: TargetStates::new(),
         }
@@ -141,7 +144,15 @@ impl Fleet {
     pub fn take_report(&mut self, report: PodReport) {
         let Some(pod) = self.pods.get_mut(&report.ordinal) else { return };
         let earlier = pod.report.take().map(|earlier| earlier.targets).unwrap_or_default();
-        self.stale.extend(changed_keys(&earlier, &report.targets).cloned());
+        let reached = matches!(report.contact, Contact::Delivering | Contact::Settled);
+        for target in changed_keys(&earlier, &report.targets) {
+            if report.targets.get(target).is_some_and(|state| state.failed_reason.as_deref() == Some(WEDGED)) {
+                self.blockers.insert(target.clone());
+            } else if reached {
+                self.blockers.remove(target);
+            }
+            self.stale.insert(target.clone());
+        }
         if !matches!(report.contact, Contact::Failing(_)) {
             pod.withdrawn.retain(|_, revision| *revision > report.revision);
         }
@@ -209,6 +220,8 @@ impl Fleet {
         changed.iter().filter(|target| demand.target(target).is_none()).for_each(|target| placement.remove(target));
         self.rebalance_due |= placement.resize(size.replicas, size.capacity, movable);
         changed.iter().filter(|target| movable(target)).for_each(|target| placement.add(target.clone()));
+        self.blockers.retain(|target| !changed.contains(target));
+        let movable = |target: &Key| movable(target) && !self.blockers.contains(target);
         placement.fail_over(movable);
         // Moving a Target to a pod that is not up yet would only interrupt it.
         if self.rebalance_due

@@ -66,7 +66,12 @@ fn manifest(cluster: &ObjectId, kind: Kind, name: String, mut body: Value) -> Ma
 
 /// Holds nothing that a Pipeline decides, so no Pipeline ever restarts a pod.
 fn bootstrap(spec: &ClusterSpec) -> String {
-    let actions = if spec.actions.is_empty() { String::new() } else { format!("actions: {}\n", json!(spec.actions)) };
+    let mut named = json!(spec.actions);
+    for (name, action) in named.as_object_mut().into_iter().flatten() {
+        // The collector demands the name inside as well.
+        action.as_object_mut().map(|action| action.insert("name".to_owned(), json!(name)));
+    }
+    let actions = if spec.actions.is_empty() { String::new() } else { format!("actions: {named}\n") };
     // Its log would hold the settings of every Output and Input, passwords included.
     format!("{actions}api-server:\n  address: :{}\n  enable-metrics: true\nlog: false\n", spec.rest_port())
 }

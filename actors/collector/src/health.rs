@@ -62,6 +62,8 @@ impl Observation {
         match self.health(key) {
             Health::Failed if refused => Some(Login::Refused),
             Health::Failed | Health::Reconnecting => Some(Login::Untested),
+            // Some devices check no login for Capabilities. PermissionDenied may be about one path.
+            Health::Rejected(_) if running.state.failed_reason.contains("Unauthenticated") => Some(Login::Refused),
             Health::Streaming | Health::Rejected(_) => Some(Login::Accepted),
             Health::Starting | Health::Dead(_) => None,
         }

@@ -94,7 +94,7 @@ impl Ledger {
         for (key, stored) in
             observed.stored.targets.iter().filter(|(key, _)| !self.queue.waiting.contains(*key)).collect::<Vec<_>>()
         {
-            self.follow_health(key, stored, observed, logins);
+            self.follow_health(key, stored, observed);
         }
         let polled = observed.stored.flows.subscriptions.iter().filter_map(|(key, subscription)| {
             let due = now + subscription.poll_interval()?;
@@ -109,25 +109,21 @@ impl Ledger {
             let Some(stored) = observed.stored.targets.get(key) else { return false };
             let login = observed.login(key).filter(|_| !self.queue.waiting.contains(key));
             let again = self.troubles.get(key).is_some_and(|trouble| trouble.refused);
-            verdicts.extend(login.zip(Account::of(stored)).map(|(login, account)| (login, account, again)));
+            verdicts
+                .extend(login.zip(Account::of(stored)).map(|(login, account)| (login, account, key.clone(), again)));
             login.is_none()
         });
         // Where some devices refused and others accepted, the password is good.
         verdicts.sort_by_key(|(login, ..)| *login);
-        for (login, account, again) in verdicts {
-            logins.conclude(account, login, again, self.now);
+        for (login, account, key, again) in verdicts {
+            logins.conclude(account, &key, login, again, self.now);
         }
     }
 
-    fn follow_health(&mut self, key: &Key, stored: &Target, observed: &Observation, logins: &mut Logins) {
+    fn follow_health(&mut self, key: &Key, stored: &Target, observed: &Observation) {
         match observed.health(key) {
             Health::Starting => {}
-            Health::Streaming | Health::Reconnecting => {
-                self.troubles.remove(key);
-                if let Some(account) = Account::of(stored).filter(|_| !self.dials.contains(key)) {
-                    logins.in_use(account, self.now);
-                }
-            }
+            Health::Streaming | Health::Reconnecting => drop(self.troubles.remove(key)),
             health @ (Health::Failed | Health::Dead(_) | Health::Rejected(_)) => {
                 let trouble = self.troubles.entry(key.clone()).or_insert_with(|| {
                     let mut delay = RetryDelay::new(FIRST_REPAIR, LONGEST_REPAIR);
@@ -185,7 +181,7 @@ impl Ledger {
         self.postpone(&target.name);
         self.dials.insert(target.name.clone());
         if let Some(account) = Account::of(target) {
-            logins.dialling(account, self.now);
+            logins.dialling(account, &target.name, self.now);
         }
     }
 

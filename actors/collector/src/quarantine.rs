@@ -137,6 +137,8 @@ impl Quarantine {
         let targets: BTreeMap<_, _> =
             self.targets.iter().filter(|(_, held)| now < held.until).map(|(key, held)| (key, &held.version)).collect();
         wanted.targets.retain(|key, _| !targets.contains_key(key));
+        // Outputs go first: an input does not run without one, so its probation would prove nothing.
+        self.suspects.sort_by_key(|key| wanted.flows.outputs.contains_key(key));
         let admitted = |key: &Key, _: &mut Plugin| !self.plugins.contains_key(key) && !self.suspects.contains(key);
         wanted.flows.outputs.retain(admitted);
         wanted.flows.inputs.retain(admitted);

@@ -1,5 +1,7 @@
 use std::{fmt, time::Duration};
 
+pub const TOO_SLOW: &str = "did not finish within spec.timeout";
+
 /// Why a run gave no result, classed by what should happen next.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Failure {
@@ -18,6 +20,14 @@ impl Failure {
         Self::Fetch { message: message.into(), retry_after: None }
     }
 
+    /// For a stored document, which will be no better next time unless time was what it lacked.
+    pub(crate) fn lasting(self) -> Self {
+        match self {
+            Self::Fetch { message, .. } if !message.ends_with(TOO_SLOW) => Self::invalid(message),
+            other => other,
+        }
+    }
+
     /// Says where it happened, before the message.
     pub(crate) fn at(mut self, place: impl fmt::Display) -> Self {
         let (Self::Stalled { message, .. } | Self::Fetch { message, .. }) = &mut self;
@@ -34,3 +44,14 @@ impl fmt::Display for Failure {
 }
 
 impl std::error::Error for Failure {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stored_document_is_tried_again_only_after_a_timeout() {
+        assert_eq!(Failure::fetch("cut off").lasting(), Failure::invalid("cut off"));
+        assert_eq!(Failure::fetch(TOO_SLOW).at("items").lasting(), Failure::fetch(TOO_SLOW).at("items"));
+    }
+}

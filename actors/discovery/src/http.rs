@@ -18,7 +18,7 @@ use reqwest::{
 
 use self::paging::Cursor;
 pub use self::request::Request;
-use crate::{Failure, Inventory, Mapper, source::Work};
+use crate::{Failure, Inventory, Mapper, inventory::SHIFTED, source::Work};
 
 /// After decompression.
 const MAX_PAGE_BYTES: usize = 64 << 20;
@@ -69,11 +69,14 @@ impl Walk {
     fn add(&mut self, mut page: crate::mapping::Page) -> Result<(), Failure> {
         let devices: Vec<_> =
             page.inventory.devices.iter().map(|device| (device.name.clone(), device.address.clone())).collect();
-        let recounted = self.count.zip(page.count).is_some_and(|(before, now)| before != now);
+        // Some inventories count the page, not the list.
+        let items = i128::try_from(page.inventory.devices.len() + page.inventory.rejects.len()).ok();
+        let total = if self.inventory.pages == 0 { page.count.filter(|_| page.count != items) } else { self.count };
+        let recounted = total.zip(page.count).is_some_and(|(before, now)| before != now);
         if recounted || devices.iter().any(|device| self.seen.contains(device)) {
-            page.inventory.incomplete.get_or_insert_with(|| "the list shifted between pages".to_owned());
+            page.inventory.incomplete.get_or_insert_with(|| SHIFTED.to_owned());
         }
-        self.count = page.count;
+        self.count = total;
         self.seen.extend(devices);
         self.inventory.add(page.inventory)
     }

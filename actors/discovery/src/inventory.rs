@@ -8,6 +8,12 @@ use crate::Failure;
 
 /// The limit that holds even with `maxTargets: 0`.
 const MAX_ITEMS: usize = 1_000_000;
+/// A mapping can make large devices from small items.
+const MAX_BYTES: usize = 512 << 20;
+/// Roughly what a label takes in memory besides its text.
+const LABEL_BYTES: usize = 64;
+
+pub const SHIFTED: &str = "the list shifted between pages";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Device {
@@ -34,11 +40,22 @@ pub struct Inventory {
     pub pages: u32,
     /// Why there may be more devices than these.
     pub incomplete: Option<String>,
+    pub(crate) bytes: usize,
 }
 
 impl Inventory {
+    pub(crate) fn push(&mut self, device: Device) -> Result<(), Failure> {
+        let labels: usize = device.labels.iter().map(|(key, value)| key.len() + value.len() + LABEL_BYTES).sum();
+        self.bytes += device.name.len() + device.address.len() + device.profile.len() + labels;
+        if self.bytes > MAX_BYTES {
+            return Err(Failure::fetch(format!("the mapped devices take more than {} MiB", MAX_BYTES >> 20)));
+        }
+        self.devices.push(device);
+        Ok(())
+    }
+
     pub fn add(&mut self, page: Self) -> Result<(), Failure> {
-        self.devices.extend(page.devices);
+        page.devices.into_iter().try_for_each(|device| self.push(device))?;
         self.rejects.extend(page.rejects);
         self.pages += 1;
         self.incomplete = self.incomplete.take().or(page.incomplete);
@@ -66,4 +83,17 @@ pub fn go_json(value: &impl serde::Serialize) -> String {
         return json;
     }
     escapes.into_iter().fold(json, |json, special| json.replace(special, &format!("\\u{:04x}", u32::from(special))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_size_of_all_devices_is_bounded() {
+        let mut inventory = Inventory { bytes: MAX_BYTES - 1, ..Inventory::default() };
+        let device = Device { name: "a".into(), ..Device::default() };
+        assert_eq!(inventory.push(device.clone()), Ok(()));
+        assert_eq!(inventory.push(device), Err(Failure::fetch("the mapped devices take more than 512 MiB")));
+    }
 }

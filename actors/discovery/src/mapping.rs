@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use crate::{
     Failure, Inventory,
     cel::{self as language, Expression, Node, Scope},
+    failure::TOO_SLOW,
     inventory::{Device, Reject},
 };
 
@@ -76,7 +77,12 @@ impl Mapper {
         let (root, scope) =
             (Node::of(&*document.root), Scope { document: &document, item: None, page: number.into(), deadline });
         if matches!(root, Node::Null) {
-            return Ok(Page { inventory: Inventory::default(), next: Value::Null, count: None });
+            let incomplete = (number > 1).then(|| format!("page {number} is blank"));
+            return Ok(Page {
+                inventory: Inventory { incomplete, ..Inventory::default() },
+                next: Value::Null,
+                count: None,
+            });
         }
         // GraphQL answers 200 with whatever part of the data it could get.
         let errors = match root.field("errors") {
@@ -139,10 +145,10 @@ impl Mapper {
         let mut inventory = Inventory::default();
         for (index, item) in items.iter().enumerate() {
             if Instant::now() > scope.deadline {
-                return Err(Failure::fetch("mapping did not finish within spec.timeout"));
+                return Err(Failure::fetch(format!("mapping {TOO_SLOW}")));
             }
             match self.device(&Scope { item: Some(&**item), ..*scope }, Node::of(&**item), index)? {
-                Ok(device) => inventory.devices.push(device),
+                Ok(device) => inventory.push(device)?,
                 Err(Reject { failed, .. }) if self.on_error == OnError::Fail => {
                     return Err(Failure::fetch(format!(
                         "device {:?}: {}: {}",

@@ -7,6 +7,7 @@ use fleet_resources::{Name, ObjectId, source::Prune};
 use crate::{
     Failure, Source, Sources, Wanted,
     changes::{Changes, Guard, Hold},
+    inventory::SHIFTED,
     writer::{self, Written},
 };
 
@@ -33,6 +34,7 @@ pub struct Done {
     pub wanted: Arc<Wanted>,
     pub hold: Option<Hold>,
     pub conflicts: Vec<Name>,
+    pub managed_before: usize,
     pub managed: usize,
     /// Whether every Target of a vanished device is gone now.
     pub pruned_all: bool,
@@ -68,10 +70,12 @@ impl Run {
 
         // One removal and one addition between two pages skip a row and leave no other sign.
         if hold.is_none() && !changes.deletes.is_empty() && wanted.pages > 1 {
-            let again = source.read(&shared.parsers).await?;
-            let differs = (again.digest != wanted.digest).then_some("the list shifted between pages");
+            let doubt = match source.read(&shared.parsers).await {
+                Ok(again) => again.incomplete.or((again.digest != wanted.digest).then(|| SHIFTED.to_owned())),
+                Err(failure) => Some(format!("the second reading, before deleting, failed: {failure}")),
+            };
             changes = compare();
-            hold = guard.check(&wanted, again.incomplete.as_deref().or(differs), &changes);
+            hold = guard.check(&wanted, doubt.as_deref(), &changes);
         }
         let outstanding = changes.deletes.len();
         if hold.is_some() {
@@ -79,6 +83,7 @@ impl Run {
         }
         let written = writer::write(&shared.kubernetes, &self.id, &wanted, &changes).await;
         Ok(Outcome::Done(Done {
+            managed_before: changes.managed,
             managed: (changes.managed + written.created).saturating_sub(written.deleted),
             pruned_all: written.deleted == outstanding,
             wanted: Arc::new(wanted),

@@ -36,7 +36,7 @@ impl Schedule {
 
     /// A run must start no earlier than `at`, since calls until then count on it.
     pub fn request(&mut self, at: Instant) {
-        self.requested = Some(at);
+        self.requested = Some(self.requested.map_or(at, |pending| pending.max(at)));
     }
 
     pub fn started(&mut self, now: Instant) {

@@ -10,7 +10,7 @@ use fleet_watcher::{Data, Reader};
 use serde_json::json;
 use tokio::{sync::Semaphore, time::Instant};
 
-use crate::{Failure, Inventory, Mapper, Wanted, http};
+use crate::{Failure, Inventory, Mapper, Wanted, failure::TOO_SLOW, http};
 
 #[derive(Clone, PartialEq)]
 enum Origin {
@@ -105,9 +105,8 @@ impl Source {
                     let (mapper, document, deadline) =
                         (Arc::clone(&mapper), Arc::clone(document), work.deadline.into_std());
                     let page = work.run(move || mapper.map(&document, 1, false, deadline)).await;
-                    // A stored document will be no better next time.
                     page.and_then(|page| inventory.add(page.inventory))
-                        .map_err(|failure| Failure::invalid(failure.to_string()).at(label))?;
+                        .map_err(|failure| failure.lasting().at(label))?;
                 }
                 Inventory { pages: 1, ..inventory }
             }
@@ -142,9 +141,7 @@ pub struct Work {
 
 impl Work {
     pub async fn in_time<T>(&self, task: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-        tokio::time::timeout_at(self.deadline, task)
-            .await
-            .unwrap_or_else(|_| Err(Failure::fetch("did not finish within spec.timeout")))
+        tokio::time::timeout_at(self.deadline, task).await.unwrap_or_else(|_| Err(Failure::fetch(TOO_SLOW)))
     }
 
     /// Runs CPU work off the actors' thread.

@@ -70,7 +70,7 @@ pub fn after(last: &TargetSourceStatus, outcome: &Outcome, generation: i64, now:
 }
 
 fn after_writing(status: &mut TargetSourceStatus, done: &Done, now: &Time) -> Vec<Condition> {
-    let Done { wanted, hold, conflicts, managed, pruned_all, written } = done;
+    let Done { wanted, hold, conflicts, managed_before, managed, pruned_all, written } = done;
     let generation = status.observed_generation;
     count_devices(status, wanted);
     (status.managed, status.conflicted, status.pruned) =
@@ -78,6 +78,9 @@ fn after_writing(status: &mut TargetSourceStatus, done: &Done, now: &Time) -> Ve
     status.held_prune = hold.as_ref().and_then(|hold| hold.prune.clone());
     if *pruned_all {
         status.prune_baseline = Some(status.managed);
+    } else {
+        // Or the Targets that this run added would dilute the next run's ratio.
+        status.prune_baseline.get_or_insert(count(*managed_before));
     }
     if !written.failures.is_empty() {
         let message = summarize(written.failures.iter(), 3, "; ");

@@ -50,7 +50,7 @@ pub struct Wanted {
 impl Wanted {
     pub fn build(source: &str, template: &TargetTemplate, mut inventory: Inventory) -> Self {
         let digest = inventory.sort();
-        let Inventory { devices, rejects, pages, incomplete } = inventory;
+        let Inventory { devices, rejects, pages, incomplete, .. } = inventory;
         let mut wanted = Self { discovered: devices.len(), digest, pages, incomplete, ..Self::default() };
         for reject in rejects {
             match (reject.name, reject.address) {

@@ -96,7 +96,13 @@ fn connect(
             .insert(key.clone(), Subscription { name: key.to_string(), outputs: outputs.to_vec(), ..subscription });
     }
     config.inputs = inputs;
-    config.inputs.values_mut().for_each(|input| input.set("outputs", outputs));
+    for (key, input) in &mut config.inputs {
+        input.set("outputs", outputs);
+        if input.0.get("type").is_some_and(|type_| type_ == "jetstream") {
+            // It names the consumer, in which NATS allows neither character.
+            input.0.entry("name").or_insert_with(|| key.replace('/', "__").replace('.', "_").into());
+        }
+    }
     attach(chain, &mut config.inputs, &mut config.processors);
 }
 

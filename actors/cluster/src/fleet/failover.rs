@@ -16,6 +16,8 @@ pub struct Vigil {
     /// Since when it has been as it is now: reached, or not.
     since: Option<(bool, Instant)>,
     ever_reached: bool,
+    /// It went during a rollout. Kubernetes may call that done before the last pod is back.
+    replaced: bool,
     /// Its Targets are given to others without its word that it has let go.
     pub written_off: bool,
 }
@@ -28,12 +30,12 @@ impl Fleet {
         let mut next = Vec::new();
         for pod in self.pods.values_mut() {
             let (reached, settled) = (pod.is_reached(), pod.answer() == Some(&Contact::Settled));
-            let planned = size.replacing && matches!(pod.answer(), Some(Contact::Down(_)));
             let vigil = &mut pod.vigil;
+            vigil.replaced = !reached && (vigil.replaced || size.replacing);
             let since = vigil.since.filter(|(was, _)| *was == reached && anyone).map_or(now, |(_, since)| since);
             (vigil.since, vigil.ever_reached) =
                 (Some((reached, since)).filter(|_| anyone), vigil.ever_reached || reached);
-            let due = since + if planned { size.grace.max(ROLLOUT_GRACE) } else { size.grace };
+            let due = since + if vigil.replaced { size.grace.max(ROLLOUT_GRACE) } else { size.grace };
             match (reached, vigil.written_off) {
                 (false, false) if anyone && due <= now => vigil.written_off = true,
                 // A pod that comes and goes must not draw Targets back and forth.

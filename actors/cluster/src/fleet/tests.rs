@@ -169,10 +169,22 @@ fn a_rollout_moves_nothing_unless_it_is_stuck_and_new_targets_avoid_the_missing_
     world.replacing = true;
     world.lose_first_pod_for(GRACE * 4);
     world.select(0..6);
+    world.replacing = false;
     world.lose_first_pod_for(GRACE);
     assert_eq!(world.loads(), [0, 4]);
     world.lose_first_pod_for(GRACE * 20);
     assert_eq!(world.loads(), [0, 6]);
+}
+
+#[test]
+fn a_target_that_blocked_its_pod_does_not_fail_over_to_block_the_next() {
+    let mut world = World::new(2, 0..4);
+    let state = ClusterState { failed_reason: Some(WEDGED.to_owned()), ..ClusterState::default() };
+    let targets = world.running[&0].iter().take(1).map(|target| (target.clone(), state.clone())).collect();
+    let revision = world.assigned[&0].revision;
+    world.fleet.take_report(PodReport { revision, contact: Contact::Settled, targets, ..PodReport::default() });
+    world.lose_first_pod_for(GRACE * 2);
+    assert_eq!(world.loads(), [0, 3]);
 }
 
 #[test]

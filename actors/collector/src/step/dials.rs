@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use fleet_resources::target::RUNNING;
+
 use super::{Action, Decision, Purpose, STEP, Situation, Step, flows::ORDER_PAUSE};
 use crate::{
-    Health, Target,
-    logins::{Account, Permit},
+    Health, Key, Target,
+    logins::{Account, Login, Permit},
 };
 
 /// Each takes a socket for up to three seconds.
@@ -80,8 +82,14 @@ impl<'a> Situation<'a> {
         if !stored.is_equivalent(wanted) {
             return Some(Need::Update(wanted.with_timeout(stored.settings.timeout)));
         }
-        match Some(self.observed.health(key)).filter(|_| due)? {
-            Health::Dead(closed) | Health::Rejected(closed) if closed.len() < stored.subscriptions.len() => {
+        let streams = &self.observed.running.get(key).filter(|_| due)?.state.subscriptions;
+        let worth_keeping = |closed: &[Key]| {
+            closed.len() < stored.subscriptions.len()
+                && streams.values().any(|stream| stream == RUNNING)
+                && self.observed.login(key) != Some(Login::Refused)
+        };
+        match self.observed.health(key) {
+            Health::Dead(closed) | Health::Rejected(closed) if worth_keeping(&closed) => {
                 let open = stored.subscriptions.iter().filter(|name| !closed.contains(name)).cloned().collect();
                 Some(Need::Reopen([Target { subscriptions: open, ..stored.clone() }, stored.clone()]))
             }

@@ -208,6 +208,19 @@ fn one_device_that_refuses_a_good_password_holds_up_no_other() {
 }
 
 #[test]
+fn a_target_whose_login_is_refused_for_one_stream_leaves_rather_than_retry_for_ever() {
+    let mut wanted = config(0..1, "pw", "/a");
+    wanted.flows.subscriptions.insert("t".into(), wanted.flows.subscriptions["s"].clone());
+    wanted.targets.values_mut().for_each(|target| target.subscriptions.push("t".into()));
+    for (reason, remedy) in [("InvalidArgument", "reopen streams"), ("Unauthenticated", "withdraw rejected targets")] {
+        let mut model = Model::running(&wanted);
+        model.state("net/0").subscriptions.remove("t");
+        model.state("net/0").failed_reason = reason.into();
+        assert_eq!((0..100).find_map(|_| model.turn(&wanted, 0)), Some(remedy));
+    }
+}
+
+#[test]
 fn a_renewed_certificate_costs_one_stream_until_it_has_reached_the_pod() {
     let mut wanted = config(0..5, "pw", "/a");
     let mut model = Model::running(&wanted);

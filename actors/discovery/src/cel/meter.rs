@@ -64,7 +64,7 @@ pub fn spend(cost: impl FnOnce() -> usize) -> Result<(), ExecutionError> {
         match account.left.checked_sub(cost()) {
             None => account.verdict = Err("exceeds the cost limit"),
             Some(_) if account.deadline.is_some_and(|it| Instant::now() > it) => {
-                account.verdict = Err("did not finish within spec.timeout");
+                account.verdict = Err(crate::failure::TOO_SLOW);
             }
             Some(left) => account.left = left,
         }

@@ -131,7 +131,7 @@ impl Rewriter {
                 ("replace" | "join", 0) => SCALED,
                 ("replace", 2) | ("join", 1) => FACTOR,
                 ("distinct", 0) => SQUARED,
-                ("lists.range", 0) => COUNT,
+                ("lists.range" | "split", 0) => COUNT,
                 _ => CHARGE,
             };
             self.charge(operand, function)?;
