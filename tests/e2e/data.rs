@@ -39,7 +39,8 @@ async fn prometheus_scrapes_every_pod_and_takes_a_remote_write_through_a_service
     prometheus.expose(&elsewhere, "prometheus").await;
     for metric in ["a_in_octets", "pushed_a_in_octets"] {
         let count = async || {
-            prometheus.get(&format!("api/v1/query?query=count({metric})")).await["data"]["result"][0]["value"][1].take()
+            prometheus.get(&format!("api/v1/query?query=count({metric})")).await["data"]["result"][0]["value"][1]
+                .clone()
         };
         until_equal(metric, json!("4"), count).await;
     }
