@@ -74,8 +74,8 @@ async fn a_bad_password_is_tried_a_few_times_for_the_whole_cluster_and_a_new_one
     let refusals =
         async || site.devices.devices().await.unwrap().iter().map(|device| device.refused_logins).sum::<u64>();
     site.until_failure("d29", "refused this profile's login").await;
-    // A pod that is slow to tell of its trial lets another begin.
-    holds_for(10, "two refusals, or one for each pod", true, async || (2..=3).contains(&refusals().await)).await;
+    // Another test restarts the operator, which may lose the verdict of a trial under way.
+    holds_for(10, "two or three refusals", true, async || (2..=3).contains(&refusals().await)).await;
 
     site.profile("default", PASSWORD).await;
     site.devices.until(&[("/a", 30)]).await;

@@ -61,9 +61,11 @@ impl Observation {
             ["Unauthenticated", "PermissionDenied"].iter().any(|code| running.state.failed_reason.contains(code));
         match self.health(key) {
             Health::Failed if refused => Some(Login::Refused),
-            Health::Failed | Health::Reconnecting => Some(Login::Untested),
             // Some devices check no login for Capabilities. PermissionDenied may be about one path.
-            Health::Rejected(_) if running.state.failed_reason.contains("Unauthenticated") => Some(Login::Refused),
+            Health::Rejected(_) | Health::Reconnecting if running.state.failed_reason.contains("Unauthenticated") => {
+                Some(Login::Refused)
+            }
+            Health::Failed | Health::Reconnecting => Some(Login::Untested),
             Health::Streaming | Health::Rejected(_) => Some(Login::Accepted),
             Health::Starting | Health::Dead(_) => None,
         }

@@ -61,6 +61,7 @@ pub struct Ledger {
     repairs: BTreeSet<Key>,
     /// Dials whose login has yet to be judged.
     dials: BTreeSet<Key>,
+    has_looked: bool,
     handshakes: BTreeMap<Key, Handshake>,
     next_polls: BTreeMap<Key, Instant>,
     /// Outputs and inputs that did not start: the collector's reason, and when to try again.
@@ -77,6 +78,7 @@ impl Ledger {
             slow_dial: None,
             repairs: BTreeSet::new(),
             dials: BTreeSet::new(),
+            has_looked: false,
             handshakes: BTreeMap::new(),
             next_polls: BTreeMap::new(),
             failed_plugins: BTreeMap::new(),
@@ -104,6 +106,11 @@ impl Ledger {
     }
 
     fn judge_logins(&mut self, observed: &Observation, logins: &mut Logins) {
+        // Refusals from before this operator started count too, or a restart would try them all again.
+        if !std::mem::replace(&mut self.has_looked, true) {
+            self.dials
+                .extend(observed.running.keys().filter(|key| observed.login(key) == Some(Login::Refused)).cloned());
+        }
         let mut verdicts = Vec::new();
         self.dials.retain(|key| {
             let Some(stored) = observed.stored.targets.get(key) else { return false };

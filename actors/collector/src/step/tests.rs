@@ -198,6 +198,18 @@ fn a_bad_password_is_tried_a_few_times_for_the_whole_account_and_a_new_one_at_on
 }
 
 #[test]
+fn a_new_operator_takes_over_the_refusals_that_it_finds() {
+    let mut model = Model::running(&Config::default());
+    model.refusing = |_| true;
+    let wanted = config(0..50, "bad", "/a");
+    for _ in 0..3 {
+        (0..50).for_each(|_| _ = model.turn(&wanted, STEP));
+        (model.ledger, model.logins) = (Ledger::new(model.now), Logins::default());
+    }
+    assert_eq!(model.refusals, 2);
+}
+
+#[test]
 fn one_device_that_refuses_a_good_password_holds_up_no_other() {
     let mut model = Model::running(&Config::default());
     model.refusing = |target| &*target.name == "net/0";
