@@ -3,6 +3,7 @@
 pub mod crds;
 pub mod preview;
 pub mod render;
+pub mod serve_gnmi;
 
 mod manifests;
 mod print;

@@ -28,6 +28,8 @@ enum Command {
     ///
     /// Exits with 1 if the source would not be Ready, and with 2 if the run fails.
     Preview(commands::preview::Options),
+    /// Serve a collector's data over gNMI. The operator runs this in the pods of a Cluster with api.gnmiPort
+    ServeGnmi(commands::serve_gnmi::Options),
 }
 
 fn main() -> ExitCode {
@@ -39,6 +41,7 @@ fn main() -> ExitCode {
         Command::Crds(options) => commands::crds::run(&options),
         Command::Render(options) => commands::render::run(&options),
         Command::Preview(options) => commands::preview::run(&options),
+        Command::ServeGnmi(options) => commands::serve_gnmi::run(&options),
     };
     result.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

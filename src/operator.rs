@@ -12,8 +12,7 @@ mod options;
 use std::{process::ExitCode, sync::Arc};
 
 use actix::Arbiter;
-use anyhow::Context;
-use fleet_cluster::{Clusters, Pushers};
+use fleet_cluster::{Clusters, Installation, Pushers};
 use fleet_discovery::{Sources, webhook};
 use fleet_pipeline::{Environment, Resolver};
 use fleet_resources::Kind;
@@ -65,12 +64,13 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
     let clusters = Clusters {
         supervisor: supervisor.clone(),
         cache: cache.clone(),
+        installation: Arc::new(Installation {
+            namespace: clients.work.default_namespace().to_owned(),
+            cluster_domain: options.cluster_domain(),
+            relay_image: options.relay_image.clone(),
+        }),
         kubernetes: clients.work,
-        pushers: Pushers {
-            supervisor: supervisor.clone(),
-            client: fleet_collector::http_client().context("cannot make the client for collectors")?,
-            logins: Arc::default(),
-        },
+        pushers: Pushers { supervisor: supervisor.clone(), logins: Arc::default() },
         metrics: fleet_cluster::Metrics::register(&registry)?,
         resolvers: Directory::default(),
         status,

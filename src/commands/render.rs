@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, process::ExitCode, sync::Arc};
 
 use fleet_cluster::Demand;
-use fleet_collector::{Config, Wanted, mask};
+use fleet_collector::{Config, Device, Policy, Wanted, WantedTarget, mask};
 use fleet_pipeline::{Environment, Resolution};
 use fleet_resources::{Kind, Name};
 use fleet_watcher::{Namespace, Snapshot};
@@ -104,7 +104,7 @@ impl Rendering {
     fn merge_clusters(&mut self, name: &Name, namespace: &Namespace, mut demands: BTreeMap<String, Demand>) {
         for (cluster, object) in &namespace.clusters {
             let label = format!("{name}/{cluster}");
-            let spec = match object.read().and_then(|spec| fleet_cluster::unsupported(spec).map_or(Ok(spec), Err)) {
+            let spec = match object.read().and_then(|spec| fleet_cluster::contradiction(spec).map_or(Ok(spec), Err)) {
                 Ok(spec) => spec,
                 Err(problem) => {
                     self.note(Kind::Cluster, &label, [problem]);
@@ -114,9 +114,15 @@ impl Rendering {
             let mut demand = demands.remove(&**cluster).unwrap_or_else(|| Demand::new(name.clone()));
             let targets =
                 demand.take_changed_targets().into_iter().filter_map(|key| Some((key.clone(), demand.target(&key)?)));
-            let wanted =
-                Wanted { targets: targets.collect(), flows: Arc::new(demand.flows(cluster, spec, namespace).0) };
-            let mut config = json!(wanted.config(&Config::default()));
+            let (targets, policies) = (targets.collect(), demand.policies());
+            let wanted = Wanted { targets, policies, flows: Arc::new(demand.flows(cluster, spec, namespace).0) };
+            let mut config = json!(wanted.config(&Config::default(), &fleet_cluster::equipment(spec)));
+            for Policy { name, target: WantedTarget { device, subscriptions }, .. } in &*wanted.policies {
+                if let Device::Known { settings, .. } = device {
+                    config["tunnel-target-policies"][&**name] =
+                        json!({"subscriptions": subscriptions, "config": settings});
+                }
+            }
             mask_values(&mut config, &self.secrets);
             mask(&mut config);
             self.clusters.insert(label, config);

@@ -42,6 +42,9 @@ pub struct Options {
     /// The cluster's DNS domain [default: from /etc/resolv.conf, or cluster.local]
     #[arg(long, env = "CLUSTER_DOMAIN", value_name = "DOMAIN")]
     cluster_domain: Option<String>,
+    /// The operator's own image, which also serves a Cluster's api.gnmiPort from the collector pods
+    #[arg(long, value_name = "IMAGE")]
+    pub relay_image: Option<String>,
     /// The format of log lines
     #[arg(long, alias = "zap-encoder", value_enum, default_value = "text", ignore_case = true)]
     pub log_format: LogFormat,

@@ -193,10 +193,26 @@ async fn a_pipelines_status_follows_what_it_has() {
 }
 
 #[tokio::test]
-async fn a_cluster_that_asks_for_tls_gets_no_plaintext_pods() {
+async fn a_cluster_that_cannot_have_what_it_asks_for_gets_no_pods() {
     let namespace = Namespace::create("held-back").await;
-    namespace.put(Cluster, "c", json!({"image": "gnmic:1", "api": {"tls": {}}})).await;
+    namespace.put(Cluster, "c", json!({"image": "gnmic:1"})).await;
+    namespace.patch(Cluster, "c", json!({"spec": {"clientTLS": {"useCSIDriver": true}}})).await;
     let _operator = Operator::start(&namespace, &[]);
-    namespace.until_condition(Cluster, "c", ("Ready", "False"), "spec.api.tls").await;
+    let cases = [
+        (json!({}), "spec.clientTLS.useCSIDriver: needs issuerRef"),
+        (json!({"clientTLS": {"useCSIDriver": null, "names": ["a b"]}}), r#"spec.clientTLS.names: "a b" is neither"#),
+        (
+            json!({"clientTLS": null, "grpcTunnel": {"port": 7890}}),
+            "spec.grpcTunnel.port: must differ from spec.api.restPort",
+        ),
+        (
+            json!({"grpcTunnel": null, "api": {"tls": {"issuerRef": "ca"}}}),
+            "spec.api.tls: issuerRef needs cert-manager",
+        ),
+    ];
+    for (spec, problem) in cases {
+        namespace.patch(Cluster, "c", json!({"spec": spec})).await;
+        namespace.until_condition(Cluster, "c", ("Ready", "False"), problem).await;
+    }
     holds_for(1, "no StatefulSet", 0, async || namespace.list(StatefulSet).await.len()).await;
 }

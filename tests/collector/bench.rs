@@ -2,8 +2,8 @@
 
 use std::{net::Ipv4Addr, net::SocketAddr, process::Command, sync::Arc};
 
-use fleet_cluster::{Assignment, ClusterMail, Contact, Dialling, PodReport, PodState, Pushers};
-use fleet_collector::{Config, Device, Flows, Settings, Subscription, Wanted, WantedTarget};
+use fleet_cluster::{Assignment, ClusterMail, Contact, Dialling, Life, PodReport, PodState, Pushers};
+use fleet_collector::{Config, Device, Equipment, Flows, Settings, Subscription, Wanted, WantedTarget};
 use fleet_resources::cluster::Connections;
 use fleet_simulator::DeviceInfo;
 use fleet_supervision::{Address, Child, Supervisor};
@@ -20,6 +20,8 @@ pub struct Bench {
     pub collector: Process,
     pub folder: TempDir,
     pub dialling: Dialling,
+    pub equipment: Equipment,
+    pub tunnel: SocketAddr,
     restarts: i32,
     address: SocketAddr,
     scrape_port: u16,
@@ -58,7 +60,9 @@ impl Bench {
     async fn start() -> Self {
         let (folder, address) = (TempDir::new().unwrap(), SocketAddr::from((Ipv4Addr::LOCALHOST, free_port())));
         let config = folder.path().join("config.yaml");
-        std::fs::write(&config, format!("api-server:\n  address: {address}\nlog: true\n")).unwrap();
+        let tunnel = SocketAddr::from((Ipv4Addr::LOCALHOST, free_port()));
+        let servers = format!("api-server:\n  address: {address}\ntunnel-server:\n  address: {tunnel}\n");
+        std::fs::write(&config, servers + "log: true\n").unwrap();
         let mut bench = Self {
             collector: spawn_collector(&folder),
             devices: Devices::start(Ipv4Addr::LOCALHOST.into()),
@@ -70,6 +74,8 @@ impl Bench {
             restarts: 0,
             dialling: Connections::default().into(),
             report: None,
+            equipment: Equipment::default(),
+            tunnel,
             folder,
             address,
         };
@@ -126,15 +132,15 @@ impl Bench {
     pub fn assign(&mut self) {
         self.revision += 1;
         let start = || {
-            let client = fleet_collector::http_client().unwrap();
-            Pushers { supervisor: Supervisor::default(), client, logins: Arc::default() }.start(
+            Pushers { supervisor: Supervisor::default(), logins: Arc::default() }.start(
                 "net",
                 "pod-0".into(),
                 0,
                 self.reports.clone(),
             )
         };
-        let pod = PodState::Up { address: self.address, uid: "uid".into(), restarts: self.restarts };
+        let life = Life { address: self.address, uid: "uid".into(), restarts: self.restarts };
+        let pod = PodState::Up { life, access: None, equipment: self.equipment.clone() };
         self.pusher.get_or_insert_with(start).0.send(Assignment {
             revision: self.revision,
             pod,
@@ -193,7 +199,7 @@ impl Bench {
 
     /// Sends all that is wanted in one apply, as the Go operator does.
     pub async fn apply_naively(&self) {
-        self.post("config/apply", &json!(self.wanted.config(&Config::default()))).await;
+        self.post("config/apply", &json!(self.wanted.config(&Config::default(), &self.equipment))).await;
     }
 
     pub async fn post(&self, route: &str, body: &Value) {

@@ -8,3 +8,4 @@ mod delivery;
 mod dialling;
 mod plugins;
 mod repair;
+mod tunnels;

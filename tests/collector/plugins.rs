@@ -112,7 +112,7 @@ fn every_processor_type_starts_and_a_bad_edit_shows() {
     });
 }
 
-/// The `gnmi` output crashes on every sync response, which is also why `api.gnmiPort` is not served.
+/// The `gnmi` output crashes on every sync response, which is also why `api.gnmiPort` has a relay.
 #[test]
 fn an_output_that_crashes_the_collector_is_found_and_held_back_also_by_the_next_operator() {
     with_bench(async |bench| {

@@ -3,10 +3,12 @@
 
 #![expect(clippy::unwrap_used, reason = "this is test code")]
 
+mod cert_manager;
 mod data;
 mod discovery;
 mod edits;
 mod faults;
+mod gnmi;
 mod healing;
 mod isolation;
 mod placement;
@@ -14,3 +16,5 @@ mod pods;
 mod sinks;
 mod site;
 mod streaming;
+mod tls;
+mod tunnels;

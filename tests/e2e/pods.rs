@@ -20,12 +20,10 @@ async fn start_up_configuration_rolls_the_pods_and_pipelines_never_do() {
     assert_eq!(site.collectors().await, collectors);
     assert_eq!(site.get(StatefulSet, "gnmic-c").await["metadata"]["generation"], set["metadata"]["generation"]);
 
-    site.patch(Cluster, "c", json!({"spec": {"api": {"restPort": 7999, "gnmiPort": 9339}}})).await;
+    site.patch(Cluster, "c", json!({"spec": {"api": {"restPort": 7999}}})).await;
     site.until_ready().await;
     assert!(site.collectors().await.iter().all(|collector| !collectors.contains(collector)));
     site.devices.until(&[("/a", 4)]).await;
-
-    site.until_condition(Cluster, "c", ("GNMIServed", "False"), "spec.api.gnmiPort").await;
 }
 
 #[tokio::test]

@@ -2,9 +2,12 @@
 
 use std::{collections::BTreeSet, net::Ipv4Addr, ops::Deref};
 
-use fleet_resources::Kind::{Cluster, Output, Pipeline, Pod, Secret, Service, Subscription, Target, TargetProfile};
+use fleet_resources::Kind::{
+    Cluster, ConfigMap, Output, Pipeline, Pod, Secret, Service, Subscription, Target, TargetProfile,
+};
 use fleet_simulator::DeviceInfo;
 use fleet_testkit::{Devices, Metrics, Namespace, PASSWORD, eventually, kubectl, until_equal};
+use k8s_openapi::ByteString;
 use serde_json::{Value, json};
 
 pub const IMAGE: &str = "ghcr.io/openconfig/gnmic:0.47.0";
@@ -104,6 +107,25 @@ impl Site {
             (pod["metadata"]["uid"].clone(), pod["status"]["containerStatuses"][0]["restartCount"].clone())
         };
         self.list(Pod).await.into_iter().map(life).collect()
+    }
+
+    /// Waits until the Cluster is Ready with none of these collectors.
+    pub async fn until_replaced(&self, old: &[(Value, Value)]) {
+        let survivors = async || self.collectors().await.iter().filter(|collector| old.contains(collector)).count();
+        until_equal("the old collectors", 0, survivors).await;
+        self.until_ready().await;
+    }
+
+    /// One key of a Secret.
+    pub async fn secret(&self, name: &str, key: &str) -> String {
+        let value: ByteString = serde_json::from_value(self.get(Secret, name).await["data"][key].take()).unwrap();
+        String::from_utf8(value.0).unwrap()
+    }
+
+    /// A ConfigMap `devices` with the CA of the simulated devices.
+    pub async fn trust_devices(&self) {
+        let ca = self.devices.certificates().await.unwrap().ca;
+        self.apply(ConfigMap, "devices", json!({"data": {"ca.crt": ca}})).await;
     }
 
     pub async fn pod_ips(&self) -> Vec<String> {

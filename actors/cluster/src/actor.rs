@@ -19,22 +19,33 @@ use fleet_resources::{
     condition, count,
     target::TargetStatus,
 };
-use fleet_status::{Report, Reporter};
+use fleet_status::{PolicyStates, Report, Reporter};
 use fleet_supervision::{ActorId, Address, Alarm, Child, Directory, Outbox, Supervised, Supervisor, Vitals};
-use fleet_watcher::{Cache, Follower, Interest, Interests, Namespace, Object, Snapshot, StatefulSetInfo};
+use fleet_watcher::{Cache, Follower, Interest, Interests, Namespace, Snapshot};
+use time::OffsetDateTime;
 use tokio::time::Instant;
 
 use self::{objects::Objects, remedies::Remedies};
 use crate::{
-    Assignment, ClusterMail, Demand, Metrics, PodState, Pushers,
+    Assignment, ClusterMail, Demand, Metrics, Pushers,
+    certificates::{self, Certificates, Scene},
     fleet::{Fleet, Size},
     metrics::Series,
-    names,
-    status::{self, Facts},
+    names, pods,
+    status::{self, Facts, Relay},
 };
 
 /// A starting actor keeps the stored status for this long rather than report what it has yet to learn.
 const STARTUP_SILENCE: Duration = Duration::from_secs(15);
+
+/// How the operator itself is installed.
+#[derive(Clone, Debug)]
+pub struct Installation {
+    pub namespace: String,
+    pub cluster_domain: String,
+    /// The operator's own image, which also serves `api.gnmiPort`.
+    pub relay_image: Option<String>,
+}
 
 /// What all Cluster actors share.
 #[derive(Clone)]
@@ -42,6 +53,7 @@ pub struct Clusters {
     pub supervisor: Supervisor,
     pub cache: Cache,
     pub kubernetes: kube::Client,
+    pub installation: Arc<Installation>,
     pub pushers: Pushers,
     pub metrics: Metrics,
     pub resolvers: Directory<ObjectKey, ResolverMail>,
@@ -94,6 +106,9 @@ pub struct ClusterActor {
     demand: Demand,
     fleet: Fleet,
     objects: Objects,
+    certificates: Certificates,
+    /// The selected policies, without their devices.
+    policies: PolicyStates,
     counts: ClusterStatus,
     /// Whether the Watcher has told of a change since the last turn.
     changed: bool,
@@ -111,6 +126,8 @@ impl ClusterActor {
             fleet: Fleet::new(lasting.revision.get() + 1),
             started: Instant::now(),
             objects: Objects::default(),
+            certificates: Certificates::default(),
+            policies: PolicyStates::new(),
             counts: ClusterStatus::default(),
             changed: true,
             scaled_meanwhile: None,
@@ -125,17 +142,9 @@ impl ClusterActor {
         ObjectKey::new(kind, self.lasting.id.key.namespace.clone(), name)
     }
 
-    fn documents(&self) -> [ObjectKey; 2] {
-        let name = &self.lasting.id.key.name;
-        [self.key(Kind::ConfigMap, &names::config_map(name)), self.key(Kind::Secret, &names::files(name))]
-    }
-
     fn interests(&self) -> Interests {
         let ObjectKey { namespace, name, .. } = &self.lasting.id.key;
-        let workload = [Kind::StatefulSet, Kind::Service, Kind::PodDisruptionBudget]
-            .map(|kind| self.key(kind, &names::workload(name)));
-        let scrapes = self.objects.endpoints.iter().map(|endpoint| self.key(Kind::Service, &endpoint.service));
-        let named = [self.lasting.id.key.clone()].into_iter().chain(self.documents()).chain(workload).chain(scrapes);
+        let named = self.named_objects().chain([self.lasting.id.key.clone()]);
         let labelled = [Kind::Pod, Kind::Service].map(|kind| (kind, LabelSelector::of(names::selector(name))));
         // A Pipeline that is awaited may be deleted instead of reporting.
         let pipelines = (!self.fleet.is_placed()).then(|| (Kind::Pipeline, LabelSelector::default()));
@@ -189,7 +198,11 @@ impl ClusterActor {
             pushers.entry(ordinal).or_insert_with(spawn).0.send(assignment);
         }
         if let Some((whole, pods)) = self.fleet.census() {
-            reporter.states(self.fleet.states());
+            let mut policies = self.policies.clone();
+            for (name, attendance) in self.fleet.reports().flat_map(|report| &report.policies) {
+                policies.get_mut(name).into_iter().for_each(|total| total.add(attendance));
+            }
+            reporter.states(self.fleet.states(), policies);
             series.show(whole, &pods);
         }
         again
@@ -220,30 +233,6 @@ impl ClusterActor {
 
 fn selector(cluster: &str) -> String {
     format!("{}={cluster}", names::CLUSTER_LABEL)
-}
-
-/// Every pod that should exist or still does. Only our StatefulSet's pods are sent passwords.
-fn pod_states(
-    stateful_set: Option<&Object<StatefulSetInfo>>,
-    replicas: u16,
-    namespace: &Namespace,
-) -> BTreeMap<usize, PodState> {
-    let absent =
-        (0..usize::from(replicas)).map(|ordinal| (ordinal, PodState::Down("the pod does not exist".to_owned())));
-    let ours =
-        namespace.pods.values().filter(|pod| stateful_set.is_some_and(|set| pod.meta.is_controlled_by(&set.meta.uid)));
-    let existing = ours.filter_map(|pod| {
-        let info = pod.content.as_ref().ok()?;
-        let state = match (info.endpoint, &info.waiting) {
-            (Some(address), _) => {
-                PodState::Up { address: address.into(), uid: pod.meta.uid.clone(), restarts: info.restarts }
-            }
-            (None, Some(reason)) => PodState::Down(format!("the pod is not running ({reason})")),
-            (None, None) => PodState::Down("the pod is not running".to_owned()),
-        };
-        Some((names::ordinal(&pod.meta.name)?, state))
-    });
-    absent.chain(existing).collect()
 }
 
 impl Actor for ClusterActor {
@@ -286,10 +275,17 @@ impl Supervised for ClusterActor {
         let stateful_set = stateful_set.filter(|set| set.meta.is_controlled_by(&lasting.id.uid));
         let rollout = stateful_set.and_then(|set| set.content.as_ref().ok());
         self.scaled_meanwhile.get_or_insert(rollout.is_some_and(|set| set.replicas != i32::from(spec.replicas)));
+        let installation = &*lasting.shared.installation;
+        let domain = &installation.cluster_domain;
+        let scene = Scene { cluster: &lasting.id, spec, domain, snapshot: &snapshot, now: OffsetDateTime::now_utc() };
 
         if std::mem::take(&mut self.changed) | self.demand.take_flows_changed() | !self.fleet.is_placed() {
             let (flows, endpoints) = self.demand.flows(name, spec, namespace);
-            self.fleet.set_pods(pod_states(stateful_set, spec.replicas, namespace));
+            let identity = self.certificates.identity(scene);
+            self.fleet.set_pods(pods::states(pods::of(stateful_set, namespace), scene, identity.as_ref()));
+            self.fleet.set_policies(self.demand.policies());
+            self.policies = self.demand.policy_states(name, spec);
+            self.objects.references = certificates::references(spec).collect();
             self.fleet.set_flows(flows);
             self.fleet.set_connections(spec.connections.unwrap_or_default());
             (self.objects.endpoints, self.objects.stale, self.counts) = (endpoints, true, self.demand.flow_counts());
@@ -306,7 +302,7 @@ impl Supervised for ClusterActor {
         let vigil = self.deliver(size, &snapshot, awaited.is_empty());
         self.remedy(context);
         self.size_stateful_set(size.replicas, rollout);
-        self.keep_objects(spec, &snapshot, awaited.is_empty(), context);
+        self.keep_objects(scene, stateful_set, awaited.is_empty(), context);
         self.report(&Facts {
             name,
             generation,
@@ -314,6 +310,12 @@ impl Supervised for ClusterActor {
             stateful_set: rollout,
             workload_applied: self.objects.applied,
             workload_problems: &self.objects.problems,
+            certificates: self.objects.lacks.as_deref(),
+            relay: spec.gnmi_port().map(|_| Relay {
+                has_image: installation.relay_image.is_some(),
+                running: pods::of(stateful_set, namespace).filter(|pod| pod.read().is_ok_and(|it| it.relaying)).count(),
+                filtered: self.demand.filtered(),
+            }),
             awaited: &awaited,
             fleet: &self.fleet,
         });

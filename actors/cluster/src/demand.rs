@@ -5,17 +5,21 @@ use std::{
     sync::Arc,
 };
 
-use fleet_collector::{Device, Flows, Key, WantedTarget};
-use fleet_pipeline::{Files, Flow, Plan};
+use fleet_collector::{Device, Flows, Key, NO_ADDRESS, Policy, RELAY, WantedTarget};
+use fleet_pipeline::{Files, Flow, Plan, SelectedPolicy};
 use fleet_resources::{
     Name, ObjectId,
     cluster::{ClusterSpec, ClusterStatus},
     count,
 };
+use fleet_status::{Attendance, PolicyStates};
 use fleet_watcher::{Namespace, changed_keys};
 use serde_json::json;
 
-use crate::ports::{self, Endpoint};
+use crate::{
+    listeners,
+    ports::{self, Endpoint},
+};
 
 struct Share {
     plan: Plan,
@@ -118,12 +122,15 @@ impl Demand {
     pub fn flows(&self, cluster: &str, spec: &ClusterSpec, namespace: &Namespace) -> (Flows, Vec<Endpoint>) {
         let mut flows = Flows::default();
         for flow in self.each_flow() {
-            flows.extend(flow.config.clone());
+            let mut config = flow.config.clone();
+            if spec.gnmi_port().is_some() && !flow.filtered {
+                config.subscriptions.values_mut().for_each(|subscription| subscription.outputs.push(RELAY.into()));
+            }
+            flows.extend(config);
         }
         let scrapes =
             self.each_flow().flat_map(|flow| flow.scrapes.iter().map(|scrape| (flow.pipeline.clone(), scrape.clone())));
-        let reserved = spec.gnmi_port().into_iter().chain([spec.rest_port()]).collect();
-        let endpoints = ports::assign(cluster, scrapes.collect(), reserved, namespace);
+        let endpoints = ports::assign(cluster, scrapes.collect(), listeners::all(spec).collect(), namespace);
         for Endpoint { scrape, port, .. } in &endpoints {
             match (flows.outputs.get_mut(&scrape.key), port) {
                 (Some(output), Some(port)) => output.set("listen", json!(format!(":{port}"))),
@@ -131,6 +138,41 @@ impl Demand {
             }
         }
         (flows, endpoints)
+    }
+
+    /// Each with the Subscriptions of all Pipelines that select it.
+    pub fn policies(&self) -> Arc<[Policy]> {
+        let mut merged: BTreeMap<&Name, (&SelectedPolicy, BTreeSet<Key>)> = BTreeMap::new();
+        for Share { plan, subscriptions } in self.shares.values() {
+            for policy in &plan.flow.policies {
+                merged.entry(&policy.name).or_insert((policy, BTreeSet::new())).1.extend(subscriptions.iter().cloned());
+            }
+        }
+        let policies = merged.into_values().map(|(SelectedPolicy { name, pattern, settings }, subscriptions)| {
+            let device = settings
+                .clone()
+                .map_or(Device::Held, |settings| Device::Known { address: NO_ADDRESS.into(), settings });
+            let target = WantedTarget { device, subscriptions: subscriptions.into_iter().collect() };
+            Policy { name: name.clone(), pattern: pattern.clone(), target }
+        });
+        policies.collect()
+    }
+
+    /// The selected policies with what is in their way, before any device is counted.
+    pub(crate) fn policy_states(&self, cluster: &str, spec: &ClusterSpec) -> PolicyStates {
+        let states = self.each_flow().flat_map(|flow| &flow.policies).map(|policy| {
+            let obstacle = match spec.grpc_tunnel {
+                None => Some(("ClusterMissingTunnel", format!("Cluster \"{cluster}\" has no spec.grpcTunnel"))),
+                Some(_) => policy.settings.clone().err().map(|problem| ("ResourcesUnresolved", problem)),
+            };
+            (policy.name.clone(), Attendance { obstacle, ..Attendance::default() })
+        });
+        states.collect()
+    }
+
+    /// The Pipelines whose data the gNMI port does not serve.
+    pub(crate) fn filtered(&self) -> Vec<Name> {
+        self.each_flow().filter(|flow| flow.filtered).map(|flow| flow.pipeline.clone()).collect()
     }
 
     pub(crate) fn files(&self) -> Files {
@@ -152,6 +194,7 @@ impl Demand {
 
     pub(crate) fn has_held_target(&self) -> bool {
         self.targets.values().any(|selected| selected.device == Device::Held)
+            || self.each_flow().flat_map(|flow| &flow.policies).any(|policy| policy.settings.is_err())
     }
 
     pub(crate) fn keys(&self) -> impl Iterator<Item = &Key> {

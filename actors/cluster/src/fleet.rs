@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use fleet_collector::{Device, Flows, Key, WEDGED, Wanted, WantedTarget};
+use fleet_collector::{Device, Flows, Key, Policy, WEDGED, Wanted, WantedTarget};
 use fleet_resources::cluster::Connections;
 use fleet_status::TargetStates;
 use fleet_watcher::{changed_keys, put};
@@ -72,6 +72,7 @@ pub struct Fleet {
     placement: Option<Placement>,
     rebalance_due: bool,
     flows: Arc<Flows>,
+    policies: Arc<[Policy]>,
     dialling: (Option<Connections>, Dialling),
     /// Placed, but another pod may still have them.
     waiting: BTreeSet<Key>,
@@ -91,6 +92,7 @@ impl Fleet {
             placement: None,
             rebalance_due: false,
             flows: Arc::default(),
+            policies: Arc::default(),
             dialling: Default::default(),
             waiting: BTreeSet::new(),
             blockers: BTreeSet::new(),
@@ -124,6 +126,13 @@ impl Fleet {
     pub fn set_flows(&mut self, flows: Flows) {
         if *self.flows != flows {
             self.flows = Arc::new(flows);
+            self.touch_all();
+        }
+    }
+
+    pub fn set_policies(&mut self, policies: Arc<[Policy]>) {
+        if self.policies != policies {
+            self.policies = policies;
             self.touch_all();
         }
     }
@@ -277,8 +286,11 @@ impl Fleet {
         self.revision += 1;
         let changed = self.pods.iter().filter(|(_, pod)| pod.revision == revision);
         let assignments = changed.map(|(ordinal, pod)| {
-            let wanted =
-                self.is_placed().then(|| Wanted { flows: Arc::clone(&self.flows), targets: pod.given.clone() });
+            let wanted = self.is_placed().then(|| Wanted {
+                flows: Arc::clone(&self.flows),
+                targets: pod.given.clone(),
+                policies: Arc::clone(&self.policies),
+            });
             (*ordinal, Assignment { revision, pod: pod.state.clone(), wanted, dialling: self.dialling.1.clone() })
         });
         assignments.collect()

@@ -2,9 +2,10 @@
 
 use std::{net::SocketAddr, num::NonZeroU32, sync::Arc};
 
-use fleet_collector::{Key, Wanted};
+use fleet_collector::{Access, Equipment, Key, Wanted};
 use fleet_pipeline::{Failures, Plan};
 use fleet_resources::{Name, ObjectId, cluster::Connections, target::ClusterState};
+use fleet_status::PolicyStates;
 use fleet_supervision::Mail;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use imbl::OrdMap;
@@ -94,8 +95,25 @@ impl Mail for Assignment {
 pub enum PodState {
     /// No collector runs, for this reason.
     Down(String),
-    /// A new UID or restart count means a new, empty collector.
-    Up { address: SocketAddr, uid: Name, restarts: i32 },
+    Up {
+        life: Life,
+        access: Option<Arc<Access>>,
+        equipment: Equipment,
+    },
+}
+
+/// Another one means a new, empty collector.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Life {
+    pub address: SocketAddr,
+    pub uid: Name,
+    pub restarts: i32,
+}
+
+impl PodState {
+    pub(crate) fn life(&self) -> Option<&Life> {
+        if let Self::Up { life, .. } = self { Some(life) } else { None }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -108,6 +126,8 @@ pub struct PodReport {
     /// How many of them are healthy.
     pub streaming: usize,
     pub failures: Failures,
+    /// The devices that have dialled in to this pod.
+    pub policies: PolicyStates,
     /// The pod's UID and a Target, if that has blocked the collector for good.
     pub wedged: Option<(Name, Key)>,
 }

@@ -1,23 +1,36 @@
 //! The Kubernetes objects that a Cluster should have. No I/O.
 
+mod pods;
+
 use std::collections::BTreeMap;
 
-use fleet_pipeline::{FILES_PATH, Files};
-use fleet_resources::{Kind, ObjectId, cluster::ClusterSpec, text::digest};
-use fleet_watcher::PodInfo;
+use fleet_pipeline::Files;
+use fleet_resources::{
+    Kind, ObjectId,
+    cluster::{ClusterSpec, GrpcTunnel, NetworkPolicy, ServiceType},
+};
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
 
+pub use self::pods::{USER, equipment};
 use crate::{
-    names,
+    Installation,
+    certificates::Provision,
+    listeners, names,
     ports::{Endpoint, PORT_RECORD},
 };
 
-const CONFIG_PATH: &str = "/etc/gnmic/config.yaml";
-/// The collector reads its file only at start, so a new file must mean new pods.
-const CONFIG_DIGEST: &str = "operator.gnmic.dev/config-digest";
-/// The conventional unprivileged user. The image itself would run as root.
-const USER: u32 = 65532;
+/// All that the objects are made from.
+#[derive(Clone, Copy)]
+pub struct Blueprint<'a> {
+    pub cluster: &'a ObjectId,
+    pub spec: &'a ClusterSpec,
+    pub replicas: usize,
+    pub endpoints: &'a [Endpoint],
+    pub files: &'a Files,
+    pub tls: &'a Provision,
+    pub installation: &'a Installation,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Manifest {
@@ -27,24 +40,27 @@ pub struct Manifest {
 }
 
 /// In the order in which to apply them: a pod must not start before its file is right.
-pub fn all(
-    cluster: &ObjectId,
-    spec: &ClusterSpec,
-    replicas: usize,
-    endpoints: &[Endpoint],
-    files: &Files,
-) -> Vec<Manifest> {
+pub fn all(blueprint: &Blueprint<'_>) -> Vec<Manifest> {
+    let Blueprint { cluster, spec, endpoints, files, tls, installation, .. } = *blueprint;
     let name = &*cluster.key.name;
-    let config = bootstrap(spec);
-    let mut manifests = vec![
-        manifest(cluster, Kind::ConfigMap, names::config_map(name), json!({"data": {"config.yaml": config}})),
-        headless_service(cluster, spec),
-    ];
+    let mut manifests = tls.manifests.clone();
+    manifests.extend(spec.network_policy.as_ref().map(|policy| network_policy(cluster, spec, policy, installation)));
+    manifests.push(headless_service(cluster, spec));
     if !files.is_empty() {
         let data: BTreeMap<_, _> = files.iter().map(|(file, content)| (file, ByteString(content.to_vec()))).collect();
         manifests.push(manifest(cluster, Kind::Secret, names::files(name), json!({"data": data})));
     }
-    manifests.push(stateful_set(cluster, spec, replicas, &config));
+    if tls.lacks.is_empty() {
+        let config = pods::bootstrap(spec);
+        manifests.push(manifest(
+            cluster,
+            Kind::ConfigMap,
+            names::config_map(name),
+            json!({"data": {"config.yaml": config}}),
+        ));
+        manifests.push(pods::stateful_set(blueprint, &config));
+    }
+    manifests.extend(spec.grpc_tunnel.as_ref().map(|tunnel| tunnel_service(cluster, tunnel)));
     let budget = json!({"spec": {"maxUnavailable": 1, "unhealthyPodEvictionPolicy": "AlwaysAllow", "selector": {"matchLabels": names::selector(name)}}});
     manifests.push(manifest(cluster, Kind::PodDisruptionBudget, names::workload(name), budget));
     manifests.extend(endpoints.iter().filter_map(|endpoint| scrape_service(cluster, endpoint)));
@@ -52,7 +68,7 @@ pub fn all(
 }
 
 /// Completes `body` with its identity, our labels and its owner.
-fn manifest(cluster: &ObjectId, kind: Kind, name: String, mut body: Value) -> Manifest {
+pub fn manifest(cluster: &ObjectId, kind: Kind, name: String, mut body: Value) -> Manifest {
     body["apiVersion"] = json!(kind.api_resource().api_version);
     body["kind"] = json!(kind.as_str());
     let metadata = &mut body["metadata"];
@@ -64,18 +80,6 @@ fn manifest(cluster: &ObjectId, kind: Kind, name: String, mut body: Value) -> Ma
     Manifest { kind, name, body }
 }
 
-/// Holds nothing that a Pipeline decides, so no Pipeline ever restarts a pod.
-fn bootstrap(spec: &ClusterSpec) -> String {
-    let mut named = json!(spec.actions);
-    for (name, action) in named.as_object_mut().into_iter().flatten() {
-        // The collector demands the name inside as well.
-        action.as_object_mut().map(|action| action.insert("name".to_owned(), json!(name)));
-    }
-    let actions = if spec.actions.is_empty() { String::new() } else { format!("actions: {named}\n") };
-    // Its log would hold the settings of every Output and Input, passwords included.
-    format!("{actions}api-server:\n  address: :{}\n  enable-metrics: true\nlog: false\n", spec.rest_port())
-}
-
 /// The user's labels or annotations, under ours.
 fn under<'a>(
     user: &BTreeMap<String, String>,
@@ -84,14 +88,10 @@ fn under<'a>(
     user.clone().into_iter().chain(ours.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned()))).collect()
 }
 
-fn ports(spec: &ClusterSpec) -> impl Iterator<Item = (&'static str, u16)> {
-    [(PodInfo::REST_PORT, spec.rest_port())].into_iter().chain(spec.gnmi_port().map(|port| ("gnmi", port)))
-}
-
 fn headless_service(cluster: &ObjectId, spec: &ClusterSpec) -> Manifest {
     let name = &*cluster.key.name;
     let ports: Vec<_> =
-        ports(spec).map(|(name, port)| json!({"name": name, "port": port, "targetPort": port})).collect();
+        listeners::api(spec).map(|(name, port)| json!({"name": name, "port": port, "targetPort": port})).collect();
     let body = json!({
         "metadata": {"labels": {names::SERVICE_TYPE_LABEL: "rest-api"}},
         "spec": {"clusterIP": "None", "selector": names::selector(name), "ports": ports},
@@ -99,89 +99,45 @@ fn headless_service(cluster: &ObjectId, spec: &ClusterSpec) -> Manifest {
     manifest(cluster, Kind::Service, names::workload(name), body)
 }
 
-fn stateful_set(cluster: &ObjectId, spec: &ClusterSpec, replicas: usize, config: &str) -> Manifest {
-    let name = &*cluster.key.name;
-    let labels = under(&spec.pod_labels, names::labels(name).iter().map(|(key, value)| (key.as_str(), value.as_str())));
-    let volumes = [
-        json!({"name": "config", "configMap": {"name": names::config_map(name)}}),
-        json!({"name": "target-tls", "secret": {"secretName": names::files(name), "optional": true, "defaultMode": 0o440}}),
-        json!({"name": "tmp", "emptyDir": {}}),
-    ];
-    let mut body = json!({"spec": {
-        "replicas": replicas,
-        "serviceName": names::workload(name),
-        "podManagementPolicy": "Parallel",
-        "selector": {"matchLabels": names::selector(name)},
-        "template": {
-            "metadata": {"labels": labels, "annotations": under(&spec.pod_annotations, [(CONFIG_DIGEST, &*digest(config, 16))])},
-            "spec": {
-                "automountServiceAccountToken": false,
-                // A Service named gnmic-… would set GNMIC_… variables, which override the file.
-                "enableServiceLinks": false,
-                "securityContext": {
-                    "runAsNonRoot": true,
-                    "runAsUser": USER,
-                    "runAsGroup": USER,
-                    "fsGroup": USER,
-                    "seccompProfile": {"type": "RuntimeDefault"},
-                },
-                "containers": [container(spec)],
-                "volumes": followed_by(volumes, &spec.volumes),
-            },
+fn tunnel_service(cluster: &ObjectId, GrpcTunnel { port, service, .. }: &GrpcTunnel) -> Manifest {
+    let labels = service.as_ref().map(|service| service.labels.clone()).unwrap_or_default();
+    let body = json!({
+        "metadata": {
+            "labels": under(&labels, [(names::SERVICE_TYPE_LABEL, "tunnel")]),
+            "annotations": service.as_ref().map(|service| service.annotations.clone()).unwrap_or_default(),
         },
+        "spec": {
+            "type": service.as_ref().map_or(ServiceType::LoadBalancer, |service| service.type_),
+            "selector": names::selector(&cluster.key.name),
+            "ports": [{"name": listeners::TUNNEL, "port": port, "targetPort": listeners::TUNNEL}],
+        },
+    });
+    manifest(cluster, Kind::Service, names::tunnel_service(&cluster.key.name), body)
+}
+
+/// A policy can only admit, so the other ports are opened as two ranges.
+fn network_policy(
+    cluster: &ObjectId,
+    spec: &ClusterSpec,
+    policy: &NetworkPolicy,
+    installation: &Installation,
+) -> Manifest {
+    let operator = json!({
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": installation.namespace}},
+        "podSelector": {"matchLabels": {"control-plane": "controller-manager"}},
+    });
+    let admitted: Vec<_> = [operator].into_iter().chain(policy.scrapers.iter().map(|peer| json!(peer))).collect();
+    let rest = u32::from(spec.rest_port());
+    let ranges =
+        [(1, rest.saturating_sub(1)), (rest + 1, u16::MAX.into())].into_iter().filter(|(first, last)| first <= last);
+    let others: Vec<_> =
+        ranges.map(|(first, last)| json!({"protocol": "TCP", "port": first, "endPort": last})).collect();
+    let body = json!({"spec": {
+        "podSelector": {"matchLabels": names::selector(&cluster.key.name)},
+        "policyTypes": ["Ingress"],
+        "ingress": [{"from": admitted, "ports": [{"protocol": "TCP", "port": rest}]}, {"ports": others}],
     }});
-    let chosen = [
-        ("nodeSelector", json!(spec.node_selector)),
-        ("tolerations", json!(spec.tolerations)),
-        ("affinity", json!(spec.affinity)),
-        ("topologySpreadConstraints", json!(spec.topology_spread_constraints)),
-        ("priorityClassName", json!(spec.priority_class_name)),
-        ("imagePullSecrets", json!(spec.image_pull_secrets)),
-        ("serviceAccountName", json!(spec.service_account_name)),
-        // The API server would restore the account from this older name of it.
-        ("serviceAccount", json!(spec.service_account_name)),
-    ];
-    for (field, value) in chosen.into_iter().filter(|(_, value)| ![Value::Null, json!([]), json!({})].contains(value)) {
-        body["spec"]["template"]["spec"][field] = value;
-    }
-    manifest(cluster, Kind::StatefulSet, names::workload(name), body)
-}
-
-fn container(spec: &ClusterSpec) -> Value {
-    let health = json!({"path": "/api/v1/healthz", "port": PodInfo::REST_PORT});
-    let mounts = [
-        json!({"name": "config", "mountPath": CONFIG_PATH, "subPath": "config.yaml", "readOnly": true}),
-        json!({"name": "target-tls", "mountPath": FILES_PATH, "readOnly": true}),
-        json!({"name": "tmp", "mountPath": "/tmp"}),
-    ];
-    // Server-side apply refuses a repeated name. As in a pod, the last one counts.
-    let last = spec
-        .env
-        .iter()
-        .enumerate()
-        .filter(|(index, it)| !spec.env[index + 1..].iter().any(|later| later.name == it.name));
-    json!({
-        "name": PodInfo::CONTAINER,
-        "image": spec.image,
-        "command": ["/app/gnmic", "collector", "--config", CONFIG_PATH],
-        "ports": ports(spec).map(|(name, port)| json!({"name": name, "containerPort": port})).collect::<Vec<_>>(),
-        "env": last.map(|(_, variable)| variable).collect::<Vec<_>>(),
-        "resources": spec.resources.clone().unwrap_or_default(),
-        "startupProbe": {"httpGet": health, "periodSeconds": 1, "failureThreshold": 60},
-        "readinessProbe": {"httpGet": health, "periodSeconds": 5, "timeoutSeconds": 3},
-        // A restart drops every stream of the pod, so it takes a whole minute of silence.
-        "livenessProbe": {"httpGet": health, "periodSeconds": 10, "timeoutSeconds": 5, "failureThreshold": 6},
-        "securityContext": {
-            "allowPrivilegeEscalation": false,
-            "readOnlyRootFilesystem": true,
-            "capabilities": {"drop": ["ALL"]},
-        },
-        "volumeMounts": followed_by(mounts, &spec.volume_mounts),
-    })
-}
-
-fn followed_by(ours: [Value; 3], theirs: &[impl serde::Serialize]) -> Vec<Value> {
-    ours.into_iter().chain(theirs.iter().map(|item| json!(item))).collect()
+    manifest(cluster, Kind::NetworkPolicy, names::workload(&cluster.key.name), body)
 }
 
 fn scrape_service(cluster: &ObjectId, Endpoint { pipeline, scrape, service, port }: &Endpoint) -> Option<Manifest> {

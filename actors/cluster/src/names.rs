@@ -8,6 +8,8 @@ pub const CLUSTER_LABEL: &str = "operator.gnmic.dev/cluster";
 pub const SERVICE_TYPE_LABEL: &str = "operator.gnmic.dev/service-type";
 pub const PIPELINE_LABEL: &str = "operator.gnmic.dev/pipeline";
 pub const OUTPUT_LABEL: &str = "operator.gnmic.dev/output";
+/// Marks a Secret that cert-manager made for a Cluster.
+pub const CLUSTER_UID: &str = "operator.gnmic.dev/cluster-uid";
 
 /// The limit for Service names and label values.
 const MAX_LABEL: usize = 63;
@@ -25,6 +27,15 @@ pub fn config_map(cluster: &str) -> String {
 /// The Secret that carries profiles' certificates and keys into the pods.
 pub fn files(cluster: &str) -> String {
     format!("gnmic-{cluster}-target-tls")
+}
+
+/// The Secret with the Cluster's own CA.
+pub fn signer(cluster: &str) -> String {
+    format!("gnmic-{cluster}-signer")
+}
+
+pub fn tunnel_service(cluster: &str) -> String {
+    label_value(&format!("gnmic-{cluster}-grpc-tunnel"))
 }
 
 pub fn pod(cluster: &str, ordinal: usize) -> String {

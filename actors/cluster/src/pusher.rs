@@ -7,7 +7,7 @@ use std::{rc::Rc, sync::Arc, time::Duration};
 
 use actix::{Actor, ActorFutureExt, ActorStreamExt, AsyncContext, Context, Handler, SpawnHandle, fut::wrap_stream};
 use fleet_collector::{
-    Action, Collector, Error, Ledger, Logins, Observation, Purpose, Quarantine, Situation, Step, Target,
+    Access, Action, Collector, Error, Ledger, Logins, Observation, Purpose, Quarantine, Situation, Step, Target,
 };
 use fleet_supervision::{ActorId, Address, Alarm, Child, Outbox, RetryDelay, Supervised, Supervisor, Vitals};
 use futures::{StreamExt, stream::FuturesUnordered};
@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use self::reporting::{Findings, Reporting};
-use crate::{Assignment, ClusterMail, Contact, PodState};
+use crate::{Assignment, ClusterMail, Contact, Life, PodState};
 
 /// The pod is read again after as long as has passed since the last step, within these bounds:
 /// a stream opens in milliseconds, and at rest a device's failure should show within seconds.
@@ -34,7 +34,6 @@ const FAILURE_TOLERATED_FOR: Duration = Duration::from_secs(2);
 #[derive(Clone)]
 pub struct Pushers {
     pub supervisor: Supervisor,
-    pub client: reqwest::Client,
     /// Two pods, or two Clusters, lock an account together.
     pub logins: Arc<Mutex<Logins>>,
 }
@@ -66,7 +65,9 @@ impl Pushers {
 
 /// The dealings with one life of one collector.
 struct Session {
-    collector: Collector,
+    life: Life,
+    /// With the access that it was made for.
+    collector: Option<(Option<Arc<Access>>, Collector)>,
     ledger: Ledger,
     /// What was seen after the last step. `None` once that is too old to act on.
     observed: Option<Rc<Observation>>,
@@ -89,27 +90,28 @@ struct Pusher {
     session: Option<Session>,
     quarantine: Quarantine,
     /// The last collector that ran, and when it last answered.
-    lost: Option<(PodState, Instant)>,
+    lost: Option<(Life, Instant)>,
     reporting: Reporting,
     alarm: Alarm,
 }
 
 impl Pusher {
-    fn change_pod(&mut self, pod: &PodState, context: &mut Context<Self>) {
-        if let (Some(session), Some(earlier)) = (self.session.take(), &self.assignment) {
+    fn change_pod(&mut self, life: Option<&Life>, context: &mut Context<Self>) {
+        if let Some(session) = self.session.take() {
             session.call.into_iter().chain(session.plugin_states).for_each(|task| _ = context.cancel_future(task));
-            self.lost = Some((earlier.pod.clone(), session.last_answer));
+            self.lost = Some((session.life, session.last_answer));
         }
-        let PodState::Up { address, uid, restarts } = pod else { return };
-        if let Some((PodState::Up { uid: same, restarts: before, .. }, alive)) = self.lost.take()
-            && (same == *uid && before < *restarts)
+        let Some(life) = life else { return };
+        if let Some((before, alive)) = self.lost.take()
+            && (before.uid == life.uid && before.restarts < life.restarts)
         {
             tracing::warn!("the collector crashed; what it was given last returns one at a time");
             self.quarantine.crashed(alive);
         }
         let now = Instant::now();
         self.session = Some(Session {
-            collector: Collector::new(self.shared.client.clone(), *address),
+            life: life.clone(),
+            collector: None,
             ledger: Ledger::new(now),
             observed: None,
             fresh: false,
@@ -125,7 +127,12 @@ impl Pusher {
 
     /// Takes a step, if there is one, and then looks.
     fn call(&mut self, step: Option<Step>, context: &mut Context<Self>) {
-        let (Some(session), started) = (&mut self.session, Instant::now()) else { return };
+        let (Some(session), Some(Assignment { pod: PodState::Up { access, .. }, .. })) =
+            (&mut self.session, &self.assignment)
+        else {
+            return;
+        };
+        let started = Instant::now();
         if let Some(step) = &step {
             tracing::debug!(step = step.label, targets = step.targets.len(), "sending");
             session.ledger.record(step, &mut self.shared.logins.lock());
@@ -134,20 +141,23 @@ impl Pusher {
                 self.quarantine.applying(config, started);
             }
         }
-        let mut collector = session.collector.clone();
+        let known = session.collector.clone().filter(|(earlier, _)| earlier == access);
+        let (address, access) = (session.life.address, access.clone());
+        let step = step.zip(session.observed.take());
         let call = actix::fut::wrap_future(async move {
-            if let Some(step) = step {
-                collector.take(step).await?;
+            let mut collector = known.map_or_else(|| Collector::new(address, access.as_deref()), |(_, it)| Ok(it))?;
+            if let Some((step, observed)) = step {
+                collector.take(step, &observed.stored).await?;
             }
-            Ok((collector.observe().await?, collector))
+            Ok((collector.observe().await?, access, collector))
         });
         let call = call.map(move |result, pusher: &mut Self, context| pusher.answered(result, started, context));
-        (session.observed, session.call) = (None, Some(context.spawn(call)));
+        session.call = Some(context.spawn(call));
     }
 
     fn answered(
         &mut self,
-        result: Result<(Observation, Collector), Error>,
+        result: Result<(Observation, Option<Arc<Access>>, Collector), Error>,
         started: Instant,
         context: &mut Context<Self>,
     ) {
@@ -156,7 +166,7 @@ impl Pusher {
         };
         session.call = None;
         match result {
-            Ok((observed, collector)) => {
+            Ok((observed, access, collector)) => {
                 if session.plugin_states.is_none() {
                     self.quarantine.recall(&observed.stored, now);
                     let states =
@@ -172,7 +182,8 @@ impl Pusher {
                 let rest = now + (now - session.last_step.0).clamp(QUICKEST_LOOK, SLOWEST_LOOK);
                 (session.next_look, session.last_answer) =
                     (session.ledger.next_due().map_or(rest, |due| due.min(rest)), now);
-                (session.collector, session.observed, session.fresh) = (collector, Some(Rc::new(observed)), true);
+                (session.collector, session.observed, session.fresh) =
+                    (Some((access, collector)), Some(Rc::new(observed)), true);
                 self.vitals.succeeded();
             }
             Err(error) => {
@@ -191,11 +202,11 @@ impl Pusher {
         let (assignment, session, now) = (self.assignment.as_ref()?, self.session.as_mut()?, Instant::now());
         let Some(observed) = session.observed.clone() else { return Some(session.next_look) };
         let fresh = std::mem::take(&mut session.fresh);
-        let Some(wanted) = &assignment.wanted else {
+        let (Some(wanted), PodState::Up { equipment, .. }) = (&assignment.wanted, &assignment.pod) else {
             self.reporting.inventory(assignment, &observed);
             return Some(session.next_look);
         };
-        let mut config = wanted.config(&observed.stored);
+        let mut config = wanted.config(&observed.stored, equipment);
         let culprit = session.ledger.wedged_by(&observed);
         culprit.inspect(|culprit| self.quarantine.wedged(culprit, &config, now));
         self.quarantine.filter(&mut config, now);
@@ -239,7 +250,7 @@ impl Pusher {
         match decision.step.map(|step| step.paced(|| pace.is_none_or(|pace| pace.check().is_ok()))) {
             // An apply replaces everything, so it is never built on an old look. A new Target need not wait for one.
             Some(Some(step)) => {
-                self.call(Some(step).filter(|step| fresh || !matches!(step.action, Action::Apply(_))), context);
+                self.call(Some(step).filter(|step| fresh || !step.replaces_all()), context);
             }
             None if !decision.impatient => return Some(again),
             Some(None) | None => return Some(again.min(now + SOON)),
@@ -275,8 +286,8 @@ impl Handler<Assignment> for Pusher {
     type Result = ();
 
     fn handle(&mut self, assignment: Assignment, context: &mut Context<Self>) {
-        if self.assignment.as_ref().is_none_or(|earlier| earlier.pod != assignment.pod) {
-            self.change_pod(&assignment.pod, context);
+        if self.session.as_ref().map(|session| &session.life) != assignment.pod.life() {
+            self.change_pod(assignment.pod.life(), context);
         }
         self.assignment = Some(assignment);
     }

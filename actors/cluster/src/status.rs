@@ -1,13 +1,20 @@
 //! A Cluster's conditions, derived in one place.
 
+use fleet_collector::RELAY;
 use fleet_resources::{
+    Name,
     cluster::ClusterSpec,
     condition::{self, CAPACITY_EXHAUSTED, CERTIFICATES_READY, CONFIG_APPLIED, Condition, GNMI_SERVED, READY},
     text::summarize,
 };
 use fleet_watcher::StatefulSetInfo;
 
-use crate::{Contact, fleet::Fleet, names};
+use crate::{
+    Contact,
+    certificates::{ISSUING, Lack, Role},
+    fleet::Fleet,
+    listeners, names,
+};
 
 pub struct Facts<'a> {
     pub name: &'a str,
@@ -17,20 +24,24 @@ pub struct Facts<'a> {
     /// Whether the Kubernetes objects are as their manifests say.
     pub workload_applied: bool,
     pub workload_problems: &'a [String],
+    /// What TLS still needs. `None` before the first look.
+    pub certificates: Option<&'a [Lack]>,
+    pub relay: Option<Relay>,
     /// The Pipelines without whose plans nothing is delivered.
     pub awaited: &'a [String],
     pub fleet: &'a Fleet,
 }
 
-/// The first field that this release cannot honour. Running without it would be less secure than
-/// the user asked, so the Cluster's objects are left as they are.
-pub fn unsupported(spec: &ClusterSpec) -> Option<String> {
-    let fields = [
-        ("api.tls", spec.api.as_ref().is_some_and(|api| api.tls.is_some())),
-        ("clientTLS", spec.client_tls.is_some()),
-        ("grpcTunnel", spec.grpc_tunnel.is_some()),
-    ];
-    fields.into_iter().find(|(_, set)| *set).map(|(field, _)| format!("spec.{field} is not supported yet"))
+/// What stands behind `api.gnmiPort`.
+pub struct Relay {
+    pub has_image: bool,
+    pub running: usize,
+    pub filtered: Vec<Name>,
+}
+
+/// What is wrong with a spec that the schema lets through. The Cluster's objects then stay as they are.
+pub fn contradiction(spec: &ClusterSpec) -> Option<String> {
+    listeners::clash(spec).or_else(|| Role::used(spec).find_map(|(role, tls)| role.fault(tls)))
 }
 
 pub fn conditions(facts: &Facts<'_>) -> Vec<Condition> {
@@ -42,10 +53,22 @@ pub fn conditions(facts: &Facts<'_>) -> Vec<Condition> {
     let replicas = i32::from(facts.spec.replicas);
     let ready_pods = facts.stateful_set.map_or(0, |set| set.ready);
     let rolled_out = facts.stateful_set.is_some_and(|set| set.rolled_out && set.replicas == replicas);
-    let ready = if let Some(message) = unsupported(facts.spec) {
-        new(READY, false, "UnsupportedField", &message)
+    let certificates = Role::used(facts.spec).next().map(|_| match (contradiction(facts.spec), facts.certificates) {
+        (Some(message), _) => new(CERTIFICATES_READY, false, "InvalidSpec", &message),
+        (_, None) => new(CERTIFICATES_READY, false, ISSUING, "The certificates have not been read yet"),
+        (_, Some([])) => new(CERTIFICATES_READY, true, "CertificatesIssued", "All certificates are issued"),
+        (_, Some(lacks)) => {
+            let reason = lacks.iter().map(|(reason, _)| *reason).find(|reason| *reason != ISSUING);
+            let message = summarize(lacks.iter().map(|(_, message)| message), 3, "; ");
+            new(CERTIFICATES_READY, false, reason.unwrap_or(ISSUING), &message)
+        }
+    });
+    let ready = if let Some(message) = contradiction(facts.spec) {
+        new(READY, false, "InvalidSpec", &message)
     } else if !facts.workload_problems.is_empty() {
         new(READY, false, "WorkloadFailed", &summarize(facts.workload_problems.iter(), 3, "; "))
+    } else if let Some(certificates) = certificates.as_ref().filter(|it| it.status != "True") {
+        new(READY, false, "CertificatesNotReady", &certificates.message)
     } else if applied.status != "True" {
         new(READY, false, "ClusterNotReady", &applied.message)
     } else if !(facts.workload_applied && rolled_out && ready_pods == replicas) {
@@ -59,14 +82,28 @@ pub fn conditions(facts: &Facts<'_>) -> Vec<Condition> {
             new(CAPACITY_EXHAUSTED, true, "InsufficientCapacity", &format!("No pod has room for {left} of the Targets"))
         }
     };
-    let wants_tls = facts.spec.client_tls.is_some() || facts.spec.api.as_ref().is_some_and(|api| api.tls.is_some());
-    let certificates = wants_tls.then(|| new(CERTIFICATES_READY, false, "UnsupportedField", &ready.message));
-    let gnmi = facts.spec.gnmi_port().map(|_| {
-        let message =
-            "spec.api.gnmiPort is not served: the gnmi output of gNMIc 0.47 crashes on a device's sync response";
-        new(GNMI_SERVED, false, "CollectorCannotServe", message)
+    let gnmi = facts.relay.as_ref().map(|relay| {
+        let (reason, message) = relaying(relay, facts);
+        new(GNMI_SERVED, reason == SERVING, reason, &message)
     });
     [Some(ready), certificates, Some(applied), Some(capacity), gnmi].into_iter().flatten().collect()
+}
+
+const SERVING: &str = "Serving";
+
+fn relaying(Relay { has_image, running, filtered }: &Relay, facts: &Facts<'_>) -> (&'static str, String) {
+    let replicas = usize::from(facts.spec.replicas);
+    if !has_image {
+        ("RelayImageUnset", "spec.api.gnmiPort needs the operator's flag --relay-image".to_owned())
+    } else if let Some(failure) = facts.fleet.reports().find_map(|report| report.failures.get(RELAY)) {
+        ("RelayFailed", failure.clone())
+    } else if *running < replicas {
+        ("RelayNotRunning", format!("The container gnmi runs in {running} of {replicas} pods"))
+    } else if filtered.is_empty() {
+        (SERVING, "Every pod serves its data".to_owned())
+    } else {
+        (SERVING, format!("Pipelines with Processors are left out: {}", summarize(filtered.iter(), 5, ", ")))
+    }
 }
 
 /// The reason and message of a false `ConfigApplied`.
@@ -90,7 +127,14 @@ fn undelivered(facts: &Facts<'_>) -> Option<(&'static str, String)> {
 
 /// The condition that someone should be told about, if any. Progress is not trouble.
 pub fn trouble(conditions: &[Condition]) -> Option<&Condition> {
-    let bad =
-        ["UnsupportedField", "WorkloadFailed", "ConfigurationFailed", "InsufficientCapacity", "CollectorCannotServe"];
-    conditions.iter().find(|condition| bad.contains(&condition.reason.as_str()))
+    let bad = [
+        "InvalidSpec",
+        "WorkloadFailed",
+        "ConfigurationFailed",
+        "InsufficientCapacity",
+        "RelayImageUnset",
+        "RelayFailed",
+    ];
+    let is_stuck = |it: &Condition| it.type_ == CERTIFICATES_READY && it.status != "True" && it.reason != ISSUING;
+    conditions.iter().find(|condition| bad.contains(&condition.reason.as_str()) || is_stuck(condition))
 }

@@ -51,22 +51,29 @@ fn fingerprint(manifest: &Manifest) -> String {
     digest(manifest.body.to_string(), 16)
 }
 
+/// Whether the Cluster controls an object, or may take it over from cert-manager.
+pub fn belongs_to(cluster: &ObjectId, meta: &Meta) -> bool {
+    meta.controller.as_deref().or_else(|| meta.annotations.get(names::CLUSTER_UID)) == Some(&cluster.uid)
+}
+
 impl Workload {
-    /// With `prune`, the manifests are complete, and the Cluster's other objects are deleted.
+    /// With `spare`, the manifests are complete. The Cluster's other Services are then deleted, and
+    /// those of the spare objects that have no manifest.
     pub fn review(
         &mut self,
         cluster: &ObjectId,
         manifests: Vec<Manifest>,
-        prune: bool,
+        spare: Option<&[(Kind, String)]>,
         namespace: &Namespace,
         now: Instant,
     ) -> Review {
         let wanted: Vec<_> =
             manifests.iter().map(|manifest| (manifest.kind, Name::from(manifest.name.as_str()))).collect();
         let services = namespace.services.values().map(|service| (Kind::Service, &service.meta));
-        let files = namespace.meta(Kind::Secret, &names::files(&cluster.key.name)).map(|meta| (Kind::Secret, meta));
-        let surplus = services.chain(files).filter(|(kind, meta)| {
-            let made_here = meta.is_controlled_by(&cluster.uid) && meta.labels.get(names::CLUSTER_LABEL).is_some();
+        let prune = spare.is_some();
+        let spare = spare.into_iter().flatten().filter_map(|(kind, name)| Some((*kind, namespace.meta(*kind, name)?)));
+        let surplus = services.chain(spare).filter(|(kind, meta)| {
+            let made_here = belongs_to(cluster, meta) && meta.labels.get(names::CLUSTER_LABEL).is_some();
             prune && made_here && !wanted.contains(&(*kind, meta.name.clone()))
         });
         let surplus: Vec<_> = surplus.collect();
@@ -78,7 +85,7 @@ impl Workload {
         let mut config_in_order = true;
         for manifest in manifests {
             let (kind, live) = (manifest.kind, namespace.meta(manifest.kind, &manifest.name));
-            let in_order = if live.is_some_and(|live| !live.is_controlled_by(&cluster.uid)) {
+            let in_order = if live.is_some_and(|live| !belongs_to(cluster, live)) {
                 review
                     .problems
                     .push(format!("{kind} \"{}\" exists and does not belong to this Cluster", manifest.name));

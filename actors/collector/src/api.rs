@@ -1,7 +1,7 @@
 //! The collector's REST API. Its replies hold passwords, so no error here quotes a reply's data.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     hash::{DefaultHasher, Hash, Hasher},
     net::SocketAddr,
     sync::Arc,
@@ -11,11 +11,12 @@ use std::{
 use fleet_resources::text::{causes, clip};
 use futures::Stream;
 use reqwest::{Client, RequestBuilder, StatusCode};
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    Action, Config, Flows, Key, Observation, Plugin, Running, Step, Subscription, Target,
+    Access, Action, Config, Flows, Key, Observation, Plugin, Running, Step, Subscription, Target,
     plugin_states::{self, PluginState},
+    tunnel::Matches,
 };
 
 /// The collector refuses targets when there is no subscription at all, so this one fills in.
@@ -24,6 +25,8 @@ pub(crate) const UNUSED: &str = "_unused";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// The largest call, an apply of a full pod, takes a tenth of a second.
 const CALL_TIMEOUT: Duration = Duration::from_secs(5);
+/// The collector applies changed matches to its guests in the background.
+const MATCH_PAUSE: Duration = Duration::from_millis(200);
 /// A pod with 100,000 targets answers with 40 MB.
 const MAX_REPLY_BYTES: usize = 256 << 20;
 
@@ -31,6 +34,8 @@ const MAX_REPLY_BYTES: usize = 256 << 20;
 pub enum Error {
     #[error("the collector does not answer: {0}")]
     Unreachable(String),
+    #[error("cannot set up TLS for the collector: {0}")]
+    Tls(String),
     #[error("the collector refused {route} with {status}: {reason}")]
     Refused { route: &'static str, status: StatusCode, reason: String },
     #[error("the reply to {0} is not what gNMIc 0.47 gives")]
@@ -39,39 +44,72 @@ pub enum Error {
     TooLarge(&'static str),
 }
 
-/// A client for collectors. It never takes a detour, since its requests carry passwords.
-pub fn http_client() -> reqwest::Result<Client> {
-    Client::builder()
-        .no_proxy()
-        .redirect(reqwest::redirect::Policy::none())
-        .tls_certs_only([])
-        .connect_timeout(CONNECT_TIMEOUT)
-        .build()
-}
-
 /// One running collector.
 #[derive(Clone)]
 pub struct Collector {
     client: Client,
-    address: SocketAddr,
+    base: Arc<str>,
     /// The last stored configuration and the hash of its text. At rest it is not parsed again.
     stored: Option<(u64, Arc<Config>)>,
 }
 
 /// `GET /config`, which leaves out the kinds that it has none of.
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "kebab-case")]
 struct Store {
-    targets: BTreeMap<Key, Target>,
+    targets: BTreeMap<Key, StoredTarget>,
     subscriptions: BTreeMap<Key, Subscription>,
     outputs: BTreeMap<Key, Plugin>,
     inputs: BTreeMap<Key, Plugin>,
     processors: BTreeMap<Key, Plugin>,
+    tunnel_target_matches: Matches,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct StoredTarget {
+    tunnel_target_type: Option<Arc<str>>,
+    #[serde(flatten)]
+    target: Target,
+}
+
+impl From<Store> for Config {
+    fn from(Store { targets, mut subscriptions, outputs, inputs, processors, tunnel_target_matches }: Store) -> Self {
+        subscriptions.remove(UNUSED);
+        let mut config = Self { flows: Flows { subscriptions, outputs, inputs, processors }, ..Self::default() };
+        let mut guests = BTreeMap::new();
+        for (key, StoredTarget { tunnel_target_type, target }) in targets {
+            match tunnel_target_type {
+                Some(type_) => drop(guests.insert(key, type_)),
+                None => drop(config.targets.insert(key, target)),
+            }
+        }
+        config.read_tunnel(&tunnel_target_matches, guests);
+        config
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+struct Apply<'a> {
+    targets: BTreeMap<&'a Key, &'a Target>,
+    #[serde(flatten)]
+    flows: Flows,
+    tunnel_target_matches: Matches,
 }
 
 impl Collector {
-    pub fn new(client: Client, address: SocketAddr) -> Self {
-        Self { client, address, stored: None }
+    pub fn new(address: SocketAddr, access: Option<&Access>) -> Result<Self, Error> {
+        // It never takes a detour, since its requests carry passwords.
+        let builder =
+            Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
+        let tls = access.map(Access::client_config).transpose().map_err(|error| Error::Tls(causes(&*error)))?;
+        let (scheme, builder) = match tls {
+            Some(tls) => ("https", builder.tls_backend_preconfigured(tls)),
+            None => ("http", builder.tls_certs_only([])),
+        };
+        let client = builder.build().map_err(|error| Error::Tls(causes(&error)))?;
+        Ok(Self { client, base: format!("{scheme}://{address}/api/v1").into(), stored: None })
     }
 
     pub async fn observe(&mut self) -> Result<Observation, Error> {
@@ -80,20 +118,20 @@ impl Collector {
         text.hash(&mut hasher);
         let stored = match &self.stored {
             Some((hash, stored)) if *hash == hasher.finish() => Arc::clone(stored),
-            _ => {
-                let Store { targets, mut subscriptions, outputs, inputs, processors } = parse("config", text).await?;
-                subscriptions.remove(UNUSED);
-                Arc::new(Config { targets, flows: Flows { subscriptions, outputs, inputs, processors } })
-            }
+            _ => Arc::new(parse::<Store>("config", text).await?.into()),
         };
         self.stored = Some((hasher.finish(), Arc::clone(&stored)));
         let running: Vec<Running> = parse("targets", self.get("targets").await?).await?;
-        Ok(Observation { stored, running: running.into_iter().map(|target| (target.name.clone(), target)).collect() })
+        let running = running.into_iter().filter(|target| !stored.has_in_lobby(target));
+        Ok(Observation { running: running.map(|target| (target.name.clone(), target)).collect(), stored })
     }
 
-    pub async fn take(&self, step: Step) -> Result<(), Error> {
+    /// `stored` is what the step was decided on.
+    pub async fn take(&self, step: Step, stored: &Config) -> Result<(), Error> {
+        let whole = step.replaces_all();
         match step.action {
-            Action::Apply(config) => self.post("config/apply", &acceptable(config)).await?,
+            Action::Apply(config) => self.replace(stored, &config).await?,
+            Action::Post(targets) | Action::Dial(targets) if whole => self.replace_in_rounds(stored, targets).await?,
             Action::Post(targets) | Action::Dial(targets) => {
                 for target in &targets {
                     self.post("config/targets", target).await?;
@@ -102,6 +140,29 @@ impl Collector {
         }
         tokio::time::sleep(step.pause).await;
         Ok(())
+    }
+
+    /// A guest cannot be posted. A second version of a target goes in a second round.
+    async fn replace_in_rounds(&self, stored: &Config, mut targets: Vec<Target>) -> Result<(), Error> {
+        let mut current = stored.clone();
+        loop {
+            let (mut next, mut seen) = (current.clone(), BTreeSet::new());
+            let round = targets.extract_if(.., |target| seen.insert(target.name.clone()));
+            next.targets.extend(round.map(|target| (target.name.clone(), target)));
+            self.replace(&current, &next).await?;
+            if targets.is_empty() {
+                return Ok(());
+            }
+            current = next;
+            tokio::time::sleep(MATCH_PAUSE).await;
+        }
+    }
+
+    async fn replace(&self, current: &Config, next: &Config) -> Result<(), Error> {
+        if let Some(both) = current.bridge_to(next) {
+            self.post("config/apply", &acceptable(current, both)).await?;
+        }
+        self.post("config/apply", &acceptable(next, next.matches())).await
     }
 
     /// The state of each output and input, and every change of it. Keep it for the collector's life.
@@ -115,19 +176,20 @@ impl Collector {
         call(route, self.client.get(self.url(route))).await
     }
 
-    async fn post(&self, route: &'static str, body: &impl serde::Serialize) -> Result<(), Error> {
+    async fn post(&self, route: &'static str, body: &impl Serialize) -> Result<(), Error> {
         call(route, self.client.post(self.url(route)).json(body)).await.map(drop)
     }
 
     fn url(&self, route: &str) -> String {
-        format!("http://{}/api/v1/{route}", self.address)
+        format!("{}/{route}", self.base)
     }
 }
 
 /// Makes a configuration that lies between two good ones pass the collector's own checks.
-fn acceptable(mut config: Config) -> Config {
-    let Flows { subscriptions, outputs, inputs, .. } = &mut config.flows;
-    if subscriptions.is_empty() && !config.targets.is_empty() {
+fn acceptable(config: &Config, tunnel_target_matches: Matches) -> Apply<'_> {
+    let mut flows = config.flows.clone();
+    let Flows { subscriptions, outputs, inputs, .. } = &mut flows;
+    if subscriptions.is_empty() && !(config.targets.is_empty() && tunnel_target_matches.is_empty()) {
         let unused = Subscription {
             name: UNUSED.to_owned(),
             paths: vec!["/".to_owned()],
@@ -140,7 +202,7 @@ fn acceptable(mut config: Config) -> Config {
     if outputs.is_empty() {
         inputs.clear();
     }
-    config
+    Apply { targets: config.plain_targets().collect(), flows, tunnel_target_matches }
 }
 
 async fn call(route: &'static str, request: RequestBuilder) -> Result<Vec<u8>, Error> {

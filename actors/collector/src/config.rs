@@ -8,7 +8,10 @@ use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::Tunnel;
+
 /// The name of something in a collector: `<namespace>/<target>` or `<namespace>/<pipeline>/<name>`.
+/// A device that dials out has the ID that it announces, which has no `/`.
 pub type Key = Arc<str>;
 
 /// A reconnect is forced by changing `timeout` within this many nanoseconds, which no user means.
@@ -19,6 +22,8 @@ pub struct Config {
     pub targets: BTreeMap<Key, Target>,
     #[serde(flatten)]
     pub flows: Flows,
+    #[serde(skip)]
+    pub tunnel: Tunnel,
 }
 
 /// All but the targets: the part that the pods of a Cluster have in common.

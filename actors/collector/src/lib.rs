@@ -6,6 +6,7 @@
 
 mod api;
 mod config;
+mod equipment;
 mod handshake;
 mod health;
 mod ledger;
@@ -17,10 +18,13 @@ mod plugin_states;
 mod quarantine;
 mod queue;
 mod step;
+mod tls;
+mod tunnel;
 mod wanted;
 
-pub use api::{Collector, Error, http_client};
+pub use api::{Collector, Error};
 pub use config::{Config, Flows, Keepalive, Key, Plugin, Secret, Settings, Subscription, Target};
+pub use equipment::{Equipment, RELAY, SYSTEM_ROOTS};
 pub use handshake::answers;
 pub use health::Health;
 pub use ledger::Ledger;
@@ -30,4 +34,6 @@ pub use observation::{Observation, Running};
 pub use path::check_path;
 pub use quarantine::{Quarantine, WEDGED};
 pub use step::{Action, Decision, Purpose, Situation, Step};
-pub use wanted::{Device, Wanted, WantedTarget};
+pub use tls::{Access, Identity, certificates};
+pub use tunnel::{NO_ADDRESS, Tunnel, is_guest};
+pub use wanted::{Device, Policy, Wanted, WantedTarget};

@@ -32,7 +32,9 @@ impl Account {
     pub fn of(target: &Target) -> Option<Self> {
         let settings = &target.settings;
         let mut hasher = DefaultHasher::new();
-        (target.name.split('/').next(), &settings.username, &settings.password, &settings.token).hash(&mut hasher);
+        // A guest's name has no namespace, but those of its subscriptions have.
+        let namespace = target.subscriptions.first().and_then(|key| key.split('/').next());
+        (namespace, &settings.username, &settings.password, &settings.token).hash(&mut hasher);
         (!settings.password.is_empty() || !settings.token.is_empty()).then(|| Self(hasher.finish()))
     }
 }

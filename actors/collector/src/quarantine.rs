@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::json;
 use tokio::time::Instant;
 
-use crate::{Config, Key, Plugin};
+use crate::{Config, Key, Plugin, is_guest};
 
 const RECORD: &str = "_held-back";
 const RECORD_TYPE: &str = "event-merge";
@@ -129,7 +129,10 @@ impl Quarantine {
 
     /// Takes out of `wanted` what is held back, and forgets what has changed or is no longer wanted.
     pub fn filter(&mut self, wanted: &mut Config, now: Instant) {
-        self.targets.retain(|key, held| target_version(wanted, key).as_ref() == Some(&held.version));
+        // A guest is away for a while after each restart of the collector.
+        self.targets.retain(|key, held| {
+            target_version(wanted, key).map_or(is_guest(key) && now < held.until, |version| version == held.version)
+        });
         if !self.plugins.is_empty() {
             let current: Vec<_> = plugins(wanted).collect();
             self.plugins.retain(|key, version| current.contains(&(key, version.clone())));

@@ -28,9 +28,11 @@ mod removals;
 
 use std::{collections::BTreeMap, time::Duration};
 
-use crate::{Config, Health, Key, Ledger, Logins, Observation, Running, Target};
+use crate::{Config, Health, Key, Ledger, Logins, Observation, Running, Target, is_guest};
 
 pub(crate) const STEP: usize = 100;
+/// With 50 ms between a subscription and its targets, no stream was seen to die.
+const ORDER_PAUSE: Duration = Duration::from_millis(50);
 
 #[derive(Debug, PartialEq)]
 pub struct Step {
@@ -45,6 +47,11 @@ pub struct Step {
 }
 
 impl Step {
+    /// Whether it is sent as a whole configuration, and so must rest on a fresh look.
+    pub fn replaces_all(&self) -> bool {
+        matches!(self.action, Action::Apply(_)) || self.targets.iter().any(|key| is_guest(key))
+    }
+
     /// Keeps as many new connections as `permit` allows. `None` if that is none.
     pub fn paced(mut self, mut permit: impl FnMut() -> bool) -> Option<Self> {
         if let Action::Dial(targets) = &mut self.action {
@@ -114,7 +121,22 @@ impl Situation<'_> {
         };
         decision.step = removal
             .or_else(|| if flows_delivered { change.or_else(|| self.rerun()).or(repair) } else { self.change_flows() });
+        decision.settled &= self.wanted.tunnel.open == self.stored().tunnel.open;
+        decision.step = decision.step.or_else(|| self.tidy_tunnel());
         decision
+    }
+
+    /// Opens the lobby, and closes the door behind guests that have left.
+    fn tidy_tunnel(&self) -> Option<Step> {
+        let (stored, open) = (&self.stored().tunnel, self.wanted.tunnel.open);
+        (stored.untidy || stored.open != open).then(|| self.edit("tidy the tunnel", |config| config.tunnel.open = open))
+    }
+
+    /// A step that changes nothing in the queue of targets.
+    fn edit(&self, label: &'static str, edit: impl FnOnce(&mut Config)) -> Step {
+        let mut config = self.stored().clone();
+        edit(&mut config);
+        Step { action: Action::Apply(config), purpose: Purpose::Change, label, targets: Vec::new(), pause: ORDER_PAUSE }
     }
 
     fn stored(&self) -> &Config {

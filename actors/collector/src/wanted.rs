@@ -1,14 +1,15 @@
 //! What one pod should run, and the configuration that this comes to.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
 };
 
+use fleet_resources::{Name, tunnel_policy::Pattern};
 use imbl::OrdMap;
 use serde_json::{Value, json};
 
-use crate::{Config, Flows, Key, Plugin, Settings, Target};
+use crate::{Config, Equipment, Flows, Key, Plugin, RELAY, Settings, Target, Tunnel};
 
 /// No Kubernetes name has an underscore, so this meets no user's processor.
 const TAGGER: &str = "_target-labels";
@@ -17,6 +18,16 @@ const TAGGER: &str = "_target-labels";
 pub struct Wanted {
     pub flows: Arc<Flows>,
     pub targets: OrdMap<Key, WantedTarget>,
+    /// Sorted by name.
+    pub policies: Arc<[Policy]>,
+}
+
+/// What a TunnelTargetPolicy gives the devices that it matches.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Policy {
+    pub name: Name,
+    pub pattern: Pattern,
+    pub target: WantedTarget,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,25 +48,46 @@ pub enum Device {
 
 impl Wanted {
     /// The whole configuration for a pod that stores `stored` now.
-    pub fn config(&self, stored: &Config) -> Config {
-        let targets = self.targets.iter().filter(|(_, target)| !target.subscriptions.is_empty());
-        let targets = targets.filter_map(|(key, target)| {
-            let (address, settings) = match &target.device {
-                Device::Known { address, settings } => (address, settings),
-                Device::Held => stored.targets.get(key).map(|kept| (&kept.address, &kept.settings))?,
+    pub fn config(&self, stored: &Config, equipment: &Equipment) -> Config {
+        let guests = stored.tunnel.guests.iter().filter_map(|(id, type_)| Some((id, self.guest(id, type_)?)));
+        let targets = self.targets.iter().map(|(key, target)| (key, target.clone())).chain(guests);
+        // Targets of one profile go on sharing their settings.
+        let mut completed = HashMap::new();
+        let targets = targets.filter(|(_, target)| !target.subscriptions.is_empty()).filter_map(|(key, target)| {
+            let (address, settings) = match target.device {
+                Device::Known { address, settings } => (
+                    address,
+                    completed.entry(Arc::as_ptr(&settings)).or_insert_with(|| equipment.complete(&settings)).clone(),
+                ),
+                Device::Held => stored.targets.get(key).map(|kept| (kept.address.clone(), kept.settings.clone()))?,
             };
-            let (address, settings, subscriptions) = (address.clone(), settings.clone(), target.subscriptions.to_vec());
+            let subscriptions = target.subscriptions.to_vec();
             Some((key.clone(), Target { name: key.clone(), address, subscriptions, settings }))
         });
-        let mut config = Config { targets: targets.collect(), flows: Flows::clone(&self.flows) };
+        let tunnel = Tunnel { open: equipment.tunnel, ..Tunnel::default() };
+        let mut config = Config { targets: targets.collect(), flows: Flows::clone(&self.flows), tunnel };
         add_tagger(&mut config);
+        config.flows.outputs.extend(equipment.relay_output().map(|output| (RELAY.into(), output)));
         config
+    }
+
+    /// The streams of all policies that match, and the settings of the first that has any.
+    fn guest(&self, id: &str, type_: &str) -> Option<WantedTarget> {
+        let matching = self.policies.iter().filter(|policy| policy.pattern.matches(id, type_));
+        let matching: Vec<_> =
+            matching.map(|policy| &policy.target).filter(|it| !it.subscriptions.is_empty()).collect();
+        let subscriptions: BTreeSet<_> =
+            matching.iter().flat_map(|target| target.subscriptions.iter().cloned()).collect();
+        Some(WantedTarget {
+            device: matching.first()?.device.clone(),
+            subscriptions: subscriptions.into_iter().collect(),
+        })
     }
 }
 
 /// The collector stores a target's `event-tags` but does not put them on events, so a generated
 /// processor does. It knows only this pod's targets: a new Target then changes no other pod.
-fn add_tagger(Config { targets, flows }: &mut Config) {
+fn add_tagger(Config { targets, flows, .. }: &mut Config) {
     let tagged = || targets.values().filter(|target| !target.settings.event_tags.is_empty());
     let tags: BTreeMap<_, _> = tagged().map(|target| (&target.name, &target.settings.event_tags)).collect();
     if tags.is_empty() {

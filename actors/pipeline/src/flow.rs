@@ -10,9 +10,9 @@ use fleet_resources::{
 use fleet_watcher::{Object, Reader, Stored};
 
 use crate::{
-    Environment, Flow,
+    Environment, Files, Flow, SelectedPolicy,
     plugins::{self, Chain},
-    subscription,
+    policy, subscription,
 };
 
 /// Makes the keys of one Pipeline's own copies. Sharing a copy would mix two Pipelines' data.
@@ -28,6 +28,8 @@ impl Keys {
 pub struct Resolved {
     pub flow: Arc<Flow>,
     pub policies: usize,
+    /// Of the policies' profiles.
+    pub files: Files,
     /// Whether a Subscription, and an Input, could run if there were an Output.
     pub has_subscription: bool,
     pub has_input: bool,
@@ -56,11 +58,8 @@ pub fn resolve(reader: &mut Reader<'_>, pipeline: &Name, spec: &PipelineSpec, en
     flow.subscriptions = selected;
     builder.add_outputs(spec, environment, &mut flow);
     let (inputs, input_chain) = builder.inputs(spec, &mut flow);
-    let (policies, _) = builder.translate(
-        &spec.tunnel_target_policy_refs,
-        &spec.tunnel_target_policy_selectors,
-        |_, _, _: &TunnelTargetPolicySpec| Ok(()),
-    );
+    let mut files = Files::new();
+    let policies = builder.add_policies(spec, &mut flow, &mut files);
 
     let (has_subscription, has_input) = (!subscriptions.is_empty(), !inputs.is_empty());
     // To the collector no outputs means all outputs, so with none nothing may flow at all.
@@ -75,7 +74,8 @@ pub fn resolve(reader: &mut Reader<'_>, pipeline: &Name, spec: &PipelineSpec, en
     builder.problems.dedup();
     Resolved {
         flow: Arc::new(flow),
-        policies: policies.len(),
+        policies,
+        files,
         has_subscription,
         has_input,
         problems: builder.problems,
@@ -160,7 +160,7 @@ impl Builder<'_, '_> {
                 plugins::output(builder.reader, output, &around, &mut builder.secrets)
             },
         );
-        flow.outputs = selected;
+        (flow.outputs, flow.filtered) = (selected, filtered);
         if let Some(mut chain) = chain {
             if !spec.labels.is_empty() {
                 let key = self.keys.of("_labels");
@@ -170,6 +170,24 @@ impl Builder<'_, '_> {
             flow.config.outputs = outputs;
             attach(chain, &mut flow.config.outputs, &mut flow.config.processors);
         }
+    }
+
+    /// Returns how many are selected.
+    fn add_policies(&mut self, spec: &PipelineSpec, flow: &mut Flow, files: &mut Files) -> usize {
+        let (selected, _) = self.translate(
+            &spec.tunnel_target_policy_refs,
+            &spec.tunnel_target_policy_selectors,
+            |builder, object, spec: &TunnelTargetPolicySpec| {
+                let (pattern, settings) = (spec.pattern()?, policy::settings(builder.reader, spec, files));
+                flow.policies.push(SelectedPolicy {
+                    name: object.meta.name.clone(),
+                    pattern,
+                    settings: settings.clone(),
+                });
+                settings
+            },
+        );
+        selected.len()
     }
 
     fn inputs(&mut self, spec: &PipelineSpec, flow: &mut Flow) -> (BTreeMap<Key, Plugin>, Chain) {

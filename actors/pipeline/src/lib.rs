@@ -9,6 +9,7 @@ mod hazards;
 mod members;
 mod plan;
 mod plugins;
+mod policy;
 mod profile;
 mod resolution;
 mod services;
@@ -16,5 +17,5 @@ mod status;
 mod subscription;
 
 pub use actor::{Failures, PlanSink, Resolver, ResolverMail};
-pub use plan::{FILES_PATH, Files, Flow, Plan, Scrape};
+pub use plan::{FILES_PATH, Files, Flow, Plan, Scrape, SelectedPolicy};
 pub use resolution::{Environment, Resolution};

@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use fleet_collector::{Device, Flows, Key};
-use fleet_resources::{Name, output::OutputService};
+use fleet_collector::{Device, Flows, Key, Settings};
+use fleet_resources::{Name, output::OutputService, tunnel_policy::Pattern};
 use imbl::OrdMap;
 
 /// Where the collector pods have the [`Files`].
@@ -31,6 +31,18 @@ pub struct Flow {
     pub subscriptions: Vec<Name>,
     pub outputs: Vec<Name>,
     pub inputs: Vec<Name>,
+    pub policies: Vec<SelectedPolicy>,
+    /// Whether Processors stand before its Outputs.
+    pub filtered: bool,
+}
+
+/// A TunnelTargetPolicy whose pattern is valid.
+#[derive(Debug, PartialEq)]
+pub struct SelectedPolicy {
+    pub name: Name,
+    pub pattern: Pattern,
+    /// Without them, devices that stream go on as they are.
+    pub settings: Result<Arc<Settings>, String>,
 }
 
 /// A `prometheus` Output. The Cluster gives it a port and a Service.

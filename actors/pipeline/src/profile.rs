@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fleet_collector::{Keepalive, Settings};
+use fleet_collector::{Keepalive, SYSTEM_ROOTS, Settings};
 use fleet_resources::{
     GoDuration, Kind, labels,
     profile::{DEFAULT_RETRY_TIMER, DEFAULT_TIMEOUT, TargetProfileSpec},
@@ -12,8 +12,6 @@ use fleet_watcher::{Meta, Reader};
 
 use crate::{FILES_PATH, Files};
 
-/// The CAs in the gNMIc image.
-const SYSTEM_ROOTS: &str = "/etc/ssl/certs/ca-certificates.crt";
 const PEM_START: &str = "-----BEGIN ";
 
 #[derive(Debug, PartialEq, Eq)]

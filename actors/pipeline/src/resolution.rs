@@ -32,7 +32,8 @@ pub struct Resolution {
     spec: PipelineSpec,
     environment: Arc<Environment>,
     seen: Snapshot,
-    cluster: Memo<Result<(), String>>,
+    /// Whether the Cluster has a tunnel.
+    cluster: Memo<Result<bool, String>>,
     resolved: Memo<Resolved>,
     members: Members,
     files: Arc<Files>,
@@ -48,10 +49,11 @@ impl Resolution {
     ) -> Self {
         let mut members = Members::new(namespace.clone(), &spec);
         members.update(snapshot, snapshot);
+        let resolved = Memo::compute(snapshot, &namespace, |reader| flow::resolve(reader, &name, &spec, &environment));
         Self {
             cluster: find_cluster(snapshot, &namespace, &spec),
-            resolved: Memo::compute(snapshot, &namespace, |reader| flow::resolve(reader, &name, &spec, &environment)),
-            files: Arc::new(members.files()),
+            files: files(&members, &resolved.value),
+            resolved,
             seen: snapshot.clone(),
             namespace,
             name,
@@ -75,8 +77,8 @@ impl Resolution {
             self.resolved = Memo::compute(snapshot, &self.namespace, resolve);
         }
         let profiles_changed = self.members.update(&earlier, snapshot);
-        if profiles_changed {
-            self.files = Arc::new(self.members.files());
+        if flow_stale || profiles_changed {
+            self.files = files(&self.members, &self.resolved.value);
         }
         flow_stale || profiles_changed
     }
@@ -152,8 +154,14 @@ impl Resolution {
     }
 }
 
-fn find_cluster(snapshot: &Snapshot, namespace: &Name, spec: &PipelineSpec) -> Memo<Result<(), String>> {
-    Memo::compute(snapshot, namespace, |reader| reader.get::<ClusterSpec>(&spec.cluster_ref).map(drop))
+fn find_cluster(snapshot: &Snapshot, namespace: &Name, spec: &PipelineSpec) -> Memo<Result<bool, String>> {
+    Memo::compute(snapshot, namespace, |reader| {
+        Ok(reader.get::<ClusterSpec>(&spec.cluster_ref)?.read().is_ok_and(|cluster| cluster.grpc_tunnel.is_some()))
+    })
+}
+
+fn files(members: &Members, resolved: &Resolved) -> Arc<Files> {
+    Arc::new(members.files().into_iter().chain(resolved.files.clone()).collect())
 }
 
 #[cfg(test)]

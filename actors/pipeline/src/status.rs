@@ -31,7 +31,8 @@ fn bare(Verdict(status, reason, message): &Verdict, generation: i64) -> Pipeline
 
 /// What is wrong, in sentences.
 pub struct Findings<'a> {
-    pub cluster: &'a Result<(), String>,
+    /// Whether the Cluster has a tunnel.
+    pub cluster: &'a Result<bool, String>,
     pub problems: Vec<String>,
     pub refusals: Vec<String>,
 }
@@ -61,11 +62,12 @@ fn verdict(Findings { cluster, refusals, .. }: &Findings<'_>, members: &Members,
     if !refusals.is_empty() {
         return Verdict("Error", "CollectorRefused", summarize(refusals.iter(), 3, "; "));
     }
-    if resolved.policies > 0 {
-        let message = "TunnelTargetPolicies need a Cluster that runs a gRPC tunnel; all else runs";
+    if resolved.policies > 0 && **cluster == Ok(false) {
+        let message = "TunnelTargetPolicies need spec.grpcTunnel on the Cluster; all else runs";
         return Verdict("Error", "ClusterMissingTunnel", message.to_owned());
     }
-    let has_target = members.devices.len() > members.problems.len();
+    let has_target = members.devices.len() > members.problems.len()
+        || resolved.flow.policies.iter().any(|policy| policy.settings.is_ok());
     let lacking = [
         (!has_target && !resolved.has_input, "Target"),
         (!resolved.has_subscription && !resolved.has_input, "Subscription"),

@@ -1,8 +1,11 @@
 use std::{collections::BTreeMap, time::Duration};
 
-use k8s_openapi::api::core::v1::{
-    Affinity, EnvVar, LocalObjectReference, ResourceRequirements, Toleration, TopologySpreadConstraint, Volume,
-    VolumeMount,
+use k8s_openapi::api::{
+    core::v1::{
+        Affinity, EnvVar, LocalObjectReference, ResourceRequirements, Toleration, TopologySpreadConstraint, Volume,
+        VolumeMount,
+    },
+    networking::v1::NetworkPolicyPeer,
 };
 use kube::CustomResource;
 use schemars::JsonSchema;
@@ -55,13 +58,15 @@ pub struct ClusterSpec {
     pub replicas: u16,
     /// The ports on which the pods listen.
     pub api: Option<Api>,
-    /// A tunnel server for devices that dial out. Not supported yet: a Cluster that sets it is
-    /// held back and says so.
+    /// A tunnel server in each pod, for devices that dial out. TunnelTargetPolicies say which are taken.
     pub grpc_tunnel: Option<GrpcTunnel>,
-    /// A client certificate for all devices. Not supported yet: a Cluster that sets it is held
-    /// back and says so. A TargetProfile's `tlsCert` and `tlsKey` do the same for one profile.
+    /// A client certificate, and with `bundleRef` the CAs to trust, for all devices whose
+    /// TargetProfile has none of its own.
     #[serde(rename = "clientTLS")]
     pub client_tls: Option<ClusterTls>,
+    /// Closes the REST API, which shows device passwords, to all but the operator and the given
+    /// scrapers. Other ports stay open. It needs a network plugin that enforces NetworkPolicies.
+    pub network_policy: Option<NetworkPolicy>,
     /// CPU and memory for the collector container.
     pub resources: Option<ResourceRequirements>,
     /// Environment variables for the collector container.
@@ -100,7 +105,8 @@ pub struct ClusterSpec {
     /// Annotations for the pods. The operator's own keys win.
     #[serde(default)]
     pub pod_annotations: BTreeMap<String, String>,
-    /// Further volumes. The names `config`, `target-tls` and `tmp` are taken.
+    /// Further volumes. The names `config`, `target-tls` and `tmp` are taken, and with TLS those that
+    /// end in `tls-certs` or `-ca`.
     #[serde(default)]
     pub volumes: Vec<Volume>,
     /// Where the collector container mounts those. A `file` Output may write into a mount's directory.
@@ -121,6 +127,10 @@ impl ClusterSpec {
         self.api.as_ref()?.gnmi_port
     }
 
+    pub fn tunnel_port(&self) -> Option<u16> {
+        Some(self.grpc_tunnel.as_ref()?.port)
+    }
+
     pub fn failover_after(&self) -> Duration {
         self.target_distribution.as_ref().and_then(|it| it.failover_after.if_set()).unwrap_or(Duration::from_secs(15))
     }
@@ -139,11 +149,12 @@ pub struct Api {
     #[serde(default = "default_rest_port")]
     #[schemars(range(min = 1))]
     pub rest_port: u16,
-    /// A port for serving the collected data over gNMI. The pods and their Service get the port,
-    /// but gNMIc 0.47 cannot serve on it, and the condition `GNMIServed` says so.
+    /// A port on which each pod serves its data over gNMI Subscribe. Pipelines with Processors on
+    /// their Outputs are left out.
     #[schemars(range(min = 1))]
     pub gnmi_port: Option<u16>,
-    /// TLS for the REST API. Not supported yet: a Cluster that sets it is held back and says so.
+    /// Mutual TLS for the REST API and the gNMI port. Only the operator, and clients of the CAs in
+    /// `bundleRef`, are let in.
     pub tls: Option<ClusterTls>,
 }
 
@@ -151,16 +162,47 @@ fn default_rest_port() -> u16 {
     DEFAULT_REST_PORT
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ClusterTls {
-    /// The cert-manager Issuer, in this namespace, that signs the certificate.
+    /// The cert-manager issuer that signs the certificate. With none, the operator signs and
+    /// renews it itself.
     pub issuer_ref: Option<String>,
-    /// A ConfigMap whose key `ca.crt` holds further CAs to trust.
+    /// The issuer's kind, such as `ClusterIssuer`. Unset means an `Issuer` in this namespace.
+    pub issuer_kind: Option<String>,
+    /// The API group of an external issuer. Unset means `cert-manager.io`.
+    pub issuer_group: Option<String>,
+    /// Further DNS names and IP addresses for the certificate, such as a load balancer's.
+    #[serde(default)]
+    #[schemars(length(max = 100), inner(length(min = 1, max = 253)))]
+    pub names: Vec<String>,
+    /// A ConfigMap whose key `ca.crt` holds the CAs of the other side: of the API's further
+    /// clients, of devices that dial out, or of devices that are dialled.
     pub bundle_ref: Option<String>,
-    /// Get the certificate through cert-manager's CSI driver instead of a Secret.
+    /// Give each pod a key of its own through cert-manager's CSI driver. It needs `issuerRef`.
     #[serde(default, rename = "useCSIDriver")]
     pub use_csi_driver: bool,
+}
+
+impl ClusterTls {
+    /// The issuer's group, kind and name.
+    pub fn issuer(&self) -> Option<[&str; 3]> {
+        let [group, kind, name] = [&self.issuer_group, &self.issuer_kind, &self.issuer_ref]
+            .map(|field| field.as_deref().filter(|it| !it.is_empty()));
+        Some([group.unwrap_or("cert-manager.io"), kind.unwrap_or("Issuer"), name?])
+    }
+
+    pub fn bundle(&self) -> Option<&str> {
+        self.bundle_ref.as_deref().filter(|name| !name.is_empty())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct NetworkPolicy {
+    /// Who else may reach the REST port, which also serves the collector's own `/metrics`.
+    #[serde(default)]
+    #[schemars(length(max = 100))]
+    pub scrapers: Vec<NetworkPolicyPeer>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -168,7 +210,7 @@ pub struct GrpcTunnel {
     /// The port of the tunnel server.
     #[schemars(range(min = 1))]
     pub port: u16,
-    /// TLS for the tunnel server.
+    /// TLS for the tunnel server. With `bundleRef`, devices must show a certificate too.
     pub tls: Option<ClusterTls>,
     /// The Service through which devices reach the tunnel server.
     pub service: Option<TunnelService>,

@@ -1,12 +1,15 @@
 use std::fmt;
 
-use k8s_openapi::api::{apps::v1 as apps, core::v1 as core, policy::v1 as policy};
-use kube::core::ApiResource;
+use k8s_openapi::api::{apps::v1 as apps, core::v1 as core, networking::v1 as networking, policy::v1 as policy};
+use kube::{
+    Resource,
+    core::{ApiResource, GroupVersionKind},
+};
 
 use crate::{cluster, input, output, pipeline, processor, profile, source, subscription, target, tunnel_policy};
 
 macro_rules! kinds {
-    ($($kind:ident => $resource:ty,)*) => {
+    ($($kind:ident => $resource:expr,)*) => {
         /// Every kind of object that the operator reads.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Kind {
@@ -24,7 +27,7 @@ macro_rules! kinds {
 
             pub fn api_resource(self) -> ApiResource {
                 match self {
-                    $(Self::$kind => ApiResource::erase::<$resource>(&()),)*
+                    $(Self::$kind => $resource,)*
                 }
             }
         }
@@ -32,29 +35,54 @@ macro_rules! kinds {
 }
 
 kinds! {
-    Cluster => cluster::Cluster,
-    Pipeline => pipeline::Pipeline,
-    Target => target::Target,
-    TargetProfile => profile::TargetProfile,
-    Subscription => subscription::Subscription,
-    Output => output::Output,
-    Input => input::Input,
-    Processor => processor::Processor,
-    TunnelTargetPolicy => tunnel_policy::TunnelTargetPolicy,
-    TargetSource => source::TargetSource,
-    Secret => core::Secret,
-    ConfigMap => core::ConfigMap,
-    Service => core::Service,
-    Pod => core::Pod,
-    StatefulSet => apps::StatefulSet,
-    PodDisruptionBudget => policy::PodDisruptionBudget,
+    Cluster => of::<cluster::Cluster>(),
+    Pipeline => of::<pipeline::Pipeline>(),
+    Target => of::<target::Target>(),
+    TargetProfile => of::<profile::TargetProfile>(),
+    Subscription => of::<subscription::Subscription>(),
+    Output => of::<output::Output>(),
+    Input => of::<input::Input>(),
+    Processor => of::<processor::Processor>(),
+    TunnelTargetPolicy => of::<tunnel_policy::TunnelTargetPolicy>(),
+    TargetSource => of::<source::TargetSource>(),
+    Secret => of::<core::Secret>(),
+    ConfigMap => of::<core::ConfigMap>(),
+    Service => of::<core::Service>(),
+    Pod => of::<core::Pod>(),
+    StatefulSet => of::<apps::StatefulSet>(),
+    PodDisruptionBudget => of::<policy::PodDisruptionBudget>(),
+    NetworkPolicy => of::<networking::NetworkPolicy>(),
+    Certificate => cert_manager("Certificate"),
+    Issuer => cert_manager("Issuer"),
+}
+
+fn of<R: Resource<DynamicType = ()>>() -> ApiResource {
+    ApiResource::erase::<R>(&())
+}
+
+fn cert_manager(kind: &str) -> ApiResource {
+    ApiResource::from_gvk(&GroupVersionKind::gvk("cert-manager.io", "v1", kind))
 }
 
 impl Kind {
     /// Whether this is one of our custom resources.
     pub fn is_custom(self) -> bool {
         !self.is_document()
-            && !matches!(self, Self::Service | Self::Pod | Self::StatefulSet | Self::PodDisruptionBudget)
+            && !matches!(
+                self,
+                Self::Service
+                    | Self::Pod
+                    | Self::StatefulSet
+                    | Self::PodDisruptionBudget
+                    | Self::NetworkPolicy
+                    | Self::Certificate
+                    | Self::Issuer
+            )
+    }
+
+    /// Whether the operator runs without it, where it is not installed or not permitted.
+    pub fn is_optional(self) -> bool {
+        matches!(self, Self::NetworkPolicy | Self::Certificate | Self::Issuer)
     }
 
     /// The sentence by which status reports a dangling reference.

@@ -55,7 +55,7 @@ impl StatusWriter {
     pub fn spawn(supervisor: &Supervisor, client: Client, cache: Cache, address: Address<Report>) -> Child {
         supervisor.spawn(ActorId::new("StatusWriter", "", ""), address.clone(), move |vitals| {
             let mut follower = cache.follower(address.waker(Report::Changed));
-            let kinds = [Kind::Cluster, Kind::Pipeline, Kind::Target].map(Interest::Every);
+            let kinds = [Kind::Cluster, Kind::Pipeline, Kind::Target, Kind::TunnelTargetPolicy].map(Interest::Every);
             follower.follow(kinds.into_iter().chain([Interest::Statuses]).collect());
             Self {
                 client: client.clone(),
@@ -87,6 +87,7 @@ impl StatusWriter {
         let seen = std::mem::replace(&mut self.seen, snapshot.clone());
         self.enqueue(snapshot.statuses_changed_since(&seen));
         self.enqueue(snapshot.changed_since(&seen, Kind::Target));
+        self.enqueue(snapshot.changed_since(&seen, Kind::TunnelTargetPolicy));
         let abandoned = self.board.abandoned(&snapshot);
         self.enqueue(abandoned);
     }
@@ -145,7 +146,9 @@ impl Handler<Report> for StatusWriter {
     fn handle(&mut self, report: Report, _: &mut Context<Self>) {
         let affected = match report {
             Report::Status(object, status) => self.board.set_status(object, status),
-            Report::States(cluster, states) => self.board.set_states(&cluster, states),
+            Report::States(cluster, states, policies) => {
+                [self.board.set_policies(&cluster, policies), self.board.set_states(&cluster, states)].concat()
+            }
             Report::Problems(pipeline, problems) => self.board.set_problems(&pipeline, problems),
             Report::Withdrawn(object) => self.board.withdraw(&object),
             Report::Event(notice) if self.events.len() < MAX_WAITING_EVENTS => return self.events.push_back(notice),

@@ -14,7 +14,7 @@ use imbl::OrdMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde_json::{Value, json};
 
-use crate::{TargetProblems, TargetStates, stamp::date_conditions};
+use crate::{Attendance, PolicyStates, TargetProblems, TargetStates, stamp::date_conditions};
 
 /// The latest report of each actor about Targets, by namespace and then by the actor's object.
 type Reports<V> = HashMap<Name, BTreeMap<ObjectId, OrdMap<Name, V>>>;
@@ -24,6 +24,7 @@ pub struct Board {
     statuses: HashMap<ObjectId, Arc<Value>>,
     states: Reports<Arc<ClusterState>>,
     problems: Reports<Arc<str>>,
+    policies: Reports<Attendance>,
     /// The actors that have reported on Targets at all. Silence is not "nothing to report".
     heard: HashSet<ObjectId>,
     /// Targets that keep part of their stored status until this object's actor has reported.
@@ -47,18 +48,27 @@ impl Board {
     /// Like the other setters, returns the objects whose status may have changed.
     pub fn set_states(&mut self, cluster: &ObjectId, states: TargetStates) -> Vec<ObjectKey> {
         self.heard.insert(cluster.clone());
-        [replace(&mut self.states, cluster, states), self.release(cluster)].concat()
+        [replace(&mut self.states, Kind::Target, cluster, states), self.release(cluster)].concat()
     }
 
     pub fn set_problems(&mut self, pipeline: &ObjectId, problems: TargetProblems) -> Vec<ObjectKey> {
         self.heard.insert(pipeline.clone());
-        [replace(&mut self.problems, pipeline, problems), self.release(pipeline)].concat()
+        [replace(&mut self.problems, Kind::Target, pipeline, problems), self.release(pipeline)].concat()
+    }
+
+    pub fn set_policies(&mut self, cluster: &ObjectId, policies: PolicyStates) -> Vec<ObjectKey> {
+        replace(&mut self.policies, Kind::TunnelTargetPolicy, cluster, policies)
     }
 
     pub fn withdraw(&mut self, object: &ObjectId) -> Vec<ObjectKey> {
         self.statuses.remove(object);
         self.heard.remove(object);
-        [replace(&mut self.states, object, OrdMap::new()), replace(&mut self.problems, object, OrdMap::new())].concat()
+        [
+            replace(&mut self.states, Kind::Target, object, OrdMap::new()),
+            replace(&mut self.problems, Kind::Target, object, OrdMap::new()),
+            self.set_policies(object, OrdMap::new()),
+        ]
+        .concat()
     }
 
     /// The Targets that waited for an object which went before its actor reported.
@@ -89,6 +99,15 @@ impl Board {
                 return None;
             }
             json!(status)
+        } else if key.kind == Kind::TunnelTargetPolicy {
+            let namespace = snapshot.namespace(&key.namespace);
+            let policy = namespace.tunnel_policies.get(&key.name)?;
+            let clusters = namespace.clusters.values().map(|cluster| cluster.meta.id(Kind::Cluster, &key.namespace));
+            let current = stored["conditions"][0]["observedGeneration"] == meta.generation;
+            if current && self.awaits(key, clusters) {
+                return None;
+            }
+            json!(crate::policy::status(policy, about(&self.policies, key).map(|(_, attendance)| attendance)))
         } else {
             Value::clone(self.statuses.get(&object)?)
         };
@@ -164,16 +183,17 @@ fn about<'a, V>(reports: &'a Reports<V>, target: &'a ObjectKey) -> impl Iterator
     in_namespace.filter_map(|(reporter, report)| Some((reporter, report.get(&target.name)?)))
 }
 
-/// Replaces one actor's report, and returns the Targets in which it differs. Empty ones take no room.
+/// Replaces one actor's report, and returns the objects in which it differs. Empty ones take no room.
 fn replace<V: Clone + PartialEq>(
     reports: &mut Reports<V>,
+    kind: Kind,
     reporter: &ObjectId,
     report: OrdMap<Name, V>,
 ) -> Vec<ObjectKey> {
     let namespace = &reporter.key.namespace;
     let in_namespace = reports.entry(namespace.clone()).or_default();
     let old = in_namespace.remove(reporter).unwrap_or_default();
-    let changed = changed_keys(&old, &report).map(|name| ObjectKey::new(Kind::Target, namespace.clone(), name.clone()));
+    let changed = changed_keys(&old, &report).map(|name| ObjectKey::new(kind, namespace.clone(), name.clone()));
     let changed = changed.collect();
     if !report.is_empty() {
         in_namespace.insert(reporter.clone(), report);

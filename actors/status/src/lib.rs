@@ -3,11 +3,12 @@
 
 mod actor;
 mod board;
+mod policy;
 mod queue;
 mod report;
 mod reporter;
 mod stamp;
 
 pub use actor::{StatusWriter, publish};
-pub use report::{Notice, Report, TargetProblems, TargetStates};
+pub use report::{Attendance, Notice, PolicyStates, Report, TargetProblems, TargetStates};
 pub use reporter::Reporter;

@@ -25,8 +25,11 @@ impl Queue {
     pub fn push(&mut self, key: ObjectKey, now: Instant) {
         if self.queued.insert(key.clone()) {
             let [others, targets] = &mut self.lanes;
-            let (lane, settle) =
-                if key.kind == Kind::Target { (targets, TARGET_SETTLE) } else { (others, OTHER_SETTLE) };
+            let (lane, settle) = if matches!(key.kind, Kind::Target | Kind::TunnelTargetPolicy) {
+                (targets, TARGET_SETTLE)
+            } else {
+                (others, OTHER_SETTLE)
+            };
             lane.push_back((now + settle, key));
         }
     }

@@ -11,12 +11,34 @@ pub type TargetStates = OrdMap<Name, Arc<ClusterState>>;
 /// Why each unusable Target of one Pipeline is so, by the Target's name.
 pub type TargetProblems = OrdMap<Name, Arc<str>>;
 
+/// The devices of each TunnelTargetPolicy that a Cluster's Pipelines select, by the policy's name.
+pub type PolicyStates = OrdMap<Name, Attendance>;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Attendance {
+    pub connected: usize,
+    pub streaming: usize,
+    /// One device that does not stream, with the cause.
+    pub failure: Option<String>,
+    /// The reason and message, if the policy cannot work in this Cluster.
+    pub obstacle: Option<(&'static str, String)>,
+}
+
+impl Attendance {
+    pub fn add(&mut self, other: &Self) {
+        self.connected += other.connected;
+        self.streaming += other.streaming;
+        self.failure = self.failure.take().or_else(|| other.failure.clone());
+        self.obstacle = self.obstacle.take().or_else(|| other.obstacle.clone());
+    }
+}
+
 #[derive(Clone)]
 pub enum Report {
     /// The whole status of an object, from that object's own actor.
     Status(ObjectId, Arc<Value>),
     /// From a Cluster's actor, once it knows about all of its Targets.
-    States(ObjectId, TargetStates),
+    States(ObjectId, TargetStates, PolicyStates),
     /// From a Pipeline's Resolver.
     Problems(ObjectId, TargetProblems),
     Event(Notice),
@@ -52,7 +74,7 @@ impl Mail for Report {
     fn slot(&self) -> Slot {
         match self {
             Self::Status(object, _) | Self::Withdrawn(object) => Slot::Status(object.clone()),
-            Self::States(object, _) | Self::Problems(object, _) => Slot::AboutTargets(object.clone()),
+            Self::States(object, ..) | Self::Problems(object, _) => Slot::AboutTargets(object.clone()),
             Self::Event(_) | Self::Changed => Slot::Changed,
         }
     }

@@ -7,7 +7,7 @@ use fleet_supervision::{Address, Outbox};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::{Report, TargetProblems, TargetStates, report::Notice};
+use crate::{PolicyStates, Report, TargetProblems, TargetStates, report::Notice};
 
 /// Reports for one object. Dropping it withdraws them.
 pub struct Reporter {
@@ -26,8 +26,8 @@ impl Reporter {
         self.outbox.send(Report::Status(self.object.clone(), Arc::new(json!(status))));
     }
 
-    pub fn states(&self, states: TargetStates) {
-        self.outbox.send(Report::States(self.object.clone(), states));
+    pub fn states(&self, states: TargetStates, policies: PolicyStates) {
+        self.outbox.send(Report::States(self.object.clone(), states, policies));
     }
 
     pub fn problems(&self, problems: TargetProblems) {

@@ -5,7 +5,10 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 use actix::{Actor, ActorFutureExt, ActorStreamExt, AsyncContext, Context, Handler, WrapFuture, fut::wrap_stream};
 use fleet_resources::{Kind, MANAGED_BY, ObjectKey, text};
 use fleet_supervision::{ActorId, Address, Child, Supervised, Supervisor, Vitals, Wake};
-use futures::{StreamExt, TryStreamExt, stream::LocalBoxStream};
+use futures::{
+    StreamExt, TryStreamExt,
+    stream::{self, LocalBoxStream},
+};
 use kube::{
     Api, Client,
     runtime::{
@@ -19,6 +22,7 @@ use crate::{Cache, Document, Raw, cache::Scope};
 /// A Secret's metadata can carry a whole copy of it, so pages of them are kept small.
 const DOCUMENT_PAGE: u32 = 100;
 const CONCURRENT_FETCHES: usize = 8;
+const ABSENT_KIND_RETRY: Duration = Duration::from_secs(10);
 const FETCH_RETRY: Duration = Duration::from_secs(5);
 
 pub struct Watcher {
@@ -53,7 +57,10 @@ impl Watcher {
                 self.cache.observe(&key, Some(&raw));
                 listed.insert(key);
             }
-            Event::InitDone => self.cache.finish_list(scope, &std::mem::take(listed)),
+            Event::InitDone => {
+                self.cache.set_unavailable(scope, None);
+                self.cache.finish_list(scope, &std::mem::take(listed));
+            }
             Event::Apply(raw) => self.cache.observe(&key(&raw), Some(&raw)),
             Event::Delete(raw) => self.cache.observe(&key(&raw), None),
         }
@@ -61,6 +68,12 @@ impl Watcher {
     }
 
     fn watch_failed(&self, scope: &Scope, error: &watcher::Error) {
+        if let Some(reason) = unavailability(scope.kind, error) {
+            if self.cache.set_unavailable(scope, Some(reason.clone())) {
+                tracing::info!(watched = %scope.kind, reason, "going on without this kind until it is there");
+            }
+            return self.cache.finish_list(scope, &HashSet::new());
+        }
         let cause = match error {
             watcher::Error::InitialListFailed(cause) | watcher::Error::WatchStartFailed(cause) => {
                 text::api_failure(cause)
@@ -136,7 +149,33 @@ fn events(client: &Client, scope: &Scope) -> LocalBoxStream<'static, watcher::Re
     if scope.kind == Kind::Pod {
         config = config.labels(&format!("{}={}", MANAGED_BY.0, MANAGED_BY.1));
     }
-    watcher::watcher(api::<false>(client, scope), config).default_backoff().boxed_local()
+    let (api, kind) = (api::<false>(client, scope), scope.kind);
+    // A kind that has been away must be listed anew, so that ends one watcher and starts the next.
+    let one_life = move || {
+        let events = watcher::watcher(api.clone(), config.clone()).default_backoff().boxed_local();
+        let events = stream::unfold(Some(events), move |events| async move {
+            let mut events = events?;
+            let event = events.next().await?;
+            let goes_on = event.as_ref().err().and_then(|error| unavailability(kind, error)).is_none();
+            Some((event, goes_on.then_some(events)))
+        });
+        events.chain(stream::once(tokio::time::sleep(ABSENT_KIND_RETRY)).filter_map(async |()| None))
+    };
+    stream::repeat_with(one_life).flatten().boxed_local()
+}
+
+fn unavailability(kind: Kind, error: &watcher::Error) -> Option<String> {
+    use watcher::Error::{InitialListFailed, WatchStartFailed};
+    let (InitialListFailed(kube::Error::Api(refusal)) | WatchStartFailed(kube::Error::Api(refusal))) = error else {
+        return None;
+    };
+    let resource = kind.api_resource();
+    match refusal.code {
+        _ if !kind.is_optional() => None,
+        403 => Some(format!("the operator may not watch {}.{}", resource.plural, resource.group)),
+        404 => Some(format!("{}.{} is not installed", resource.plural, resource.group)),
+        _ => None,
+    }
 }
 
 fn widen(event: Event<Raw<true>>) -> Event<Raw> {

@@ -122,6 +122,16 @@ impl Cache {
         self.unlisted.send_if_modified(|unlisted| unlisted.remove(scope).is_some());
     }
 
+    /// Records why an optional kind cannot be watched, or that it can. True if that is news.
+    pub(crate) fn set_unavailable(&self, scope: &Scope, reason: Option<String>) -> bool {
+        let mut state = self.state.lock();
+        let changed = crate::put(&mut state.snapshot.unavailable, scope, reason.map(Arc::from));
+        if changed {
+            state.wakers.values().for_each(|wake| wake());
+        }
+        changed
+    }
+
     pub(crate) fn note_failure(&self, scope: &Scope, error: String) {
         self.unlisted.send_if_modified(|unlisted| unlisted.get_mut(scope).map(|last| *last = Some(error)).is_some());
     }

@@ -15,7 +15,7 @@ use k8s_openapi::{
     },
 };
 use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 use crate::Raw;
 
@@ -133,16 +133,62 @@ impl Content for StatefulSetInfo {
     }
 }
 
-/// Only its metadata matters.
-#[derive(Debug, PartialEq, Eq)]
-pub struct BudgetInfo;
+/// Kinds of which only the metadata matters.
+macro_rules! bare {
+    ($($info:ident => $kind:ident,)*) => {$(
+        #[derive(Debug, PartialEq, Eq)]
+        pub struct $info;
 
-impl Content for BudgetInfo {
-    const KIND: Kind = Kind::PodDisruptionBudget;
+        impl Content for $info {
+            const KIND: Kind = Kind::$kind;
 
-    fn decode(_: &Raw) -> Result<Self, String> {
-        Ok(Self)
-    }
+            fn decode(_: &Raw) -> Result<Self, String> {
+                Ok(Self)
+            }
+        }
+    )*};
+}
+
+bare! {
+    BudgetInfo => PodDisruptionBudget,
+    NetworkPolicyInfo => NetworkPolicy,
+}
+
+/// Kinds of cert-manager.
+macro_rules! readiness {
+    ($($info:ident => $kind:ident,)*) => {$(
+        /// Why it is not ready, if it is not.
+        #[derive(Debug, PartialEq, Eq)]
+        pub struct $info(pub Option<String>);
+
+        impl Content for $info {
+            const KIND: Kind = Kind::$kind;
+
+            fn decode(raw: &Raw) -> Result<Self, String> {
+                unreadiness(raw).map(Self)
+            }
+        }
+    )*};
+}
+
+readiness! {
+    CertificateInfo => Certificate,
+    IssuerInfo => Issuer,
+}
+
+fn unreadiness(raw: &Raw) -> Result<Option<String>, String> {
+    let status: Value = decode("status", raw.status.as_deref())?;
+    let condition = |type_: &str, status_: &str| {
+        status["conditions"].as_array()?.iter().find(|it| {
+            it["type"] == type_
+                && it["status"] == status_
+                && it["observedGeneration"].as_i64() == raw.metadata.generation
+        })
+    };
+    // After a failed request, only `Issuing` has the issuer's own words.
+    let bad = condition("Issuing", "False").or_else(|| condition("Ready", "False"));
+    let reason = bad.and_then(|it| it["message"].as_str()).unwrap_or("cert-manager has not looked at it yet");
+    Ok(condition("Ready", "True").is_none().then(|| clip(reason, 300)))
 }
 
 /// A collector pod.
@@ -153,11 +199,14 @@ pub struct PodInfo {
     pub restarts: i32,
     /// Kubernetes's reason why the container does not run, such as `ImagePullBackOff`.
     pub waiting: Option<String>,
+    /// Whether the container that serves gNMI runs.
+    pub relaying: bool,
 }
 
 impl PodInfo {
     /// The names by which we find the collector in its pod.
     pub const CONTAINER: &str = "gnmic";
+    pub const RELAY_CONTAINER: &str = "gnmi";
     pub const REST_PORT: &str = "rest";
 }
 
@@ -176,7 +225,9 @@ impl Content for PodInfo {
         let state = container.and_then(|container| container.state.clone()).unwrap_or_default();
         let ip = status.pod_ip.filter(|_| state.running.is_some()).and_then(|ip| ip.parse().ok());
         let unscheduled = status.conditions.into_iter().flatten().find(|condition| condition.type_ == "PodScheduled");
+        let relay = status.container_statuses.iter().flatten().find(|status| status.name == Self::RELAY_CONTAINER);
         Ok(Self {
+            relaying: relay.and_then(|relay| relay.state.as_ref()).is_some_and(|state| state.running.is_some()),
             endpoint: ip.zip(port),
             restarts: container.map_or(0, |container| container.restart_count),
             waiting: state

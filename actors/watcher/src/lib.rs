@@ -18,7 +18,10 @@ mod snapshot;
 pub use actor::Watcher;
 pub use cache::{Cache, Follower};
 pub use children::Children;
-pub use content::{BudgetInfo, Content, Data, PodInfo, ServiceInfo, ServicePort, StatefulSetInfo};
+pub use content::{
+    BudgetInfo, CertificateInfo, Content, Data, IssuerInfo, NetworkPolicyInfo, PodInfo, ServiceInfo, ServicePort,
+    StatefulSetInfo,
+};
 pub use interest::{Interest, Interests};
 pub use object::{Meta, Object};
 pub use raw::Raw;

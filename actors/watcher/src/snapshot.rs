@@ -13,7 +13,10 @@ use fleet_resources::{
 };
 use imbl::{OrdMap, ordmap::DiffItem};
 
-use crate::{BudgetInfo, Content, Data, Interest, Meta, Object, PodInfo, Raw, ServiceInfo, StatefulSetInfo};
+use crate::{
+    BudgetInfo, CertificateInfo, Content, Data, Interest, IssuerInfo, Meta, NetworkPolicyInfo, Object, PodInfo, Raw,
+    ServiceInfo, StatefulSetInfo, cache::Scope,
+};
 
 /// The objects of one kind in one namespace.
 pub type Table<T> = OrdMap<Name, Arc<Object<T>>>;
@@ -132,6 +135,9 @@ tables! {
     stateful_sets: StatefulSetInfo,
     pods: PodInfo,
     budgets: BudgetInfo,
+    network_policies: NetworkPolicyInfo,
+    certificates: CertificateInfo,
+    issuers: IssuerInfo,
 }
 
 /// Sets or removes a key. Leaves an equal value alone, so that readers see no change. True if the map changed.
@@ -176,6 +182,8 @@ pub struct Snapshot {
     namespaces: OrdMap<Name, Version>,
     /// Whether it holds every document there is, rather than those fetched so far.
     exhaustive: bool,
+    /// Why optional kinds cannot be watched.
+    pub(crate) unavailable: OrdMap<Scope, Arc<str>>,
 }
 
 impl Snapshot {
@@ -211,6 +219,12 @@ impl Snapshot {
         T::table(self.namespace(&id.key.namespace)).get(&id.key.name).filter(|object| object.meta.uid == id.uid)
     }
 
+    /// Why no object of an optional kind can be seen in a namespace, if that is so.
+    pub fn unavailable(&self, kind: Kind, namespace: &str) -> Option<&str> {
+        let mut scopes = self.unavailable.iter().filter(|(scope, _)| scope.kind == kind);
+        scopes.find(|(scope, _)| scope.namespace.as_deref().is_none_or(|only| only == namespace)).map(|(_, why)| &**why)
+    }
+
     pub fn meta(&self, key: &ObjectKey) -> Option<&Meta> {
         self.namespace(&key.namespace).meta(key.kind, &key.name)
     }
@@ -241,6 +255,7 @@ impl Snapshot {
             Interest::Every(_) | Interest::Statuses => return true,
         };
         !self.namespace(namespace).is_same(earlier.namespace(namespace), kind, name)
+            || self.unavailable(kind, namespace) != earlier.unavailable(kind, namespace)
     }
 
     /// The objects whose status changed since `earlier`.

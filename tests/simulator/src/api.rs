@@ -53,7 +53,12 @@ async fn add(State(network): Shared, Json(specs): Json<Vec<DeviceSpec>>) -> Repl
         anyhow::ensure!(!devices.contains_key(&spec.name), "there is a device {:?} already", spec.name);
         let (address, tls) =
             ((network.host, spec.port).into(), network.authority.for_device(&spec.name, network.host, spec.security)?);
+        let dial_out = spec.dial_out.clone();
         let device = Device::start(spec, address, tls)?;
+        if let Some(dial_out) = dial_out {
+            let tls = dial_out.tls.as_ref().map(|tls| network.authority.for_tunnel(&device.name, tls)).transpose()?;
+            tokio::spawn(crate::tunnel::keep_open(Arc::clone(&device), dial_out, tls));
+        }
         Ok(devices.entry(device.name.clone()).or_insert(device).info())
     });
     reply(started.collect())

@@ -3,10 +3,15 @@
 use std::{net::IpAddr, sync::Arc};
 
 use rcgen::{BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
-use rustls::{RootCertStore, ServerConfig, crypto::CryptoProvider, server::WebPkiClientVerifier};
-use tokio_rustls::TlsAcceptor;
+use rustls::{
+    ClientConfig, RootCertStore, ServerConfig,
+    crypto::CryptoProvider,
+    pki_types::{CertificateDer, pem::PemObject},
+    server::WebPkiClientVerifier,
+};
+use tokio_rustls::{TlsAcceptor, TlsConnector};
 
-use crate::{Certificates, Security};
+use crate::{Certificates, Security, TunnelTls};
 
 /// The TLS provider, which this also makes the process's default.
 pub fn provider() -> Arc<CryptoProvider> {
@@ -34,7 +39,28 @@ impl Authority {
 
     pub fn for_client(&self) -> anyhow::Result<Certificates> {
         let (certificate, key) = self.issue(vec!["collector".to_owned()])?;
-        Ok(Certificates { ca: self.0.pem(), client_cert: certificate.pem(), client_key: key.serialize_pem() })
+        Ok(Certificates {
+            ca: self.0.pem(),
+            ca_key: self.0.key().serialize_pem(),
+            client_cert: certificate.pem(),
+            client_key: key.serialize_pem(),
+        })
+    }
+
+    pub fn for_tunnel(&self, name: &str, tls: &TunnelTls) -> anyhow::Result<TlsConnector> {
+        let mut roots = RootCertStore::empty();
+        roots.add(CertificateDer::from_pem_slice(tls.ca.as_bytes())?)?;
+        let builder = ClientConfig::builder_with_provider(provider())
+            .with_safe_default_protocol_versions()?
+            .with_root_certificates(roots);
+        let mut config = if tls.identifies {
+            let (certificate, key) = self.issue(vec![name.to_owned()])?;
+            builder.with_client_auth_cert(vec![certificate.der().clone()], key.into())?
+        } else {
+            builder.with_no_client_auth()
+        };
+        config.alpn_protocols = vec![b"h2".to_vec()];
+        Ok(Arc::new(config).into())
     }
 
     /// A device's certificate has its name and its IP address.

@@ -115,6 +115,7 @@ impl Device {
                     Some(_) = connections.join_next() => {}
                     accepted = listener.accept() => {
                         let (connection, client) = accepted?;
+                        connection.set_nodelay(true)?;
                         connections.spawn(Arc::clone(self).converse(connection, client, behaviour));
                     }
                 }
@@ -124,13 +125,12 @@ impl Device {
         }
     }
 
-    async fn converse(
+    pub async fn converse(
         self: Arc<Self>,
-        mut connection: TcpStream,
+        mut connection: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         client: SocketAddr,
         behaviour: Behaviour,
     ) -> io::Result<()> {
-        connection.set_nodelay(true)?;
         match &self.tls {
             _ if behaviour == Behaviour::Silent => {
                 tokio::io::copy(&mut connection, &mut tokio::io::sink()).await.map(drop)

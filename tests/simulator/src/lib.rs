@@ -11,8 +11,11 @@ mod gnmi;
 mod model;
 mod netbox;
 mod service;
+mod tunnel;
 
 pub use api::serve;
 pub use authority::Authority;
 pub use control::Control;
-pub use model::{Behaviour, Certificates, Change, DeviceInfo, DeviceSpec, PathInfo, Security, Stream};
+pub use model::{
+    Behaviour, Certificates, Change, DeviceInfo, DeviceSpec, DialOut, PathInfo, Security, Stream, TunnelTls,
+};

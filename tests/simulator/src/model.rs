@@ -14,6 +14,24 @@ pub struct DeviceSpec {
     pub password: Option<String>,
     pub security: Security,
     pub behaviour: Behaviour,
+    pub dial_out: Option<DialOut>,
+}
+
+/// The device also keeps a gRPC tunnel open, under its name, unless it is set to refuse.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DialOut {
+    pub server: SocketAddr,
+    pub target_type: String,
+    pub tls: Option<TunnelTls>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TunnelTls {
+    /// PEM text.
+    pub ca: String,
+    pub server_name: String,
+    /// Whether the device shows a certificate of the simulator's CA.
+    pub identifies: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,6 +109,7 @@ pub struct PathInfo {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Certificates {
     pub ca: String,
+    pub ca_key: String,
     pub client_cert: String,
     pub client_key: String,
 }

@@ -1,6 +1,10 @@
-use std::{collections::BTreeMap, net::IpAddr, ops::Deref};
+use std::{
+    collections::BTreeMap,
+    net::{IpAddr, SocketAddr},
+    ops::Deref,
+};
 
-use fleet_simulator::{Change, Control, DeviceInfo, DeviceSpec, Stream};
+use fleet_simulator::{Change, Control, DeviceInfo, DeviceSpec, DialOut, Stream};
 use tokio::{net::TcpListener, sync::oneshot};
 
 use crate::{free_port, until_equal};
@@ -46,6 +50,14 @@ impl Devices {
             port: free_port(),
             password: Some(PASSWORD.to_owned()),
             ..DeviceSpec::default()
+        }
+    }
+
+    /// A device that also dials out.
+    pub fn guest(name: &str, target_type: &str, server: SocketAddr) -> DeviceSpec {
+        DeviceSpec {
+            dial_out: Some(DialOut { server, target_type: target_type.to_owned(), tls: None }),
+            ..Self::spec(name)
         }
     }
 

@@ -1,21 +1,37 @@
 //! The Cluster actor's dealings with its Kubernetes objects.
 
+use std::time::Duration;
+
 use actix::{ActorFutureExt, AsyncContext, Context, WrapFuture};
 use fleet_pipeline::Files;
-use fleet_resources::cluster::ClusterSpec;
+use fleet_resources::{Kind, ObjectKey};
 use fleet_supervision::Supervised;
-use fleet_watcher::{Document, Snapshot, StatefulSetInfo};
+use fleet_watcher::{Document, Object, Snapshot, StatefulSetInfo};
 use tokio::time::Instant;
 
 use super::ClusterActor;
-use crate::{manifests, owned, ports::Endpoint, status, workload::Workload};
+use crate::{
+    certificates::{self, Lack, Role, Scene},
+    manifests::{self, Blueprint},
+    names, owned, pods,
+    ports::Endpoint,
+    status,
+    workload::Workload,
+};
+
+/// Timers do not count the time that a machine is suspended, and certificates do.
+const RENEWAL_CHECK: Duration = Duration::from_hours(1);
 
 /// How the Cluster's Kubernetes objects stand.
 #[derive(Default)]
 pub struct Objects {
     pub workload: Workload,
     pub endpoints: Vec<Endpoint>,
+    /// The users' objects that the spec names.
+    pub references: Vec<(Kind, String)>,
     pub problems: Vec<String>,
+    /// What TLS still needs, once that has been looked into.
+    pub lacks: Option<Vec<Lack>>,
     /// Whether they need another review.
     pub stale: bool,
     pub writing: bool,
@@ -25,7 +41,31 @@ pub struct Objects {
     pub replicas: usize,
 }
 
+/// What a Cluster has only while its spec or its Pipelines ask for it, and no pod depends on.
+fn optional_objects(cluster: &str) -> impl Iterator<Item = (Kind, String)> {
+    let certificates = Role::ALL.map(|role| (Kind::Certificate, role.secret(cluster)));
+    certificates
+        .into_iter()
+        .chain([(Kind::Secret, names::files(cluster)), (Kind::NetworkPolicy, names::workload(cluster))])
+}
+
 impl ClusterActor {
+    /// All that the Cluster may own or refer to, whether it exists or not.
+    pub(super) fn named_objects(&self) -> impl Iterator<Item = ObjectKey> {
+        let name = &*self.lasting.id.key.name;
+        let workload =
+            [Kind::StatefulSet, Kind::Service, Kind::PodDisruptionBudget].map(|kind| (kind, names::workload(name)));
+        let scrapes = self.objects.endpoints.iter().map(|endpoint| (Kind::Service, endpoint.service.clone()));
+        [(Kind::ConfigMap, names::config_map(name)), (Kind::Service, names::tunnel_service(name))]
+            .into_iter()
+            .chain(workload)
+            .chain(scrapes)
+            .chain(optional_objects(name))
+            .chain(certificates::documents(name))
+            .chain(self.objects.references.iter().cloned())
+            .map(|(kind, name)| self.key(kind, &name))
+    }
+
     /// Scales up at once, and down only as far as pods are known to be empty.
     pub(super) fn size_stateful_set(&mut self, wanted: usize, live: Option<&StatefulSetInfo>) {
         let live = live.and_then(|set| usize::try_from(set.replicas).ok()).unwrap_or(wanted);
@@ -35,7 +75,7 @@ impl ClusterActor {
 
     /// A held Target still refers to files that no plan has any more.
     fn files(&self, snapshot: &Snapshot) -> Files {
-        let [_, secret] = self.documents();
+        let secret = self.key(Kind::Secret, &names::files(&self.lasting.id.key.name));
         let mut files = self.demand.files();
         if let Document::Found(_, live) = snapshot.document(&secret)
             && self.demand.has_held_target()
@@ -47,27 +87,49 @@ impl ClusterActor {
 
     pub(super) fn keep_objects(
         &mut self,
-        spec: &ClusterSpec,
-        snapshot: &Snapshot,
+        scene: Scene<'_>,
+        stateful_set: Option<&Object<StatefulSetInfo>>,
         complete: bool,
         context: &mut Context<Self>,
     ) {
-        let fetching = self.documents().iter().any(|key| *snapshot.document(key) == Document::Pending);
-        let now = Instant::now();
+        let (Scene { cluster: id, spec, snapshot, .. }, now) = (scene, Instant::now());
+        let is_fetching = |key: ObjectKey| key.kind.is_document() && *snapshot.document(&key) == Document::Pending;
         self.objects.stale |= self.objects.again.take_if(|again| *again <= now).is_some();
-        if self.objects.writing || !self.objects.stale || fetching || status::unsupported(spec).is_some() {
+        if self.objects.writing || !self.objects.stale || status::contradiction(spec).is_some() {
+            return;
+        }
+        if self.named_objects().any(is_fetching) {
+            self.objects.applied = false;
             return;
         }
         // On a partial view, the Secret would lose files and a Service its port.
         let files = if complete { self.files(snapshot) } else { Files::new() };
-        let (id, objects) = (&self.lasting.id, &mut self.objects);
+        let (objects, namespace) = (&mut self.objects, snapshot.namespace(&id.key.namespace));
         let endpoints = if complete { &*objects.endpoints } else { &[] };
-        let manifests = manifests::all(id, spec, objects.replicas, endpoints, &files);
-        let review = objects.workload.review(id, manifests, complete, snapshot.namespace(&id.key.namespace), now);
+        let (tls, installation) = (self.certificates.provide(scene), &self.lasting.shared.installation);
+        let manifests = manifests::all(&Blueprint {
+            cluster: id,
+            spec,
+            replicas: objects.replicas,
+            endpoints,
+            files: &files,
+            tls: &tls,
+            installation,
+        });
+        // A pod of an earlier template needs its certificates for as long as it may restart.
+        let rolled_out = tls.lacks.is_empty()
+            && pods::of(stateful_set, namespace)
+                .all(|pod| pod.meta.annotations.get(pods::CERTIFICATES_DIGEST) == tls.digest.as_deref());
+        let spare: Vec<_> = optional_objects(&id.key.name)
+            .chain(certificates::documents(&id.key.name).filter(|_| rolled_out))
+            .collect();
+        let review = objects.workload.review(id, manifests, complete.then_some(&spare), namespace, now);
+        let renewal = tls.renewal.map(|due| now + (due - scene.now).unsigned_abs().min(RENEWAL_CHECK));
+        (objects.lacks, objects.again) = (Some(tls.lacks), review.again.into_iter().chain(renewal).min());
         let portless = endpoints.iter().filter(|endpoint| endpoint.port.is_none());
         let portless = portless.map(|endpoint| format!("no port is left for the Output {}", endpoint.scrape.key));
         objects.problems = review.problems.into_iter().chain(portless).collect();
-        (objects.stale, objects.again, objects.writing) = (false, review.again, review.change.is_some());
+        (objects.stale, objects.writing) = (false, review.change.is_some());
         let Some(change) = review.change else {
             objects.applied = true;
             return;

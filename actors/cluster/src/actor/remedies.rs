@@ -54,8 +54,8 @@ impl ClusterActor {
     fn tell_pipelines(&mut self) {
         let mut by_pipeline: BTreeMap<String, BTreeMap<Key, String>> = BTreeMap::new();
         for (key, reason) in self.fleet.reports().flat_map(|report| report.failures.iter()) {
-            let pipeline = key.split('/').nth(1).unwrap_or_default().to_owned();
-            by_pipeline.entry(pipeline).or_default().entry(key.clone()).or_insert_with(|| reason.clone());
+            let Some(pipeline) = key.split('/').nth(1) else { continue };
+            by_pipeline.entry(pipeline.to_owned()).or_default().entry(key.clone()).or_insert_with(|| reason.clone());
         }
         self.remedies.told.retain(|pipeline, _| by_pipeline.contains_key(pipeline));
         for (pipeline, failures) in by_pipeline {

@@ -2,13 +2,14 @@
 
 use std::{collections::BTreeSet, rc::Rc, sync::Arc};
 
-use fleet_collector::{Config, Decision, Key, Ledger, Observation, Quarantine, WEDGED};
-use fleet_resources::target::ClusterState;
+use fleet_collector::{Config, Decision, Key, Ledger, Observation, Quarantine, WEDGED, is_guest};
+use fleet_resources::{target::ClusterState, text::clip};
+use fleet_status::{Attendance, PolicyStates};
 use fleet_supervision::Outbox;
 use fleet_watcher::put;
 use tokio::time::Instant;
 
-use crate::{Assignment, ClusterMail, Contact, PodReport, PodState};
+use crate::{Assignment, ClusterMail, Contact, PodReport};
 
 const UNRESOLVED: &str = "its settings cannot be resolved, and this pod has no earlier ones";
 
@@ -40,7 +41,7 @@ impl Reporting {
     pub fn progress(&mut self, assignment: &Assignment, findings: &Findings<'_>, quarantine: &Quarantine) {
         let Findings { observed, config, decision, ledger, culprit } = *findings;
         let now = Instant::now();
-        let report = self.draft(assignment, observed.targets(), |target| {
+        let state = |target: &Key| {
             if quarantine.holds_target(target, now) {
                 self.failed(WEDGED)
             } else if config.targets.contains_key(target) || observed.running.contains_key(target) {
@@ -48,14 +49,13 @@ impl Reporting {
             } else {
                 self.failed(UNRESOLVED)
             }
-        });
-        let wedged = match (&assignment.pod, culprit) {
-            (PodState::Up { uid, .. }, Some(culprit)) => Some((uid.clone(), culprit.clone())),
-            _ => None,
         };
+        let report = self.draft(assignment, observed.targets(), state);
+        let policies = attendance(assignment, observed, state);
+        let wedged = assignment.pod.life().zip(culprit).map(|(life, culprit)| (life.uid.clone(), culprit.clone()));
         let contact = if decision.settled { Contact::Settled } else { Contact::Delivering };
         let failures = Arc::new(ledger.plugin_failures().chain(quarantine.held_plugins()).collect());
-        self.send(PodReport { contact, failures, wedged, ..report });
+        self.send(PodReport { contact, failures, policies, wedged, ..report });
     }
 
     pub fn trouble(&mut self, assignment: &Assignment, contact: Contact) {
@@ -63,7 +63,7 @@ impl Reporting {
         // What a silent collector had, it may still have.
         let known = self.last.targets.keys().filter(|_| matches!(contact, Contact::Failing(_)));
         let report = self.draft(assignment, known, |_| self.failed(reason));
-        self.send(PodReport { contact, wedged: None, ..report });
+        self.send(PodReport { contact, wedged: None, policies: PolicyStates::new(), ..report });
     }
 
     fn failed(&self, reason: &str) -> ClusterState {
@@ -80,7 +80,7 @@ impl Reporting {
     ) -> PodReport {
         let mut keys: BTreeSet<Key> =
             assignment.wanted.iter().flat_map(|wanted| wanted.targets.keys()).cloned().collect();
-        keys.extend(held.cloned());
+        keys.extend(held.filter(|key| !is_guest(key)).cloned());
         let mut report = PodReport { revision: assignment.revision, streaming: 0, ..self.last.clone() };
         for gone in self.last.targets.keys().filter(|target| !keys.contains(*target)) {
             report.targets.remove(gone);
@@ -104,4 +104,22 @@ impl Reporting {
             self.cluster.send(ClusterMail::Pod(report));
         }
     }
+}
+
+/// A device counts for every policy that matches it.
+fn attendance(assignment: &Assignment, observed: &Observation, state: impl Fn(&Key) -> ClusterState) -> PolicyStates {
+    let policies = assignment.wanted.iter().flat_map(|wanted| wanted.policies.iter());
+    let attendances = policies.map(|policy| {
+        let mut attendance = Attendance::default();
+        for (id, _) in observed.stored.tunnel.guests.iter().filter(|(id, type_)| policy.pattern.matches(id, type_)) {
+            attendance.connected += 1;
+            let Some(state) = (!policy.target.subscriptions.is_empty()).then(|| state(id)) else { continue };
+            attendance.streaming += usize::from(state.is_healthy());
+            if let (None, Some(reason)) = (&attendance.failure, state.failed_reason) {
+                attendance.failure = Some(format!("{:?}: {reason}", clip(id, 100)));
+            }
+        }
+        (policy.name.clone(), attendance)
+    });
+    attendances.collect()
 }

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use fleet_resources::target::RUNNING;
 
-use super::{Action, Decision, Purpose, STEP, Situation, Step, flows::ORDER_PAUSE};
+use super::{Action, Decision, ORDER_PAUSE, Purpose, STEP, Situation, Step};
 use crate::{
-    Health, Key, Target,
+    Health, Key, Target, is_guest,
     logins::{Account, Login, Permit},
 };
 
@@ -108,8 +108,9 @@ impl<'a> Situation<'a> {
             decision.waiting.insert(key.clone(), if permit == Permit::Barred { BARRED } else { FILES });
             return;
         }
-        let connected = self.stored().targets.get(key).is_some_and(|stored| stored.address == target.address)
-            && matches!(self.observed.health(key), Health::Streaming | Health::Dead(_));
+        let connected = is_guest(key)
+            || (self.stored().targets.get(key).is_some_and(|stored| stored.address == target.address)
+                && matches!(self.observed.health(key), Health::Streaming | Health::Dead(_)));
         let askable = self.handshake_first && target.settings.proxy.is_empty() && !connected;
         if askable && self.ledger.needs_handshake(key) {
             decision.handshakes.push(target.clone());

@@ -2,11 +2,9 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{Action, Purpose, STEP, Situation, Step};
+use super::{Purpose, STEP, Situation, Step};
 use crate::{Flows, Key, Plugin, wanted::without_tagger};
 
-/// With 50 ms between a subscription and its targets, no stream was seen to die.
-pub(super) const ORDER_PAUSE: Duration = Duration::from_millis(50);
 const SECOND_DELETE_PAUSE: Duration = Duration::from_millis(250);
 
 type Kind<T> = fn(&mut Flows) -> &mut BTreeMap<Key, T>;
@@ -88,7 +86,8 @@ impl Situation<'_> {
     }
 
     fn remove<T>(&self, label: &'static str, keys: &[Key], kind: Kind<T>) -> Option<Step> {
-        (!keys.is_empty()).then(|| self.edit_flows(label, |flows| kind(flows).retain(|key, _| !keys.contains(key))))
+        (!keys.is_empty())
+            .then(|| self.edit(label, |config| kind(&mut config.flows).retain(|key, _| !keys.contains(key))))
     }
 
     fn set<T: Clone + PartialEq>(
@@ -101,13 +100,7 @@ impl Situation<'_> {
         let keys = arrived(stored, wanted);
         let values =
             wanted.iter().filter(|(key, _)| keys.contains(key)).map(|(key, value)| (key.clone(), value.clone()));
-        (!keys.is_empty()).then(|| self.edit_flows(label, |flows| kind(flows).extend(values)))
-    }
-
-    fn edit_flows(&self, label: &'static str, edit: impl FnOnce(&mut Flows)) -> Step {
-        let mut config = self.stored().clone();
-        edit(&mut config.flows);
-        Step { action: Action::Apply(config), purpose: Purpose::Change, label, targets: Vec::new(), pause: ORDER_PAUSE }
+        (!keys.is_empty()).then(|| self.edit(label, |config| kind(&mut config.flows).extend(values)))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{Action, Purpose, Situation, Step};
-use crate::{Config, Health, Key, Settings, Target};
+use crate::{Config, Health, Key, Settings, Target, tunnel};
 
 impl Situation<'_> {
     pub(super) fn remove_targets(&self) -> Option<Step> {
@@ -54,8 +54,12 @@ impl Situation<'_> {
 /// *Lost change*: takes the place of a target whose removal was dropped, so that there is something
 /// to remove again. It dials a closed port in the pod itself, and so leaves the device alone.
 fn stand_in(key: &Key) -> Target {
+    // A guest's stand-in would be dialled through its tunnel, if it has returned.
+    if tunnel::is_guest(key) {
+        return tunnel::waiting(key.clone());
+    }
     let second = Settings::nanos(Duration::from_secs(1));
     let settings = Settings { insecure: true, timeout: second, retry_timer: second, ..Settings::default() };
     let subscriptions = vec![crate::api::UNUSED.into()];
-    Target { name: key.clone(), address: "127.0.0.1:1".into(), subscriptions, settings: Arc::new(settings) }
+    Target { name: key.clone(), address: tunnel::NO_ADDRESS.into(), subscriptions, settings: Arc::new(settings) }
 }

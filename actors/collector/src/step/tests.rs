@@ -35,7 +35,7 @@ fn config(targets: impl IntoIterator<Item = usize>, password: &str, path: &str) 
         outputs: [("o".into(), serde_json::from_value(json!({"type": "file"})).unwrap())].into(),
         ..Flows::default()
     };
-    Config { targets: targets.collect(), flows }
+    Config { targets: targets.collect(), flows, ..Config::default() }
 }
 
 struct Model {

@@ -901,9 +901,8 @@ spec:
                 properties:
                   gnmiPort:
                     description: >-
-                      A port for serving the collected data over gNMI. The pods and their Service get
-                      the port, but gNMIc 0.47 cannot serve on it, and the condition `GNMIServed` says
-                      so.
+                      A port on which each pod serves its data over gNMI Subscribe. Pipelines with
+                      Processors on their Outputs are left out.
                     format: int32
                     maximum: 65535.0
                     minimum: 1.0
@@ -916,16 +915,40 @@ spec:
                     minimum: 1.0
                     type: integer
                   tls:
-                    description: "TLS for the REST API. Not supported yet: a Cluster that sets it is held back and says so."
+                    description: >-
+                      Mutual TLS for the REST API and the gNMI port. Only the operator, and clients
+                      of the CAs in `bundleRef`, are let in.
                     properties:
                       bundleRef:
-                        description: A ConfigMap whose key `ca.crt` holds further CAs to trust.
+                        description: "A ConfigMap whose key `ca.crt` holds the CAs of the other side: of the API's further clients, of devices that dial out, or of devices that are dialled."
+                        type: string
+                      issuerGroup:
+                        description: The API group of an external issuer. Unset means `cert-manager.io`.
+                        type: string
+                      issuerKind:
+                        description: >-
+                          The issuer's kind, such as `ClusterIssuer`. Unset means an `Issuer` in this
+                          namespace.
                         type: string
                       issuerRef:
-                        description: The cert-manager Issuer, in this namespace, that signs the certificate.
+                        description: >-
+                          The cert-manager issuer that signs the certificate. With none, the operator
+                          signs and renews it itself.
                         type: string
+                      names:
+                        description: >-
+                          Further DNS names and IP addresses for the certificate, such as a load
+                          balancer's.
+                        items:
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        maxItems: 100
+                        type: array
                       useCSIDriver:
-                        description: Get the certificate through cert-manager's CSI driver instead of a Secret.
+                        description: >-
+                          Give each pod a key of its own through cert-manager's CSI driver. It needs
+                          `issuerRef`.
                         type: boolean
                     type: object
                 type: object
@@ -934,16 +957,40 @@ spec:
                   message: must differ from restPort
                   rule: "!has(self.gnmiPort) || self.gnmiPort != self.restPort"
               clientTLS:
-                description: "A client certificate for all devices. Not supported yet: a Cluster that sets it is held back and says so. A TargetProfile's `tlsCert` and `tlsKey` do the same for one profile."
+                description: >-
+                  A client certificate, and with `bundleRef` the CAs to trust, for all devices
+                  whose TargetProfile has none of its own.
                 properties:
                   bundleRef:
-                    description: A ConfigMap whose key `ca.crt` holds further CAs to trust.
+                    description: "A ConfigMap whose key `ca.crt` holds the CAs of the other side: of the API's further clients, of devices that dial out, or of devices that are dialled."
+                    type: string
+                  issuerGroup:
+                    description: The API group of an external issuer. Unset means `cert-manager.io`.
+                    type: string
+                  issuerKind:
+                    description: >-
+                      The issuer's kind, such as `ClusterIssuer`. Unset means an `Issuer` in this
+                      namespace.
                     type: string
                   issuerRef:
-                    description: The cert-manager Issuer, in this namespace, that signs the certificate.
+                    description: >-
+                      The cert-manager issuer that signs the certificate. With none, the operator
+                      signs and renews it itself.
                     type: string
+                  names:
+                    description: >-
+                      Further DNS names and IP addresses for the certificate, such as a load
+                      balancer's.
+                    items:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    maxItems: 100
+                    type: array
                   useCSIDriver:
-                    description: Get the certificate through cert-manager's CSI driver instead of a Secret.
+                    description: >-
+                      Give each pod a key of its own through cert-manager's CSI driver. It needs
+                      `issuerRef`.
                     type: boolean
                 type: object
               connections:
@@ -1045,7 +1092,9 @@ spec:
                   type: object
                 type: array
               grpcTunnel:
-                description: "A tunnel server for devices that dial out. Not supported yet: a Cluster that sets it is held back and says so."
+                description: >-
+                  A tunnel server in each pod, for devices that dial out. TunnelTargetPolicies
+                  say which are taken.
                 properties:
                   port:
                     description: The port of the tunnel server.
@@ -1076,16 +1125,40 @@ spec:
                         type: string
                     type: object
                   tls:
-                    description: TLS for the tunnel server.
+                    description: >-
+                      TLS for the tunnel server. With `bundleRef`, devices must show a certificate
+                      too.
                     properties:
                       bundleRef:
-                        description: A ConfigMap whose key `ca.crt` holds further CAs to trust.
+                        description: "A ConfigMap whose key `ca.crt` holds the CAs of the other side: of the API's further clients, of devices that dial out, or of devices that are dialled."
+                        type: string
+                      issuerGroup:
+                        description: The API group of an external issuer. Unset means `cert-manager.io`.
+                        type: string
+                      issuerKind:
+                        description: >-
+                          The issuer's kind, such as `ClusterIssuer`. Unset means an `Issuer` in this
+                          namespace.
                         type: string
                       issuerRef:
-                        description: The cert-manager Issuer, in this namespace, that signs the certificate.
+                        description: >-
+                          The cert-manager issuer that signs the certificate. With none, the operator
+                          signs and renews it itself.
                         type: string
+                      names:
+                        description: >-
+                          Further DNS names and IP addresses for the certificate, such as a load
+                          balancer's.
+                        items:
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        maxItems: 100
+                        type: array
                       useCSIDriver:
-                        description: Get the certificate through cert-manager's CSI driver instead of a Secret.
+                        description: >-
+                          Give each pod a key of its own through cert-manager's CSI driver. It needs
+                          `issuerRef`.
                         type: boolean
                     type: object
                 required:
@@ -1109,6 +1182,138 @@ spec:
                   - name
                   type: object
                 type: array
+              networkPolicy:
+                description: >-
+                  Closes the REST API, which shows device passwords, to all but the operator and
+                  the given scrapers. Other ports stay open. It needs a network plugin that
+                  enforces NetworkPolicies.
+                properties:
+                  scrapers:
+                    description: >-
+                      Who else may reach the REST port, which also serves the collector's own
+                      `/metrics`.
+                    items:
+                      description: >-
+                        NetworkPolicyPeer describes a peer to allow traffic to/from. Only certain
+                        combinations of fields are allowed
+                      properties:
+                        ipBlock:
+                          description: >-
+                            ipBlock defines policy on a particular IPBlock. If this field is set then
+                            neither of the other fields can be.
+                          properties:
+                            cidr:
+                              description: >-
+                                cidr is a string representing the IPBlock Valid examples are "192.168.1.0/24"
+                                or "2001:db8::/64"
+                              type: string
+                            except:
+                              description: >-
+                                except is a slice of CIDRs that should not be included within an IPBlock Valid
+                                examples are "192.168.1.0/24" or "2001:db8::/64" Except values will be rejected
+                                if they are outside the cidr range
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - cidr
+                          type: object
+                        namespaceSelector:
+                          description: |-
+                            namespaceSelector selects namespaces using cluster-scoped labels. This field follows standard label selector semantics; if present but empty, it selects all namespaces.
+
+                            If podSelector is also set, then the NetworkPolicyPeer as a whole selects the pods matching podSelector in the namespaces selected by namespaceSelector. Otherwise it selects all pods in the namespaces selected by namespaceSelector.
+                          properties:
+                            matchExpressions:
+                              description: >-
+                                matchExpressions is a list of label selector requirements. The requirements are
+                                ANDed.
+                              items:
+                                description: >-
+                                  A label selector requirement is a selector that contains values, a key, and an
+                                  operator that relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector applies to.
+                                    type: string
+                                  operator:
+                                    description: >-
+                                      operator represents a key's relationship to a set of values. Valid operators
+                                      are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: >-
+                                      values is an array of string values. If the operator is In or NotIn, the values
+                                      array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                      array must be empty. This array is replaced during a strategic merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: >-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                "key", the operator is "In", and the values array contains only "value". The
+                                requirements are ANDed.
+                              type: object
+                          type: object
+                        podSelector:
+                          description: |-
+                            podSelector is a label selector which selects pods. This field follows standard label selector semantics; if present but empty, it selects all pods.
+
+                            If namespaceSelector is also set, then the NetworkPolicyPeer as a whole selects the pods matching podSelector in the Namespaces selected by NamespaceSelector. Otherwise it selects the pods matching podSelector in the policy's own namespace.
+                          properties:
+                            matchExpressions:
+                              description: >-
+                                matchExpressions is a list of label selector requirements. The requirements are
+                                ANDed.
+                              items:
+                                description: >-
+                                  A label selector requirement is a selector that contains values, a key, and an
+                                  operator that relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector applies to.
+                                    type: string
+                                  operator:
+                                    description: >-
+                                      operator represents a key's relationship to a set of values. Valid operators
+                                      are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: >-
+                                      values is an array of string values. If the operator is In or NotIn, the values
+                                      array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                      array must be empty. This array is replaced during a strategic merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: >-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                "key", the operator is "In", and the values array contains only "value". The
+                                requirements are ANDed.
+                              type: object
+                          type: object
+                      type: object
+                    maxItems: 100
+                    type: array
+                type: object
               nodeSelector:
                 additionalProperties:
                   type: string
@@ -1473,7 +1678,9 @@ spec:
                   type: object
                 type: array
               volumes:
-                description: Further volumes. The names `config`, `target-tls` and `tmp` are taken.
+                description: >-
+                  Further volumes. The names `config`, `target-tls` and `tmp` are taken, and with
+                  TLS those that end in `tls-certs` or `-ca`.
                 items:
                   description: >-
                     Volume represents a named volume in a pod that may be accessed by any container
@@ -4495,13 +4702,24 @@ spec:
     - jsonPath: .spec.profile
       name: Profile
       type: string
+    - jsonPath: .status.connectedTargets
+      name: Connected
+      type: integer
+    - jsonPath: .status.streamingTargets
+      name: Streaming
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Status
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: "Matches devices that dial out through a gRPC tunnel. Tunnels are not supported yet: a Pipeline that selects a policy says so."
+        description: >-
+          Matches devices that dial out through a gRPC tunnel. They get the Subscriptions
+          of the Pipelines that select the policy.
         properties:
           spec:
             description: Which devices the policy covers, and how to log in to them.
@@ -4525,14 +4743,79 @@ spec:
                       rule: "''.matches(self) in [true, false]"
                 type: object
               profile:
-                description: The TargetProfile, in this namespace, for the matching devices.
+                description: >-
+                  The TargetProfile, in this namespace, for the matching devices. Where policies
+                  overlap, that of the first by name applies.
                 minLength: 1
                 type: string
             required:
             - profile
             type: object
           status:
-            description: Empty. A problem with this object shows on the Pipelines that use it.
+            description: The devices that are connected through the policy.
+            properties:
+              conditions:
+                description: "`Ready`, whose message also names devices that fail."
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              connectedTargets:
+                description: The number of matching devices that have a tunnel open.
+                format: int32
+                type: integer
+              streamingTargets:
+                description: The number of those whose streams are all open.
+                format: int32
+                type: integer
+            required:
+            - connectedTargets
+            - streamingTargets
             type: object
         required:
         - spec

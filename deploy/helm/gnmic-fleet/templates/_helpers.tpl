@@ -24,3 +24,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- define "fleet.serviceAccount" -}}
 {{ .Values.serviceAccount.name | default (ternary (include "fleet.fullname" .) "default" .Values.serviceAccount.create) }}
 {{- end }}
+
+{{- define "fleet.image" -}}
+{{ required "image.repository: set it to where you pushed the image that `make image` builds" .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}

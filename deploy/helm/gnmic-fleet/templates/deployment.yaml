@@ -34,7 +34,7 @@ spec:
       {{- end }}
       containers:
         - name: manager
-          image: "{{ required "image.repository: set it to where you pushed the image that `make image` builds" .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          image: {{ include "fleet.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - run
@@ -43,6 +43,7 @@ spec:
             - --api-bind-address={{ with int .Values.api.port }}:{{ . }}{{ else }}0{{ end }}
             - --kube-api-qps={{ .Values.kubeApi.qps }}
             - --kube-api-burst={{ int .Values.kubeApi.burst }}
+            - --relay-image={{ include "fleet.image" . }}
             - --log-format={{ .Values.log.format }}
             - --log-level={{ .Values.log.level }}
             {{- with .Values.watchNamespaces }}

@@ -34,7 +34,7 @@ rules:
     resources: [targetsources]
     verbs: [list, watch, patch]
   - apiGroups: [operator.gnmic.dev]
-    resources: [clusters/status, pipelines/status, targets/status, targetsources/status]
+    resources: [clusters/status, pipelines/status, targets/status, targetsources/status, tunneltargetpolicies/status]
     verbs: [patch]
   # Some clusters demand this of whoever sets blockOwnerDeletion.
   - apiGroups: [operator.gnmic.dev]
@@ -55,8 +55,17 @@ rules:
     verbs: [list, watch, create, patch, delete]
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, list, watch, create, patch]
-  # Writing is for the Secret that carries profiles' certificates into the collector pods.
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [cert-manager.io]
+    resources: [certificates]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [cert-manager.io]
+    resources: [issuers]
+    verbs: [list, watch]
+  # Writing is for the Secrets that carry certificates into the collector pods.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch, create, patch, delete]

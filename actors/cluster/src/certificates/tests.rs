@@ -1,0 +1,101 @@
+use rstest::rstest;
+use time::Duration;
+
+use super::*;
+
+struct World {
+    cluster: ObjectId,
+    spec: ClusterSpec,
+    snapshot: Snapshot,
+    certificates: Certificates,
+    now: OffsetDateTime,
+}
+
+impl World {
+    fn new(mut spec: Value) -> Self {
+        spec["image"] = json!("gnmic");
+        Self {
+            cluster: ObjectId { key: ObjectKey::new(Kind::Cluster, "net", "c"), uid: "uid".into() },
+            spec: serde_json::from_value(spec).unwrap(),
+            snapshot: Snapshot::offline(),
+            certificates: Certificates::default(),
+            now: OffsetDateTime::now_utc(),
+        }
+    }
+
+    fn store(&mut self, kind: Kind, name: &str, body: &Value) {
+        self.snapshot.insert(&ObjectKey::new(kind, "net", name), &serde_json::from_str(&body.to_string()).unwrap());
+    }
+
+    fn provide(&mut self) -> Provision {
+        let Self { cluster, spec, snapshot, now, .. } = self;
+        self.certificates.provide(Scene { cluster, spec, domain: "cluster.local", snapshot, now: *now })
+    }
+
+    /// Stores the manifests, as the Cluster actor would: the CA, and then its leaves.
+    fn settle(&mut self) -> Provision {
+        for _ in 0..2 {
+            for Manifest { kind, name, body } in self.provide().manifests {
+                self.store(kind, &name, &body);
+            }
+        }
+        self.provide()
+    }
+
+    fn secret(&self, name: &str) -> Data {
+        let Document::Found(_, data) = self.snapshot.document(&ObjectKey::new(Kind::Secret, "net", name)) else {
+            return Data::default();
+        };
+        Data::clone(data)
+    }
+}
+
+#[test]
+fn own_certificates_are_renewed_in_time_and_the_ca_keeps_its_key() {
+    let mut world = World::new(json!({"api": {"tls": {}}}));
+    assert_eq!(world.provide().manifests, world.provide().manifests);
+    let (first, signer) = (world.settle(), world.secret("gnmic-c-signer"));
+    assert_eq!((first.lacks, (first.renewal.unwrap() - world.now).whole_days()), (vec![], 59));
+
+    world.now += Duration::days(59);
+    (world.certificates, world.spec.replicas) = (Certificates::default(), 7);
+    assert_eq!(world.settle().digest, first.digest);
+    world.now += Duration::days(1);
+    let renewed = world.settle();
+    assert!(renewed.lacks.is_empty() && renewed.digest != first.digest);
+    assert_eq!(world.secret("gnmic-c-signer"), signer);
+
+    world.now += Duration::days(3_000);
+    assert_eq!(world.settle().lacks, []);
+    let later = world.secret("gnmic-c-signer");
+    assert_eq!([KEY, CERTIFICATE].map(|key| later.0[key] == signer.0[key]), [true, false]);
+    assert_eq!(world.secret("gnmic-c-api-tls").0[CA], later.0[CERTIFICATE]);
+}
+
+#[rstest]
+#[case::as_saved_on_windows("\u{feff}# our CA\r\n{ca}", None)]
+#[case::no_pem("hello", Some("holds no PEM certificate"))]
+#[case::a_leaf("{ca}{leaf}", Some("certificate 2 is not that of a CA"))]
+#[case::a_key("{key}", Some("block 1 is not a certificate"))]
+fn a_bundle_reaches_the_pods_clean_or_not_at_all(#[case] content: &str, #[case] problem: Option<&str>) {
+    let mut world = World::new(json!({"clientTLS": {"bundleRef": "devices"}}));
+    assert_eq!(world.settle().lacks[0].1, "spec.clientTLS: bundleRef: ConfigMap \"devices\" not found");
+    let secret = world.secret("gnmic-c-client-tls");
+    let parts = [("{ca}", CA), ("{leaf}", CERTIFICATE), ("{key}", KEY)];
+    let content = parts.iter().fold(content.to_owned(), |content, (mark, key)| {
+        content.replace(mark, &text(&secret, key).replace('\n', "\r\n"))
+    });
+    world.store(Kind::ConfigMap, "devices", &json!({"metadata": {}, "data": {CA: content}}));
+    let provision = world.provide();
+    assert_eq!(provision.lacks.first().and_then(|(_, message)| message.rsplit(": ").next()), problem);
+    let mounted = provision.manifests.iter().find(|it| it.kind == Kind::ConfigMap).map(|it| &it.body["data"][CA]);
+    assert_eq!(mounted.and_then(Value::as_str), problem.is_none().then(|| text(&secret, CA)));
+}
+
+#[test]
+fn cert_manager_is_not_pointed_at_a_users_secret() {
+    let mut world = World::new(json!({"clientTLS": {"issuerRef": "ca"}}));
+    world.store(Kind::Secret, "gnmic-c-client-tls", &json!({"metadata": {}}));
+    let provision = world.provide();
+    assert_eq!((provision.lacks[0].0, provision.manifests), ("NameTaken", vec![]));
+}

@@ -1,0 +1,100 @@
+//! The parts of gNMI 0.10 that relaying needs. Values pass through undecoded.
+
+use std::collections::BTreeMap;
+
+use prost::{Message, bytes::Bytes};
+
+pub const ONCE: u32 = 1;
+pub const POLL: u32 = 2;
+pub const ON_CHANGE: u32 = 1;
+pub const SAMPLE: u32 = 2;
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Empty {}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct CapabilityResponse {
+    #[prost(string, tag = "3")]
+    pub version: String,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct SubscribeRequest {
+    #[prost(message, tag = "1")]
+    pub subscribe: Option<SubscriptionList>,
+    #[prost(message, tag = "3")]
+    pub poll: Option<Empty>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct SubscriptionList {
+    #[prost(message, tag = "1")]
+    pub prefix: Option<Path>,
+    #[prost(message, repeated, tag = "2")]
+    pub subscriptions: Vec<Subscription>,
+    #[prost(uint32, tag = "5")]
+    pub mode: u32,
+    #[prost(bool, tag = "9")]
+    pub updates_only: bool,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Subscription {
+    #[prost(message, tag = "1")]
+    pub path: Option<Path>,
+    #[prost(uint32, tag = "2")]
+    pub mode: u32,
+    #[prost(uint64, tag = "3")]
+    pub sample_interval: u64,
+    #[prost(bool, tag = "4")]
+    pub suppress_redundant: bool,
+    #[prost(uint64, tag = "5")]
+    pub heartbeat_interval: u64,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Path {
+    #[prost(string, tag = "2")]
+    pub origin: String,
+    #[prost(message, repeated, tag = "3")]
+    pub elements: Vec<Element>,
+    #[prost(string, tag = "4")]
+    pub target: String,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Message)]
+pub struct Element {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(btree_map = "string, string", tag = "2")]
+    pub keys: BTreeMap<String, String>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct SubscribeResponse {
+    #[prost(message, tag = "1")]
+    pub update: Option<Notification>,
+    #[prost(bool, tag = "3")]
+    pub sync_response: bool,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Notification {
+    #[prost(int64, tag = "1")]
+    pub timestamp: i64,
+    #[prost(message, tag = "2")]
+    pub prefix: Option<Path>,
+    #[prost(message, repeated, tag = "4")]
+    pub updates: Vec<Update>,
+    #[prost(message, repeated, tag = "5")]
+    pub deletes: Vec<Path>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Update {
+    #[prost(message, tag = "1")]
+    pub path: Option<Path>,
+    /// An encoded `TypedValue`.
+    #[prost(bytes = "bytes", tag = "3")]
+    pub value: Bytes,
+}

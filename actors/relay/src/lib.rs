@@ -1,0 +1,13 @@
+//! Serves a collector pod's data over gNMI Subscribe, from a second container in that pod.
+//!
+//! The `gnmi` output of gNMIc 0.47 crashes the collector on a device's first sync response. So the
+//! collector sends its notifications here through a `tcp` output, and this keeps the latest values.
+
+mod feed;
+mod gnmi;
+mod query;
+mod server;
+mod store;
+mod subscribe;
+
+pub use server::serve;

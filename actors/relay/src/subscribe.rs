@@ -1,0 +1,199 @@
+//! Answers one Subscribe call.
+
+use std::{sync::Arc, time::Duration};
+
+use futures::{
+    Stream, StreamExt,
+    stream::{self, BoxStream},
+};
+use tokio::sync::broadcast::Receiver;
+use tonic::Status;
+
+use crate::{
+    feed::Feed,
+    gnmi::{self, Notification, SubscribeRequest, SubscribeResponse, Subscription, SubscriptionList, Update},
+    query::Place,
+    store::Fact,
+};
+
+const MAX_PATHS: usize = 1_000;
+const MAX_ELEMENTS: usize = 128;
+/// Each sample reads the whole store.
+const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
+
+pub type Responses = BoxStream<'static, Result<SubscribeResponse, Status>>;
+
+/// One path of a subscription list.
+struct Wish {
+    place: Place,
+    subscription: Subscription,
+}
+
+/// `polls` are the client's messages after the list.
+pub fn answer(
+    feed: Arc<Feed>,
+    list: SubscriptionList,
+    polls: impl Stream<Item = Result<SubscribeRequest, Status>> + Send + 'static,
+) -> Result<Responses, Status> {
+    let wish = |subscription: Subscription| Wish {
+        place: Place::of(list.prefix.as_ref(), subscription.path.as_ref()),
+        subscription,
+    };
+    let wishes: Arc<[Wish]> = list.subscriptions.into_iter().map(wish).collect();
+    check(&wishes, list.mode)?;
+    let (initial, news, version) = {
+        let store = feed.store.lock();
+        let wanted = wishes.iter().filter(|_| !list.updates_only);
+        (wanted.flat_map(|wish| store.read(&wish.place, 0)).collect(), feed.news.subscribe(), store.version)
+    };
+    let later = match list.mode {
+        gnmi::ONCE => stream::empty().boxed(),
+        gnmi::POLL => polls
+            .flat_map(move |request| match request {
+                Ok(SubscribeRequest { poll: Some(_), .. }) => {
+                    synced(wishes.iter().flat_map(|wish| feed.store.lock().read(&wish.place, 0)).collect())
+                }
+                _ => stream::iter([Err(Status::invalid_argument("only polls may follow the list"))]).boxed(),
+            })
+            .boxed(),
+        _ => {
+            let mut streams: Vec<_> = wishes.iter().flat_map(|wish| timed(&feed, wish, version)).collect();
+            streams.push(live(wishes, news));
+            stream::select_all(streams).boxed()
+        }
+    };
+    Ok(synced(initial).chain(later).boxed())
+}
+
+fn check(wishes: &[Wish], mode: u32) -> Result<(), Status> {
+    let too_short = |nanos| nanos != 0 && Duration::from_nanos(nanos) < SHORTEST_INTERVAL;
+    let too_quick =
+        |Wish { subscription: it, .. }: &Wish| too_short(it.sample_interval) || too_short(it.heartbeat_interval);
+    let problem = if !(1..=MAX_PATHS).contains(&wishes.len()) {
+        format!("subscription: must have 1 to {MAX_PATHS} entries")
+    } else if wishes.iter().any(|wish| wish.place.elements.len() > MAX_ELEMENTS) {
+        format!("path: must have at most {MAX_ELEMENTS} elements")
+    } else if mode > gnmi::POLL || wishes.iter().any(|wish| wish.subscription.mode > gnmi::SAMPLE) {
+        "mode: is not one of gNMI 0.10".to_owned()
+    } else if wishes.iter().any(too_quick) {
+        "sample_interval and heartbeat_interval: must be 0 or at least 1s".to_owned()
+    } else {
+        return Ok(());
+    };
+    Err(Status::invalid_argument(problem))
+}
+
+/// A path's samples and its heartbeats.
+fn timed(feed: &Arc<Feed>, Wish { place, subscription }: &Wish, version: u64) -> Vec<Responses> {
+    let every = |nanos, only_changes| {
+        let (feed, place, mut seen) = (Arc::clone(feed), place.clone(), version);
+        let interval = Duration::from_nanos(nanos).max(SHORTEST_INTERVAL);
+        let ticks = stream::repeat(interval).then(tokio::time::sleep);
+        ticks
+            .flat_map(move |()| {
+                let store = feed.store.lock();
+                let since = std::mem::replace(&mut seen, store.version);
+                responses(store.read(&place, if only_changes { since } else { 0 }))
+            })
+            .boxed()
+    };
+    let periodic = subscription.mode == gnmi::SAMPLE;
+    let beats = subscription.heartbeat_interval > 0 && (!periodic || subscription.suppress_redundant);
+    let samples = periodic.then(|| every(subscription.sample_interval, subscription.suppress_redundant));
+    samples.into_iter().chain(beats.then(|| every(subscription.heartbeat_interval, false))).collect()
+}
+
+/// Deletions for every path, changes for `ON_CHANGE`, and all that devices send for `TARGET_DEFINED`.
+fn live(wishes: Arc<[Wish]>, news: Receiver<Arc<[Fact]>>) -> Responses {
+    let batches = stream::unfold(news, async |mut news| Some((news.recv().await, news)));
+    batches
+        .flat_map(move |batch| {
+            let Ok(facts) = batch else {
+                return stream::iter([Err(Status::resource_exhausted("the client reads too slowly"))]).boxed();
+            };
+            let wanted = |fact: &&Fact| {
+                wishes.iter().any(|Wish { place, subscription }| match subscription.mode {
+                    _ if fact.value.is_none() => place.overlaps(&fact.place),
+                    gnmi::SAMPLE => false,
+                    gnmi::ON_CHANGE => fact.is_change && place.covers(&fact.place),
+                    _ => place.covers(&fact.place),
+                })
+            };
+            responses(facts.iter().filter(wanted).cloned().collect())
+        })
+        .boxed()
+}
+
+fn synced(facts: Vec<Fact>) -> Responses {
+    responses(facts).chain(stream::iter([Ok(SubscribeResponse { update: None, sync_response: true })])).boxed()
+}
+
+fn responses(facts: Vec<Fact>) -> Responses {
+    let response = |Fact { place, timestamp, value, .. }| {
+        let (prefix, path) = place.split();
+        let mut notification = Notification { timestamp, prefix: Some(prefix), ..Notification::default() };
+        match value {
+            Some(value) => notification.updates.push(Update { path: Some(path), value }),
+            None => notification.deletes.push(path),
+        }
+        Ok(SubscribeResponse { update: Some(notification), sync_response: false })
+    };
+    stream::iter(facts).map(response).boxed()
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::{query::tests::path, store::tests::notification};
+
+    const SECOND: u64 = 1_000_000_000;
+
+    /// What a client sees in 3.5 s, when `old` is repeated and then replaced at once.
+    async fn seen(mode: u32, subscription: Subscription) -> Result<String, String> {
+        let feed = Arc::new(Feed::default());
+        feed.publish(&notification(1, "r1/a/b", "old"));
+        feed.publish(&notification(1, "r1/a/gone", "x"));
+        let subscriptions = vec![Subscription { path: Some(path("/a")), ..subscription }];
+        let polls = stream::iter([Ok(SubscribeRequest { subscribe: None, poll: Some(gnmi::Empty {}) })]);
+        let list = SubscriptionList { subscriptions, mode, ..SubscriptionList::default() };
+        let responses = answer(Arc::clone(&feed), list, polls).map_err(|status| status.message().to_owned())?;
+        for (place, value) in [("r1/a/b", "old"), ("r1/a/b", "new"), ("r1/other", "y"), ("r1/a/gone", "")] {
+            feed.publish(&notification(2, place, value));
+        }
+        let word = |response: Result<SubscribeResponse, _>| match response.unwrap().update {
+            None => "sync".to_owned(),
+            Some(it) => it.updates.first().map_or("delete".into(), |it| String::from_utf8_lossy(&it.value).into()),
+        };
+        let end = tokio::time::sleep(Duration::from_millis(3_500));
+        Ok(responses.take_until(end).map(word).collect::<Vec<_>>().await.join(" "))
+    }
+
+    #[rstest]
+    #[case::once(gnmi::ONCE, 0, false, 0, "")]
+    #[case::poll(gnmi::POLL, 0, false, 0, " new sync")]
+    #[case::target_defined(0, 0, false, 0, " old new delete")]
+    #[case::on_change(0, gnmi::ON_CHANGE, false, 0, " new delete")]
+    #[case::heartbeat(0, gnmi::ON_CHANGE, false, 2, " new delete new")]
+    #[case::sample(0, gnmi::SAMPLE, false, 0, " delete new new new")]
+    #[case::suppressed(0, gnmi::SAMPLE, true, 0, " delete new")]
+    #[tokio::test(start_paused = true)]
+    async fn each_mode_sends_what_gnmi_defines(
+        #[case] list: u32,
+        #[case] mode: u32,
+        #[case] suppress_redundant: bool,
+        #[case] heartbeat: u64,
+        #[case] later: &str,
+    ) {
+        let subscription =
+            Subscription { mode, suppress_redundant, heartbeat_interval: heartbeat * SECOND, ..Default::default() };
+        assert_eq!(seen(list, subscription).await, Ok(format!("old x sync{later}")));
+    }
+
+    #[tokio::test]
+    async fn too_short_an_interval_is_refused() {
+        let refusal = seen(0, Subscription { sample_interval: 1, ..Default::default() }).await.unwrap_err();
+        assert!(refusal.contains("sample_interval"), "{refusal}");
+    }
+}
