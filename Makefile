@@ -30,7 +30,9 @@ test: ## Run all tests: unit, collector, API server and end to end (Linux, root)
 
 lint: ## Check formatting, clippy, scripts, Go helpers and generated files
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets --test '*' -- --deny warnings
+	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	@# --all-targets leaves out the suites that need the lab, and overrides --test.
+	cargo clippy --locked --workspace --test '*' -- --deny warnings
 	shellcheck --external-sources $(SCRIPTS)
 	@unformatted=$$(gofmt -l tests/lab); [[ -z $$unformatted ]] || { echo "run gofmt on $$unformatted"; exit 1; }
 	$(BUILD)

@@ -73,13 +73,13 @@ async fn a_change_wakes_only_the_actors_that_it_concerns() {
     namespace.until(Target, "leaf1", "/status/clusters", json!(1)).await;
     let messages = async || operator.metrics().await.sum(&["messages_total", r#"name="spines""#]);
     let fetches = async || operator.metrics().await.sum(&["kubernetes_requests_total", "GET"]);
-    let (before, fetched) = (messages().await, fetches().await);
+    let (before, calls) = (messages().await, fetches().await);
     assert!(before.is_some());
 
     namespace.apply(Secret, "unrelated", json!({"stringData": {"a": "b"}})).await;
     namespace.put(Target, "leaf2", json!({"address": "192.0.2.2:57400", "profile": "default"})).await;
     namespace.until(Target, "leaf2", "/status/clusters", json!(1)).await;
-    assert_eq!((messages().await, fetches().await), (before, fetched));
+    assert_eq!((messages().await, fetches().await), (before, calls));
 
     namespace.delete(Pipeline, "spines").await;
     until_equal("the series of a deleted Pipeline", false, async || {

@@ -17,7 +17,7 @@ fn the_handshake_tells_devices_that_answer_and_never_logs_in() {
                 bench.want(&[device], Settings { insecure: security == Security::Plaintext, ..settings() });
             }
         }
-        let targets = bench.wanted.config(&fleet_collector::Config::default()).targets;
+        let targets = bench.wanted.config(&fleet_collector::Config::default(), &bench.equipment).targets;
         let answers = futures::future::join_all(targets.values().map(fleet_collector::answers)).await;
         let answering: Vec<_> =
             targets.keys().zip(answers).filter(|(_, answered)| *answered).map(|(key, _)| &**key).collect();

@@ -65,7 +65,7 @@ fn overlapping_policies_add_up_and_a_change_restarts_no_other_stream() {
         let statics = bench.devices.add_many("static", 1).await;
         bench.want(&statics, settings());
         // They are there before the operator is.
-        bench.dial_in(["leaf1", "leaf|(2).é", "spine1", "other", "net/static0"]).await;
+        bench.dial_in(["leaf1", "leaf|(2).é", "spine1", "other", "net/slash"]).await;
         let leaves = policy("leaves", "^leaf", &["a"], settings());
         bench.admit(std::slice::from_ref(&leaves)).await;
         let streams = bench.devices.until(&[("/a", 2), ("/a /b", 1)]).await;
@@ -77,7 +77,7 @@ fn overlapping_policies_add_up_and_a_change_restarts_no_other_stream() {
         bench.admit(&[leaves]).await;
         bench.devices.until(&[("/a", 2), ("/a /b", 1)]).await;
         bench.devices.assert_undisturbed(&streams).await;
-        for untouched in ["other", "net/static0"] {
+        for untouched in ["other", "net/slash"] {
             let info = bench.devices.info(untouched).await;
             assert_eq!((info.streams_opened, info.refused_logins), (0, 0), "{untouched}");
         }

@@ -28,7 +28,7 @@ impl Site {
 
 #[tokio::test]
 async fn three_hundred_dial_in_through_the_service_and_leave_no_ghosts() {
-    let site = Site::new("crowd", 1).await;
+    let site = Site::new("dial-in", 1).await;
     let server = site.open_tunnel(json!({})).await;
     site.put(TunnelTargetPolicy, "all", json!({"profile": "default"})).await;
     site.until_condition(TunnelTargetPolicy, "all", ("Ready", "False"), "No enabled Pipeline").await;

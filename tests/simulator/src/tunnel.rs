@@ -67,9 +67,20 @@ pub async fn keep_open(device: Arc<Device>, dial_out: DialOut, tls: Option<TlsCo
     }
 }
 
+/// Ends a connection, which hyper's own tasks would keep open.
+struct Cut(std::net::TcpStream);
+
+impl Drop for Cut {
+    fn drop(&mut self) {
+        drop(self.0.shutdown(std::net::Shutdown::Both));
+    }
+}
+
 async fn dial(device: &Arc<Device>, dial_out: &DialOut, tls: Option<&TlsConnector>) -> anyhow::Result<()> {
     let connection = TcpStream::connect(dial_out.server).await?;
     connection.set_nodelay(true)?;
+    let connection = connection.into_std()?;
+    let (_cut, connection) = (Cut(connection.try_clone()?), TcpStream::from_std(connection)?);
     match tls.zip(dial_out.tls.as_ref()) {
         Some((connector, tls)) => {
             register(device, dial_out, connector.connect(tls.server_name.clone().try_into()?, connection).await?).await
@@ -84,7 +95,6 @@ async fn register(
     connection: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
 ) -> anyhow::Result<()> {
     let (server, connection) = http2::handshake(TokioExecutor::new(), TokioIo::new(connection)).await?;
-    // Dropping these closes the connection and all its pipes.
     let mut tasks = JoinSet::new();
     tasks.spawn(async { Ok(connection.await?) });
     let (target, target_type) = (device.name.clone(), dial_out.target_type.clone());

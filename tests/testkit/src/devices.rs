@@ -7,7 +7,7 @@ use std::{
 use fleet_simulator::{Change, Control, DeviceInfo, DeviceSpec, DialOut, Stream};
 use tokio::{net::TcpListener, sync::oneshot};
 
-use crate::{free_port, until_equal};
+use crate::{eventually, free_port};
 
 pub const PASSWORD: &str = "correct-horse";
 
@@ -101,7 +101,15 @@ impl Devices {
     pub async fn until(&self, expected: &[(&str, usize)]) -> Vec<Stream> {
         let expected: BTreeMap<_, _> =
             expected.iter().map(|(streams, devices)| ((*streams).to_owned(), *devices)).collect();
-        until_equal("the devices' streams", expected, async || self.census().await).await;
+        eventually(&format!("the devices' streams to be {expected:?}"), async || {
+            let census = self.census().await;
+            if census == expected {
+                return Ok(());
+            }
+            let first = self.open().await.into_iter().take(10);
+            Err((census, first.map(|it| format!("{} #{} from {}", it.device, it.id, it.client)).collect::<Vec<_>>()))
+        })
+        .await;
         self.open().await
     }
 
