@@ -4,6 +4,7 @@ pub mod crds;
 pub mod preview;
 pub mod render;
 pub mod serve_gnmi;
+pub mod validate;
 
-mod manifests;
+pub mod manifests;
 mod print;

@@ -28,6 +28,10 @@ enum Command {
     ///
     /// Exits with 1 if the source would not be Ready, and with 2 if the run fails.
     Preview(commands::preview::Options),
+    /// Check a catalogue file for cross
+    ///
+    /// Exits with 1 if it has errors, and with 2 if it cannot be read.
+    Validate(commands::validate::Options),
     /// Serve a collector's data over gNMI. The operator runs this in the pods of a Cluster with api.gnmiPort
     ServeGnmi(commands::serve_gnmi::Options),
 }
@@ -41,6 +45,7 @@ fn main() -> ExitCode {
         Command::Crds(options) => commands::crds::run(&options),
         Command::Render(options) => commands::render::run(&options),
         Command::Preview(options) => commands::preview::run(&options),
+        Command::Validate(options) => commands::validate::run(&options),
         Command::ServeGnmi(options) => commands::serve_gnmi::run(&options),
     };
     result.unwrap_or_else(|error| {

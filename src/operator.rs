@@ -1,32 +1,36 @@
 //! `run`: wires the actors together and sees them through leadership and shutdown.
 //!
 //! The main thread keeps the Lease and answers probes, so that neither waits for an actor. The
-//! public API has a thread, and so has the Watcher. All actors that write share one more, and
-//! stopping it stops all their writing.
+//! public API has a thread, and so has the Watcher. The leader has three more, and stopping them
+//! stops all its writing.
 
 mod client;
 mod http;
 mod logging;
 mod options;
+mod parts;
+mod providers;
 
 use std::{process::ExitCode, sync::Arc};
 
 use actix::Arbiter;
-use fleet_cluster::{Clusters, Installation, Pushers};
+use fleet_cluster::Clusters;
+use fleet_cross::Katalog;
 use fleet_discovery::{Sources, webhook};
+use fleet_endpoint::Endpoints;
 use fleet_pipeline::{Environment, Resolver};
 use fleet_resources::Kind;
 use fleet_status::StatusWriter;
-use fleet_supervision::{Address, Child, Directory, Supervisor};
-use fleet_watcher::{Cache, Children, Watcher, leadership::Elector};
+use fleet_supervision::{Child, Supervisor};
+use fleet_watcher::{Children, Watcher, leadership::Elector};
 use prometheus::{IntGauge, Registry};
 use tokio::{
     signal::unix::{SignalKind, signal},
-    sync::Semaphore,
+    sync::watch,
 };
 
-use self::client::Clients;
 pub use self::options::Options;
+use self::parts::Parts;
 
 pub fn run(options: Options) -> anyhow::Result<ExitCode> {
     logging::start(&options)?;
@@ -40,44 +44,30 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
         IntGauge::new("gnmic_operator_leader", "1 while this process is the one that acts, 0 while it stands by.")?;
     registry.register(Box::new(leader.clone()))?;
     supervisor.register_metrics(&registry)?;
-    let clients = Clients::connect(&options, &registry).await?;
-    let cache = Cache::new(&options.namespaces());
-    let status = Address::default();
-    let sources = Sources {
-        supervisor: supervisor.clone(),
+    let Parts { clients, clusters, sources, endpoints, observers } =
+        Parts::assemble(&options, &supervisor, &registry).await?;
+    let (cache, (rival, other_leader)) = (clusters.cache.clone(), watch::channel(None));
+    let katalog = Katalog {
+        catalogue: Arc::clone(&observers.catalogue),
         cache: cache.clone(),
-        kubernetes: clients.discovery,
-        status: status.clone(),
-        metrics: fleet_discovery::Metrics::register(&registry)?,
-        parsers: Arc::new(Semaphore::new(options.targetsource_concurrency.into())),
+        supervisor: supervisor.clone(),
+        kubernetes: clients.work.clone(),
+        token_file: options.katalog_token_file.clone(),
+        leader: other_leader,
     };
-    http::serve(&options, &supervisor, &cache, registry.clone(), webhook::routes(cache.clone(), clients.work.clone()))?;
+    let api = webhook::routes(cache.clone(), clients.work.clone()).merge(katalog.routes()?);
+    http::serve(&options, &supervisor, &cache, registry, api)?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "starting");
 
-    let (watcher_client, shared) = (clients.work.clone(), sources.clone());
-    let _watcher = thread("watcher", &supervisor, move || start_readers(shared, watcher_client));
+    let shared = sources.clone();
+    let _watcher = thread("watcher", &supervisor, move || start_readers(shared, clients.work));
     let mut elector = options.leader_elect.then(|| {
         let identity = format!("{}_{:016x}", std::env::var("HOSTNAME").unwrap_or_default(), rand::random::<u64>());
-        Elector::new(clients.lease.clone(), clients.lease.default_namespace(), identity)
+        let identity = fleet_cross::with_address(&identity, options.advertised_api());
+        Elector::new(clients.lease.clone(), clients.lease.default_namespace(), identity, rival)
     });
-    let environment = Arc::new(Environment { cluster_domain: options.cluster_domain() });
-    let clusters = Clusters {
-        supervisor: supervisor.clone(),
-        cache: cache.clone(),
-        installation: Arc::new(Installation {
-            namespace: clients.work.default_namespace().to_owned(),
-            cluster_domain: options.cluster_domain(),
-            relay_image: options.relay_image.clone(),
-        }),
-        kubernetes: clients.work,
-        pushers: Pushers { supervisor: supervisor.clone(), logins: Arc::default() },
-        metrics: fleet_cluster::Metrics::register(&registry)?,
-        resolvers: Directory::default(),
-        status,
-        directory: Directory::default(),
-    };
 
-    let mut writers = None;
+    let mut writers = Vec::new();
     let lead = async {
         cache.listed().await;
         if let Some(elector) = &mut elector {
@@ -86,8 +76,12 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
         }
         tracing::info!("leading");
         leader.set(1);
-        writers =
-            Some(thread("actors", &supervisor, move || start_writers(clusters, sources, clients.status, environment)));
+        // Tenants' templates and strangers' traffic must delay no delivery.
+        writers = vec![
+            thread("actors", &supervisor, move || start_writers(clusters, sources, clients.status)),
+            thread("observers", &supervisor, move || observers.spawn()),
+            thread("tunnels", &supervisor, move || start_tunnels(endpoints)),
+        ];
         match &mut elector {
             Some(elector) => elector.hold().await,
             None => std::future::pending().await,
@@ -104,12 +98,13 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
         std::process::exit(1);
     }
     tracing::info!("stopping");
-    if let Some(writers) = writers {
-        writers.stop();
-        drop(writers.join());
-        if let Some(elector) = elector {
-            elector.release().await;
-        }
+    let has_acted = !writers.is_empty();
+    for thread in writers {
+        thread.stop();
+        drop(thread.join());
+    }
+    if let Some(elector) = elector.filter(|_| has_acted) {
+        elector.release().await;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -124,12 +119,8 @@ fn start_readers(Sources { supervisor, cache, status, .. }: Sources, client: kub
 }
 
 /// The actors of the leader.
-fn start_writers(
-    clusters: Clusters,
-    sources: Sources,
-    status_client: kube::Client,
-    environment: Arc<Environment>,
-) -> Vec<Child> {
+fn start_writers(clusters: Clusters, sources: Sources, status_client: kube::Client) -> Vec<Child> {
+    let environment = Arc::new(Environment { cluster_domain: clusters.installation.cluster_domain.clone() });
     let Clusters { supervisor, cache, status, .. } = clusters.clone();
     let resolvers = Resolver::starter(
         supervisor.clone(),
@@ -145,6 +136,11 @@ fn start_writers(
         Children::spawn(&supervisor, cache.clone(), ("TargetSource", Kind::TargetSource), move |id| sources.start(id)),
         Children::spawn(&supervisor, cache, ("Cluster", Kind::Cluster), move |id| clusters.start(id)),
     ]
+}
+
+fn start_tunnels(endpoints: Endpoints) -> Vec<Child> {
+    let Endpoints { supervisor, cache, .. } = endpoints.clone();
+    vec![Children::spawn(&supervisor, cache, ("PublicEndpoint", Kind::PublicEndpoint), move |id| endpoints.start(id))]
 }
 
 /// Runs actors on a thread of their own. Liveness fails if they end or the thread gets stuck.

@@ -93,3 +93,37 @@ fn run_says_when_it_finds_no_cluster() {
     assert_eq!(code, 2);
     assert!(errors.contains("set KUBECONFIG"), "{errors}");
 }
+
+#[test]
+fn render_follows_a_cross_read_into_the_given_manifests() {
+    let address = "'{{ (index .cross.broker.status.listeners 0).bootstrapServers }}'";
+    let ours = manifest("Cluster", "c", "{image: gnmic}")
+        + &manifest("Pipeline", "p", "{clusterRef: c, enabled: true, outputs: {outputRefs: [bus]}}")
+        + &manifest("Output", "bus", &format!("{{type: kafka, config: {{address: {address}}}}}"));
+    let theirs = "---\napiVersion: kafka.strimzi.io/v1beta2\nkind: Kafka\nmetadata: {name: telemetry, namespace: kafka}\n\
+                  status: {listeners: [{bootstrapServers: 'broker:9092'}]}\n";
+    let arguments = ["render", "-f", "-", "-o", "json", "--katalog", "deploy/examples/cross/katalog.yaml"];
+    let (code, output, _) = run(&arguments, ours.as_bytes());
+    assert!(code == 1 && output.contains("bootstrapServers has no value"), "{output}");
+    let (code, output, _) = run(&arguments, (ours + theirs).as_bytes());
+    let rendering: Value = serde_json::from_str(&output).unwrap();
+    assert_eq!(
+        (code, &rendering["clusters"]["default/c"]["outputs"]["default/p/bus"]["address"]),
+        (0, &json!("broker:9092"))
+    );
+}
+
+#[test]
+fn validate_names_every_fault_and_only_the_operator_needs_the_environment() {
+    let (code, output, _) = run(&["validate", "--katalog", "deploy/examples/cross/katalog.yaml"], b"");
+    assert_eq!((code, output.rsplit(": ").next()), (0, Some("12 entries\n")));
+    let (code, _, errors) = run(&["validate", "--katalog", "-"], b"crds: {a: {}, b: {}}");
+    assert_eq!((code, errors.matches(".apiTypes: is needed").count()), (1, 2));
+
+    let file =
+        b"crds: {input: {operatorBox: {cross: [{crd: x, source: {endpoint: 'http://a', auth: {token: $NOT_SET}}}]}}}";
+    for (command, expected) in [("validate", 0), ("run", 2)] {
+        let (code, _, errors) = run(&[command, "--katalog", "-"], file);
+        assert!(code == expected && errors.contains("the environment has no NOT_SET"), "{errors}");
+    }
+}

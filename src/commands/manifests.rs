@@ -24,21 +24,31 @@ pub struct Sources {
     /// The namespace of manifests that name none
     #[arg(short, long, default_value = "default")]
     namespace: String,
+    /// The catalogue file, for cross reads of further kinds among the manifests
+    #[arg(long, value_name = "FILE")]
+    katalog: Option<PathBuf>,
+}
+
+struct Known {
+    kinds: Vec<Kind>,
+    crds: Vec<Value>,
 }
 
 impl Sources {
     pub fn load(&self) -> anyhow::Result<Snapshot> {
         let mut snapshot = Snapshot::offline();
-        let crds = fleet_resources::crds();
+        let catalogue = super::validate::catalogue(self.katalog.as_deref())?;
+        let known = Known { kinds: [Kind::ALL, &catalogue.foreign_kinds()].concat(), crds: fleet_resources::crds() };
         for path in &self.paths {
             for file in files(path).with_context(|| path.display().to_string())? {
-                self.load_file(&file, &crds, &mut snapshot).with_context(|| file.display().to_string())?;
+                self.load_file(&file, &known, &mut snapshot).with_context(|| file.display().to_string())?;
             }
         }
+        fleet_cross::render_offline(&mut snapshot, &catalogue);
         Ok(snapshot)
     }
 
-    fn load_file(&self, file: &Path, crds: &[Value], snapshot: &mut Snapshot) -> anyhow::Result<()> {
+    fn load_file(&self, file: &Path, known: &Known, snapshot: &mut Snapshot) -> anyhow::Result<()> {
         for (index, mut document) in document::parse_all(&read(file)?)?.into_iter().enumerate() {
             let is_list = document["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
             let objects = match document.get_mut("items").filter(|_| is_list) {
@@ -46,26 +56,28 @@ impl Sources {
                 _ => vec![document],
             };
             for object in objects {
-                self.add(object, crds, snapshot).with_context(|| format!("document {}", index + 1))?;
+                self.add(object, known, snapshot).with_context(|| format!("document {}", index + 1))?;
             }
         }
         Ok(())
     }
 
-    fn add(&self, mut object: Value, crds: &[Value], snapshot: &mut Snapshot) -> anyhow::Result<()> {
+    fn add(&self, mut object: Value, known: &Known, snapshot: &mut Snapshot) -> anyhow::Result<()> {
         let (Some(version), Some(kind)) = (object["apiVersion"].as_str(), object["kind"].as_str()) else {
             bail!("is not a Kubernetes object: it needs apiVersion and kind");
         };
-        let known =
-            Kind::ALL.iter().find(|known| known.as_str() == kind && known.api_resource().api_version == version);
-        let Some(&kind) = known else {
+        let found = known.kinds.iter().find(|it| it.as_str() == kind && it.api_resource().api_version == version);
+        let Some(&kind) = found else {
             ensure!(!version.starts_with(fleet_resources::GROUP), "{version} has no kind {kind:?}");
             return Ok(());
         };
         let name = object["metadata"]["name"].as_str().context("metadata.name: must be a string")?;
-        let key = ObjectKey::new(kind, object["metadata"]["namespace"].as_str().unwrap_or(&self.namespace), name);
+        let namespace = object["metadata"]["namespace"].as_str().unwrap_or(&self.namespace);
+        let key = ObjectKey::new(kind, if kind.is_namespaced() { namespace } else { "" }, name);
         drop_nulls(&mut object);
-        if let Some(crd) = crds.iter().find(|crd| crd["spec"]["names"]["kind"] == kind.as_str()) {
+        if let Some(crd) =
+            known.crds.iter().find(|crd| kind.is_custom() && crd["spec"]["names"]["kind"] == kind.as_str())
+        {
             let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
             if let Some(field) = unknown_field(&object["spec"], schema) {
                 bail!("{key}: spec{field}: unknown field");

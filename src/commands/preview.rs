@@ -42,7 +42,7 @@ pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
         .flat_map(|(name, namespace)| namespace.sources.values().map(move |source| (name, source)));
     let found: Vec<_> = found.collect();
     let [(namespace, object)] = found[..] else { bail!("the input has {} TargetSources, not one", found.len()) };
-    let spec = object.read().map_err(anyhow::Error::msg)?;
+    let spec = snapshot.rendered(namespace, object).unwrap_or(object).read().map_err(anyhow::Error::msg)?;
     let document = options
         .document
         .as_ref()

@@ -1,7 +1,13 @@
 use std::io::IsTerminal;
 
 use tracing::Level;
-use tracing_subscriber::{Layer, filter::Targets, fmt, layer::SubscriberExt, util::SubscriberInitExt};
+use tracing_subscriber::{
+    Layer,
+    filter::{LevelFilter, Targets},
+    fmt,
+    layer::SubscriberExt,
+    util::SubscriberInitExt,
+};
 
 use super::{Options, options::LogFormat};
 
@@ -9,6 +15,8 @@ pub fn start(options: &Options) -> anyhow::Result<()> {
     // Libraries stay at errors: below that, kube logs whole objects, which may be Secrets.
     let filter = Targets::new()
         .with_default(Level::ERROR)
+        // Its errors quote the token.
+        .with_target("ngrok", LevelFilter::OFF)
         .with_targets(["gnmic_fleet", "fleet_"].map(|ours| (ours, options.log_level)));
     let lines = fmt::layer().with_writer(std::io::stderr).with_target(false);
     let lines = match options.log_format {

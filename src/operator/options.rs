@@ -2,13 +2,13 @@
 
 use std::{
     collections::BTreeSet,
-    net::{Ipv6Addr, SocketAddr},
+    net::{IpAddr, Ipv6Addr, SocketAddr},
     num::NonZeroU32,
     path::PathBuf,
 };
 
 use clap::{ArgAction, ValueEnum};
-use fleet_resources::{Name, text::is_object_name};
+use fleet_resources::{Kind, Name, ObjectKey, text::is_object_name};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -18,7 +18,7 @@ pub struct Options {
     /// Where to serve /healthz and /readyz; 0 turns them off
     #[arg(long, value_name = "ADDRESS", default_value = ":8081", value_parser = bind_address)]
     pub health_probe_bind_address: Bind,
-    /// Where to serve the refresh webhook; 0 turns it off
+    /// Where to serve the refresh webhook and /katalog; 0 turns it off
     #[arg(long, value_name = "ADDRESS", default_value = ":8082", value_parser = bind_address)]
     pub api_bind_address: Bind,
     /// How many inventory pages may be parsed at once. Fetching is not limited
@@ -45,6 +45,20 @@ pub struct Options {
     /// The operator's own image, which also serves a Cluster's api.gnmiPort from the collector pods
     #[arg(long, value_name = "IMAGE")]
     pub relay_image: Option<String>,
+    /// The catalogue file: further kinds that cross can read, and what tenants may reach
+    #[arg(long, value_name = "FILE")]
+    pub katalog: Option<PathBuf>,
+    /// A file with the bearer token of /katalog, which is off without one
+    #[arg(long, value_name = "FILE")]
+    pub katalog_token_file: Option<PathBuf>,
+    /// The address at which other replicas reach this one [default: that of --api-bind-address]
+    #[arg(long, env = "POD_IP", value_name = "IP")]
+    advertise_address: Option<IpAddr>,
+    /// The Service in front of --api-bind-address. A PublicEndpoint that leads to it gives webhooks their address
+    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = service)]
+    pub api_service: Option<ObjectKey>,
+    #[command(flatten)]
+    pub providers: super::providers::Options,
     /// The format of log lines
     #[arg(long, alias = "zap-encoder", value_enum, default_value = "text", ignore_case = true)]
     pub log_format: LogFormat,
@@ -91,6 +105,12 @@ impl Options {
         self.watch_namespaces.iter().filter(|name| !name.is_empty()).map(|name| name.as_str().into()).collect()
     }
 
+    pub fn advertised_api(&self) -> Option<SocketAddr> {
+        let bound = self.api_bind_address.0?;
+        Some((self.advertise_address.unwrap_or(bound.ip()), bound.port()).into())
+            .filter(|it: &SocketAddr| !it.ip().is_unspecified())
+    }
+
     pub fn cluster_domain(&self) -> String {
         let given = self.cluster_domain.clone().filter(|domain| !domain.is_empty());
         given.unwrap_or_else(|| {
@@ -133,6 +153,11 @@ fn bind_address(text: &str) -> Result<Bind, &'static str> {
 fn namespace(text: &str) -> Result<String, &'static str> {
     let name = text.trim();
     if name.is_empty() || is_object_name(name) { Ok(name.to_owned()) } else { Err("is not a namespace's name") }
+}
+
+fn service(text: &str) -> Result<ObjectKey, &'static str> {
+    let names = text.split_once('/').filter(|(namespace, name)| is_object_name(namespace) && is_object_name(name));
+    names.map(|(namespace, name)| ObjectKey::new(Kind::Service, namespace, name)).ok_or("must be namespace/name")
 }
 
 fn rate(text: &str) -> Result<f64, &'static str> {

@@ -2,10 +2,13 @@
 
 #![expect(clippy::unwrap_used, reason = "this is test code")]
 
+mod cross;
 mod discovery;
+mod endpoints;
 mod operator;
 mod process;
 mod resources;
+mod sites;
 mod validation;
 mod watching;
 mod webhook;

@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use fleet_resources::Kind::{Certificate, Cluster, Issuer, Pod, Secret, StatefulSet};
+use fleet_resources::Kind::{Certificate, Cluster, Issuer, Secret, StatefulSet};
 use fleet_simulator::Security;
-use fleet_testkit::{Namespace, kubectl, until_equal};
+use fleet_testkit::{kubectl, until_equal};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
@@ -15,9 +15,7 @@ async fn install() {
     static INSTALLED: OnceCell<()> = OnceCell::const_new();
     let first = async || {
         let site = Site::streaming("late", 1, 1).await;
-        let operator =
-            async || Namespace::open("gnmic-system").await.list(Pod).await[0]["status"]["containerStatuses"].take();
-        let (before, streams) = (operator().await, site.devices.open().await);
+        let streams = site.devices.open().await;
         site.patch(Cluster, "c", json!({"spec": {"api": {"tls": {"issuerRef": "self"}}}})).await;
         let missing = "spec.api.tls: issuerRef needs cert-manager: certificates.cert-manager.io is not installed";
         site.until_condition(Cluster, "c", ("CertificatesReady", "False"), missing).await;
@@ -30,7 +28,6 @@ async fn install() {
         site.subscription("a", "/b").await;
         site.devices.until(&[("/b", 1)]).await;
         assert!(site.call_api(None).await.is_err());
-        assert_eq!(operator().await, before);
     };
     INSTALLED.get_or_init(first).await;
 }

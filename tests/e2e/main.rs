@@ -4,6 +4,7 @@
 #![expect(clippy::unwrap_used, reason = "this is test code")]
 
 mod cert_manager;
+mod cross;
 mod data;
 mod discovery;
 mod edits;

@@ -21,10 +21,10 @@ pub enum Change {
 pub type Outcome = Result<Option<Meta>, String>;
 
 pub async fn perform(client: &Client, namespace: &str, change: &Change) -> Outcome {
-    let api = |kind: Kind| Api::<Raw>::namespaced_with(client.clone(), namespace, &kind.api_resource());
+    let api = |kind| Raw::api(client.clone(), kind, namespace);
     let result = match change {
         Change::Apply(manifest, live) => {
-            apply(&api(manifest.kind), manifest, live.as_ref()).await.map(|raw| Some(Meta::of(&raw)))
+            apply(&api(manifest.kind), manifest, live.as_ref()).await.map(|raw| Some(Meta::of(manifest.kind, &raw)))
         }
         Change::Delete(kind, Meta { name, uid, .. }) => {
             delete(client, namespace, *kind, name, uid).await.map(|()| None)

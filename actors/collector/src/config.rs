@@ -155,6 +155,10 @@ impl Secret {
         self.0.is_empty()
     }
 
+    pub fn reveal(&self) -> &str {
+        &self.0
+    }
+
     /// `text` without this secret, for what a device or a collector might echo.
     pub fn remove_from(&self, text: &str) -> String {
         if self.is_empty() { text.to_owned() } else { text.replace(&self.0, Self::MASK) }

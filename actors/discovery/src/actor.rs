@@ -37,6 +37,8 @@ pub struct Sources {
     pub kubernetes: kube::Client,
     pub status: Address<Report>,
     pub metrics: Metrics,
+    /// The Service in front of the webhook.
+    pub api_service: Option<ObjectKey>,
     /// One permit for each page that may be parsed at once.
     pub parsers: Arc<Semaphore>,
 }
@@ -102,7 +104,7 @@ struct Scheduler {
 
 impl Scheduler {
     /// Follows all that `source` was made from, and the Targets. False while a Secret is on its way.
-    fn follow(&mut self, source: &Memo<Result<Source, Failure>>) -> bool {
+    fn follow(&mut self, source: &Memo<Result<Source, Failure>>, has_webhook: bool) -> bool {
         let key = &self.lasting.id.key;
         let ours = LabelSelector::of([(SOURCE_LABEL.to_owned(), key.name.to_string())].into());
         let theirs = self
@@ -110,7 +112,8 @@ impl Scheduler {
             .iter()
             .map(|name| Interest::Named(ObjectKey::new(Kind::Target, key.namespace.clone(), name.clone())));
         let own = [Interest::Named(key.clone()), Interest::Selected(Kind::Target, key.namespace.clone(), ours)];
-        self.follower.follow(source.reads.iter().cloned().chain(own).chain(theirs).collect());
+        let endpoints = has_webhook.then(|| Interest::Every(Kind::PublicEndpoint).with_status());
+        self.follower.follow(source.reads.iter().cloned().chain(own).chain(endpoints).chain(theirs).collect());
         !source.pending
     }
 
@@ -243,10 +246,26 @@ impl Supervised for Scheduler {
             return self.cancel(context);
         };
         let spec = object.content.as_ref().ok();
-        let source = Memo::compute(&snapshot, &self.lasting.id.key.namespace, |reader| {
-            Source::resolve(reader, &object.meta.name, object.read().map_err(Failure::invalid)?, None)
+        let key = &self.lasting.id.key;
+        let api_service =
+            self.lasting.shared.api_service.as_ref().filter(|_| spec.and_then(webhook::enabled).is_some());
+        let webhook_url = api_service.and_then(|service| webhook::public_url(&snapshot, service, key));
+        let rendered = snapshot.rendered(&key.namespace, object);
+        let source = Memo::compute(&snapshot, &key.namespace, |reader| {
+            Source::resolve(
+                reader,
+                &object.meta.name,
+                rendered.unwrap_or(object).read().map_err(Failure::invalid)?,
+                None,
+            )
         });
-        let resolved = self.follow(&source);
+        let resolved = self.follow(&source, api_service.is_some());
+        if webhook_url != self.status.webhook_url {
+            self.report(TargetSourceStatus { webhook_url, ..self.status.clone() });
+        }
+        if rendered.is_none() {
+            return;
+        }
         self.notice(Inputs { meta: object.meta.clone(), source: source.value }, spec, context);
         if spec.is_some_and(|spec| spec.suspend) {
             return self.report(status::suspended(&self.status, object.meta.generation));

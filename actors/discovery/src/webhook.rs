@@ -17,12 +17,13 @@ use axum::{
     routing::post,
 };
 use fleet_resources::{
-    Kind, MANAGER, Name, ObjectId, REQUESTED_AT,
+    Kind, MANAGER, Name, ObjectId, ObjectKey, REQUESTED_AT,
+    endpoint::PublicEndpointStatus,
     source::{Algorithm, TargetSourceSpec, Webhook},
     text::api_failure,
 };
 use fleet_status::Notice;
-use fleet_watcher::{Cache, Memo, Raw};
+use fleet_watcher::{Cache, Memo, Raw, Snapshot};
 use futures::StreamExt;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use k8s_openapi::jiff::Timestamp;
@@ -37,6 +38,7 @@ use serde_json::json;
 pub use self::keys::KeyKeeper;
 use self::verify::{Verdict, Verifier};
 
+const ROUTE: &str = "/api/v1/namespaces/{namespace}/targetsources/{name}/refresh";
 const MAX_BODY_BYTES: usize = 1 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 /// For calls that would write to Kubernetes. Calls that join a window cost nothing and are not limited.
@@ -45,6 +47,18 @@ const HINTS: Quota = Quota::per_minute(NonZeroU32::MIN);
 
 pub(crate) fn enabled(spec: &TargetSourceSpec) -> Option<&Webhook> {
     spec.webhook.as_ref().filter(|webhook| webhook.enabled)
+}
+
+/// A source's whole address, through the first Ready endpoint that leads to `service`.
+pub(crate) fn public_url(snapshot: &Snapshot, service: &ObjectKey, source: &ObjectKey) -> Option<String> {
+    let base = snapshot.namespace("").endpoints.iter().find_map(|(name, endpoint)| {
+        let target = &endpoint.content.as_ref().ok()?.target;
+        let status = snapshot.status(&ObjectKey::new(Kind::PublicEndpoint, "", name.clone()))?;
+        let url = serde_json::from_str::<PublicEndpointStatus>(status).ok()?.url;
+        url.filter(|_| *target.namespace == *service.namespace && *target.service == *service.name)
+    })?;
+    let route = ROUTE.replace("{namespace}", &source.namespace).replace("{name}", &source.name);
+    Some(base.trim_end_matches('/').to_owned() + &route)
 }
 
 /// When the window that `requested` opened began, if it is still open.
@@ -72,9 +86,7 @@ struct Hooks {
 pub fn routes(cache: Cache, client: Client) -> Router {
     let hooks =
         Hooks { cache, recorder: Recorder::new(client.clone(), MANAGER.into()), client, callers: Mutex::default() };
-    Router::new()
-        .route("/api/v1/namespaces/{namespace}/targetsources/{name}/refresh", post(refresh))
-        .with_state(Arc::new(hooks))
+    Router::new().route(ROUTE, post(refresh)).with_state(Arc::new(hooks))
 }
 
 /// An answer other than success.

@@ -23,6 +23,11 @@ pub const STALLED: &str = "Stalled";
 /// On TargetSources while true: the names of some of its Targets belong to something else.
 pub const CONFLICTED: &str = "Conflicted";
 
+/// On objects with `cross` templates: they could be rendered.
+pub const CROSS_RESOLVED: &str = "CrossResolved";
+/// On those while true: a last value stands in for one that cannot be read.
+pub const CROSS_STALE: &str = "CrossStale";
+
 /// The longest message, which is also what an Event can hold.
 pub const MESSAGE_BYTES: usize = 1024;
 

@@ -1,7 +1,9 @@
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use crate::{cluster, input, output, pipeline, processor, profile, source, subscription, target, tunnel_policy};
+use crate::{
+    cluster, endpoint, input, output, pipeline, processor, profile, source, subscription, target, tunnel_policy,
+};
 
 /// The definitions of all our custom resources.
 pub fn crds() -> Vec<Value> {
@@ -16,6 +18,7 @@ pub fn crds() -> Vec<Value> {
         processor::Processor::crd(),
         tunnel_policy::TunnelTargetPolicy::crd(),
         source::TargetSource::crd(),
+        endpoint::PublicEndpoint::crd(),
     ]
     .iter()
     .map(|crd| {

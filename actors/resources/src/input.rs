@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
+    cross::{Cross, CrossStatus},
     output::SecretSetting,
-    schema::{NoStatus, free_form},
+    schema::free_form,
 };
 
 /// The kind of bus and its settings.
@@ -16,7 +17,7 @@ use crate::{
     kind = "Input",
     namespaced,
     category = "gnmic",
-    status = "NoStatus",
+    status = "CrossStatus",
     doc = "A message bus from which every pod of a Cluster reads telemetry.",
     printcolumn(name = "Type", type_ = "string", json_path = ".spec.type"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
@@ -33,6 +34,10 @@ pub struct InputSpec {
     /// Settings that come from Secrets, and replace those in `config`.
     #[serde(default)]
     pub config_from: Vec<SecretSetting>,
+    /// Other objects to read. Free text in this spec may then use them, as in `{{ .cross.db.status.host }}`.
+    #[serde(default)]
+    #[schemars(length(max = 32))]
+    pub cross: Vec<Cross>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

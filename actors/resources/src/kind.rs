@@ -6,7 +6,19 @@ use kube::{
     core::{ApiResource, GroupVersionKind},
 };
 
-use crate::{cluster, input, output, pipeline, processor, profile, source, subscription, target, tunnel_policy};
+use crate::{
+    cluster, endpoint, input, output, pipeline, processor, profile, source, subscription, target, tunnel_policy,
+};
+
+/// Someone else's custom resource, which the catalogue file adds.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Foreign {
+    pub group: String,
+    pub version: String,
+    pub kind: String,
+    pub plural: String,
+    pub namespaced: bool,
+}
 
 macro_rules! kinds {
     ($($kind:ident => $resource:expr,)*) => {
@@ -14,20 +26,26 @@ macro_rules! kinds {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Kind {
             $($kind,)*
+            Foreign(&'static Foreign),
         }
 
         impl Kind {
+            /// All but the foreign ones.
             pub const ALL: &[Self] = &[$(Self::$kind,)*];
 
             pub fn as_str(self) -> &'static str {
                 match self {
                     $(Self::$kind => stringify!($kind),)*
+                    Self::Foreign(foreign) => &foreign.kind,
                 }
             }
 
             pub fn api_resource(self) -> ApiResource {
                 match self {
                     $(Self::$kind => $resource,)*
+                    Self::Foreign(Foreign { group, version, kind, plural, .. }) => {
+                        ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, version, kind), plural)
+                    }
                 }
             }
         }
@@ -45,6 +63,7 @@ kinds! {
     Processor => of::<processor::Processor>(),
     TunnelTargetPolicy => of::<tunnel_policy::TunnelTargetPolicy>(),
     TargetSource => of::<source::TargetSource>(),
+    PublicEndpoint => of::<endpoint::PublicEndpoint>(),
     Secret => of::<core::Secret>(),
     ConfigMap => of::<core::ConfigMap>(),
     Service => of::<core::Service>(),
@@ -65,24 +84,22 @@ fn cert_manager(kind: &str) -> ApiResource {
 }
 
 impl Kind {
-    /// Whether this is one of our custom resources.
+    /// The kinds whose specs may have `cross` templates.
+    pub const OBSERVERS: [Self; 5] =
+        [Self::TargetSource, Self::Subscription, Self::Output, Self::Input, Self::Processor];
+
+    /// Whether this is one of our custom resources, which are listed first.
     pub fn is_custom(self) -> bool {
-        !self.is_document()
-            && !matches!(
-                self,
-                Self::Service
-                    | Self::Pod
-                    | Self::StatefulSet
-                    | Self::PodDisruptionBudget
-                    | Self::NetworkPolicy
-                    | Self::Certificate
-                    | Self::Issuer
-            )
+        self <= Self::PublicEndpoint
     }
 
     /// Whether the operator runs without it, where it is not installed or not permitted.
     pub fn is_optional(self) -> bool {
-        matches!(self, Self::NetworkPolicy | Self::Certificate | Self::Issuer)
+        matches!(self, Self::PublicEndpoint | Self::NetworkPolicy | Self::Certificate | Self::Issuer | Self::Foreign(_))
+    }
+
+    pub fn is_namespaced(self) -> bool {
+        !matches!(self, Self::PublicEndpoint | Self::Foreign(Foreign { namespaced: false, .. }))
     }
 
     /// The sentence by which status reports a dangling reference.

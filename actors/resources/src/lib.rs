@@ -1,4 +1,4 @@
-//! The custom resources of `operator.gnmic.dev/v1alpha1`, and the vocabulary they share.
+//! Our custom resources, and the vocabulary they share.
 //!
 //! The doc comments on spec and status types are the text of `kubectl explain`.
 
@@ -6,7 +6,9 @@
 
 pub mod cluster;
 pub mod condition;
+pub mod cross;
 pub mod document;
+pub mod endpoint;
 pub mod input;
 pub mod labels;
 pub mod output;
@@ -31,7 +33,7 @@ pub use address::split_host_port;
 pub use crds::crds;
 pub use duration::GoDuration;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
-pub use kind::Kind;
+pub use kind::{Foreign, Kind};
 pub use selector::{LabelSelector, Labels};
 pub use spelling::{Encoding, Mode, StreamMode};
 
@@ -61,6 +63,7 @@ pub struct ObjectId {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectKey {
     pub kind: Kind,
+    /// Empty for cluster-scoped kinds.
     pub namespace: Name,
     pub name: Name,
 }
@@ -87,7 +90,8 @@ impl ObjectKey {
 
 impl std::fmt::Display for ObjectKey {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{} {}/{}", self.kind, self.namespace, self.name)
+        let slash = if self.namespace.is_empty() { "" } else { "/" };
+        write!(formatter, "{} {}{slash}{}", self.kind, self.namespace, self.name)
     }
 }
 

@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 
 use crate::{
     cluster::ServiceType,
-    schema::{NoStatus, free_form, rule_at},
+    cross::{Cross, CrossStatus},
+    schema::{free_form, rule_at},
     source::KeyRef,
 };
 
@@ -19,7 +20,7 @@ use crate::{
     kind = "Output",
     namespaced,
     category = "gnmic",
-    status = "NoStatus",
+    status = "CrossStatus",
     doc = "A destination for telemetry. Each Pipeline that selects it gets its own copy.",
     printcolumn(name = "Type", type_ = "string", json_path = ".spec.type"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
@@ -50,6 +51,10 @@ pub struct OutputSpec {
     pub service_ref: Option<ServiceRef>,
     /// Services, by label, whose addresses the Output sends to.
     pub service_selector: Option<ServiceSelector>,
+    /// Other objects to read. Free text in this spec may then use them, as in `{{ .cross.db.status.host }}`.
+    #[serde(default)]
+    #[schemars(length(max = 32))]
+    pub cross: Vec<Cross>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -3,7 +3,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::schema::{NoStatus, free_form};
+use crate::{
+    cross::{Cross, CrossStatus},
+    schema::free_form,
+};
 
 const TYPES: [&str; 26] = [
     "event-add-tag",
@@ -42,7 +45,7 @@ const TYPES: [&str; 26] = [
     kind = "Processor",
     namespaced,
     category = "gnmic",
-    status = "NoStatus",
+    status = "CrossStatus",
     doc = "A step that changes or filters events. A Pipeline attaches it to its Outputs or Inputs.",
     printcolumn(name = "Type", type_ = "string", json_path = ".spec.type"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
@@ -56,6 +59,10 @@ pub struct ProcessorSpec {
     #[serde(default)]
     #[schemars(schema_with = "free_form")]
     pub config: Map<String, Value>,
+    /// Other objects to read. Free text in this spec may then use them, as in `{{ .cross.db.status.host }}`.
+    #[serde(default)]
+    #[schemars(length(max = 32))]
+    pub cross: Vec<Cross>,
 }
 
 impl ProcessorSpec {

@@ -9,6 +9,7 @@ pub use self::{http::*, webhook::*};
 use crate::{
     GoDuration,
     condition::Condition,
+    cross::Cross,
     schema::{at_least, conditions, rule_at},
 };
 
@@ -62,6 +63,10 @@ pub struct TargetSourceSpec {
     pub max_targets: u32,
     /// An HTTP route by which the inventory can ask for a run.
     pub webhook: Option<Webhook>,
+    /// Other objects to read. Free text in this spec may then use them, as in `{{ .cross.db.status.host }}`.
+    #[serde(default)]
+    #[schemars(length(max = 32))]
+    pub cross: Vec<Cross>,
 }
 
 fn default_interval() -> GoDuration {
@@ -257,6 +262,9 @@ pub struct TargetSourceStatus {
     /// The number of Targets when no deletion was last outstanding. `maxDeleteRatio` is a share of
     /// this, so that Targets added during a hold do not lift it.
     pub prune_baseline: Option<i32>,
+    /// The webhook's whole public address, while a PublicEndpoint leads to the operator's API Service.
+    #[serde(rename = "webhookURL")]
+    pub webhook_url: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Encoding, GoDuration, Mode,
-    schema::{NoStatus, rule_at},
+    cross::{Cross, CrossStatus},
+    schema::rule_at,
 };
 
 /// The gNMI Subscribe request to send.
@@ -16,7 +17,7 @@ use crate::{
     kind = "Subscription",
     namespaced,
     category = "gnmic",
-    status = "NoStatus",
+    status = "CrossStatus",
     doc = "The paths to collect from a device, and how often.",
     printcolumn(name = "Mode", type_ = "string", json_path = ".spec.mode"),
     printcolumn(name = "SampleInterval", type_ = "string", json_path = ".spec.sampleInterval"),
@@ -73,6 +74,10 @@ pub struct SubscriptionSpec {
     /// Past data, by gNMI's history extension. The collector cannot be given this, so a
     /// Subscription that sets it is held back and its Pipelines say so.
     pub history: Option<History>,
+    /// Other objects to read. Free text in this spec may then use them, as in `{{ .cross.db.status.host }}`.
+    #[serde(default)]
+    #[schemars(length(max = 32))]
+    pub cross: Vec<Cross>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

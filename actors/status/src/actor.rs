@@ -14,7 +14,7 @@ use fleet_supervision::{ActorId, Address, Alarm, Child, RetryDelay, Supervised, 
 use fleet_watcher::{Cache, Follower, Interest, Raw, Snapshot};
 use k8s_openapi::{api::core::v1::ObjectReference, apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use kube::{
-    Api, Client,
+    Client,
     api::{Patch, PatchParams},
     runtime::events::{Event, EventType, Recorder},
 };
@@ -150,6 +150,7 @@ impl Handler<Report> for StatusWriter {
                 [self.board.set_policies(&cluster, policies), self.board.set_states(&cluster, states)].concat()
             }
             Report::Problems(pipeline, problems) => self.board.set_problems(&pipeline, problems),
+            Report::Cross(object, conditions) => self.board.set_cross(object, conditions),
             Report::Withdrawn(object) => self.board.withdraw(&object),
             Report::Event(notice) if self.events.len() < MAX_WAITING_EVENTS => return self.events.push_back(notice),
             Report::Event(_) | Report::Changed => return,
@@ -186,10 +187,7 @@ async fn store(client: Client, Write { object, status }: Write) -> Result<(), St
     ]);
     let patch = Patch::<()>::Json(serde_json::from_value(operations).map_err(|error| error.to_string())?);
     let parameters = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
-    match Api::<Raw>::namespaced_with(client, namespace, &kind.api_resource())
-        .patch_status(name, &parameters, &patch)
-        .await
-    {
+    match Raw::api(client, *kind, namespace).patch_status(name, &parameters, &patch).await {
         Ok(_) => Ok(()),
         Err(kube::Error::Api(refusal)) if refusal.is_not_found() => Ok(()),
         Err(error) => Err(api_failure(&error)),
@@ -202,7 +200,7 @@ pub async fn publish(recorder: Recorder, Notice { object, warning, reason, messa
     let regarding = ObjectReference {
         api_version: Some(resource.api_version),
         kind: Some(resource.kind),
-        namespace: Some(object.key.namespace.to_string()),
+        namespace: object.key.kind.is_namespaced().then(|| object.key.namespace.to_string()),
         name: Some(object.key.name.to_string()),
         uid: Some(object.uid.to_string()),
         ..ObjectReference::default()

@@ -6,7 +6,9 @@ use std::{
 };
 
 use fleet_resources::{
-    Kind, Name, ObjectId, ObjectKey, condition, count,
+    Kind, Name, ObjectId, ObjectKey,
+    condition::{self, CROSS_RESOLVED, CROSS_STALE, Condition},
+    count,
     target::{ClusterState, DEGRADED, READY, SUSPENDED, TargetStatus},
 };
 use fleet_watcher::{Meta, Snapshot, changed_keys};
@@ -14,7 +16,10 @@ use imbl::OrdMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde_json::{Value, json};
 
-use crate::{Attendance, PolicyStates, TargetProblems, TargetStates, stamp::date_conditions};
+use crate::{
+    Attendance, PolicyStates, TargetProblems, TargetStates,
+    stamp::{date_conditions, date_endpoint},
+};
 
 /// The latest report of each actor about Targets, by namespace and then by the actor's object.
 type Reports<V> = HashMap<Name, BTreeMap<ObjectId, OrdMap<Name, V>>>;
@@ -22,6 +27,7 @@ type Reports<V> = HashMap<Name, BTreeMap<ObjectId, OrdMap<Name, V>>>;
 #[derive(Default)]
 pub struct Board {
     statuses: HashMap<ObjectId, Arc<Value>>,
+    cross: HashMap<ObjectId, Vec<Condition>>,
     states: Reports<Arc<ClusterState>>,
     problems: Reports<Arc<str>>,
     policies: Reports<Attendance>,
@@ -43,6 +49,15 @@ impl Board {
         let key = object.key.clone();
         let changed = self.statuses.insert(object, Arc::clone(&status)) != Some(status);
         changed.then_some(key).into_iter().collect()
+    }
+
+    pub fn set_cross(&mut self, object: ObjectId, conditions: Option<Vec<Condition>>) -> Vec<ObjectKey> {
+        let key = object.key.clone();
+        match conditions {
+            Some(conditions) => self.cross.insert(object, conditions),
+            None => self.cross.remove(&object),
+        };
+        vec![key]
     }
 
     /// Like the other setters, returns the objects whose status may have changed.
@@ -108,11 +123,37 @@ impl Board {
                 return None;
             }
             json!(crate::policy::status(policy, about(&self.policies, key).map(|(_, attendance)| attendance)))
+        } else if Kind::OBSERVERS.contains(&key.kind) {
+            self.with_cross(&object, meta, &stored)
         } else {
             Value::clone(self.statuses.get(&object)?)
         };
+        if key.kind == Kind::PublicEndpoint {
+            date_endpoint(&mut status, &stored, &json!(now));
+        }
         date_conditions(&mut status, &stored, &json!(now));
         (status != stored).then_some(Write { object, status })
+    }
+
+    /// What its own actor says, if it has one, and what its Observer says. Each stands until it is replaced.
+    fn with_cross(&self, object: &ObjectId, meta: &Meta, stored: &Value) -> Value {
+        let conditions = |status: &Value, cross: bool| {
+            let all = status["conditions"].as_array().into_iter().flatten();
+            all.filter(|it| (it["type"] == CROSS_RESOLVED || it["type"] == CROSS_STALE) == cross)
+                .cloned()
+                .collect::<Vec<_>>()
+        };
+        let mut status = self.statuses.get(object).map_or(stored, |status| status).clone();
+        let mut merged = conditions(&status, false);
+        merged.extend(match self.cross.get(object) {
+            _ if !meta.observes => Vec::new(),
+            Some(reported) => reported.iter().map(|condition| json!(condition)).collect(),
+            None => conditions(stored, true),
+        });
+        if !merged.is_empty() || !status["conditions"].is_null() {
+            status["conditions"] = json!(merged);
+        }
+        status
     }
 
     fn target_status(

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use fleet_resources::{Name, ObjectId, target::ClusterState};
+use fleet_resources::{Name, ObjectId, condition::Condition, target::ClusterState};
 use fleet_supervision::Mail;
 use imbl::OrdMap;
 use serde_json::Value;
@@ -41,6 +41,8 @@ pub enum Report {
     States(ObjectId, TargetStates, PolicyStates),
     /// From a Pipeline's Resolver.
     Problems(ObjectId, TargetProblems),
+    /// From the Observer of an object with `cross` templates. None means that it has gone.
+    Cross(ObjectId, Option<Vec<Condition>>),
     Event(Notice),
     /// From the Watcher: a stored status, or the set of objects, changed.
     Changed,
@@ -61,6 +63,7 @@ pub struct Notice {
 pub enum Slot {
     Status(ObjectId),
     AboutTargets(ObjectId),
+    Cross(ObjectId),
     Changed,
 }
 
@@ -75,6 +78,7 @@ impl Mail for Report {
         match self {
             Self::Status(object, _) | Self::Withdrawn(object) => Slot::Status(object.clone()),
             Self::States(object, ..) | Self::Problems(object, _) => Slot::AboutTargets(object.clone()),
+            Self::Cross(object, _) => Slot::Cross(object.clone()),
             Self::Event(_) | Self::Changed => Slot::Changed,
         }
     }
@@ -82,6 +86,7 @@ impl Mail for Report {
     fn withdrawal(slot: Slot) -> Option<Self> {
         match slot {
             Slot::Status(object) | Slot::AboutTargets(object) => Some(Self::Withdrawn(object)),
+            Slot::Cross(object) => Some(Self::Cross(object, None)),
             Slot::Changed => None,
         }
     }

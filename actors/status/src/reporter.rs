@@ -34,6 +34,10 @@ impl Reporter {
         self.outbox.send(Report::Problems(self.object.clone(), problems));
     }
 
+    pub fn cross(&self, conditions: Vec<Condition>) {
+        self.outbox.send(Report::Cross(self.object.clone(), Some(conditions)));
+    }
+
     /// Publishes a Normal Event.
     pub fn note(&self, reason: &str, message: String) {
         self.publish(false, reason, message);

@@ -12,6 +12,16 @@ pub fn date_conditions(wanted: &mut Value, stored: &Value, now: &Value) {
     }
 }
 
+/// Sets a PublicEndpoint's `observedAt`. A new generation alone is no change.
+pub fn date_endpoint(wanted: &mut Value, stored: &Value, now: &Value) {
+    let essence = |status: &Value| {
+        let ready = &status["conditions"][0];
+        [&status["url"], &status["phase"], &ready["status"], &ready["reason"], &ready["message"]].map(Value::clone)
+    };
+    wanted["observedAt"] =
+        stored.get("observedAt").filter(|_| essence(wanted) == essence(stored)).unwrap_or(now).clone();
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -14,4 +14,4 @@ pub use directory::Directory;
 pub use mailbox::{Address, Mail, Outbox, Wake};
 pub use retry::RetryDelay;
 pub use supervisor::{Alarm, Child, Supervised, Supervisor};
-pub use vitals::{ActorId, Vitals};
+pub use vitals::{ActorId, Survey, Vitals};

@@ -119,6 +119,11 @@ impl Supervisor {
         }
     }
 
+    /// How the actors of a kind are doing, or the one with this namespace and name.
+    pub fn survey(&self, kind: &str, object: Option<(&str, &str)>) -> crate::Survey {
+        self.roster.survey(kind, object)
+    }
+
     /// Makes an actor panic, for fault drills. False if there is no such actor.
     pub fn inject_panic(&self, id: &ActorId) -> bool {
         self.roster.find(id).map(|vitals| vitals.fault.notify_one()).is_some()

@@ -55,6 +55,19 @@ pub struct Vitals {
     read_depth: Box<dyn Fn() -> usize + Send + Sync>,
 }
 
+/// The measurements of some actors, taken together.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Survey {
+    pub actors: usize,
+    pub crash_looping: usize,
+    pub waiting_messages: usize,
+    pub messages: u64,
+    pub restarts: u64,
+    pub busy_seconds: f64,
+    /// In seconds since the epoch; 0 if never.
+    pub last_success: f64,
+}
+
 impl Vitals {
     pub(crate) fn new(
         id: &ActorId,
@@ -120,6 +133,24 @@ impl Roster {
         if roster.get(id).is_some_and(|listed| listed.as_ptr() == Arc::as_ptr(vitals)) {
             roster.remove(id);
         }
+    }
+
+    pub fn survey(&self, kind: &str, object: Option<(&str, &str)>) -> Survey {
+        let (namespace, name) = object.unwrap_or_default();
+        let first = ActorId::new(kind, namespace, name);
+        let is_meant = |id: &ActorId| if object.is_some() { *id == first } else { id.kind == kind };
+        let roster = self.0.lock();
+        let living =
+            roster.range(&first..).take_while(|(id, _)| is_meant(id)).filter_map(|(_, vitals)| vitals.upgrade());
+        living.fold(Survey::default(), |sum, vitals| Survey {
+            actors: sum.actors + 1,
+            crash_looping: sum.crash_looping + usize::from(vitals.is_crash_looping()),
+            waiting_messages: sum.waiting_messages + (vitals.read_depth)(),
+            messages: sum.messages + vitals.messages.get(),
+            restarts: sum.restarts + vitals.restarts.get(),
+            busy_seconds: sum.busy_seconds + vitals.handling.get_sample_sum(),
+            last_success: sum.last_success.max(vitals.last_success.get()),
+        })
     }
 
     pub fn find(&self, id: &ActorId) -> Option<Arc<Vitals>> {

@@ -190,10 +190,10 @@ fn widen(event: Event<Raw<true>>) -> Event<Raw> {
 
 async fn fetch(client: Client, key: ObjectKey) -> Result<Document, String> {
     // No object has such a name, and the API server would answer with an error, not with "not found".
-    if !text::is_object_name(&key.name) {
+    if !text::is_object_name(&key.name) || !text::is_object_name(&key.namespace) {
         return Ok(Document::Missing);
     }
-    let api = Api::<Raw>::namespaced_with(client, &key.namespace, &key.kind.api_resource());
+    let api = Raw::api(client, key.kind, &key.namespace);
     let found = api.get_opt(&key.name).await.map_err(|error| text::api_failure(&error))?;
     Ok(found.map_or(Document::Missing, |raw| Document::decode(key.kind, &raw)))
 }

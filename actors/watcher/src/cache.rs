@@ -7,10 +7,11 @@ use std::{
 
 use fleet_resources::{Kind, Name, ObjectKey};
 use parking_lot::Mutex;
+use serde_json::Value;
 use tokio::sync::watch;
 
 use crate::{
-    Document, Interest, Interests, Raw, Snapshot,
+    Document, Interest, Interests, Meta, Raw, Snapshot,
     interest::{FollowerId, Index},
 };
 
@@ -44,15 +45,25 @@ pub struct Cache {
 
 impl Cache {
     /// A cache of the given namespaces, or with none, of all.
-    pub fn new(namespaces: &BTreeSet<Name>) -> Self {
-        let namespaces: Vec<_> =
-            if namespaces.is_empty() { vec![None] } else { namespaces.iter().cloned().map(Some).collect() };
-        let scopes: Arc<[Scope]> = Kind::ALL
-            .iter()
-            .flat_map(|&kind| namespaces.iter().map(move |namespace| Scope { kind, namespace: namespace.clone() }))
-            .collect();
+    pub fn new(namespaces: &BTreeSet<Name>, foreign: &[Kind]) -> Self {
+        let scopes = Kind::ALL.iter().chain(foreign).flat_map(|&kind| {
+            let some = namespaces.iter().filter(|_| kind.is_namespaced()).cloned().map(Some).collect::<Vec<_>>();
+            if some.is_empty() { vec![None] } else { some }.into_iter().map(move |namespace| Scope { kind, namespace })
+        });
+        let scopes: Arc<[Scope]> = scopes.collect();
         let unlisted = watch::Sender::new(scopes.iter().map(|scope| (scope.clone(), None)).collect());
-        Self { state: Arc::default(), scopes, unlisted }
+        let state = State { snapshot: Snapshot::watching(namespaces), ..State::default() };
+        Self { state: Arc::new(state.into()), scopes, unlisted }
+    }
+
+    /// See [`Snapshot::set_rendered`].
+    pub fn set_rendered(&self, key: &ObjectKey, meta: &Meta, spec: &Result<Value, String>) -> Result<(), String> {
+        let mut state = self.state.lock();
+        let (changed, outcome) = state.snapshot.set_rendered(key, meta, spec);
+        if changed {
+            state.wake(state.index.concerned(key, &[&meta.labels], false));
+        }
+        outcome
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -114,7 +125,7 @@ impl Cache {
         let snapshot = state.snapshot.clone();
         for (name, namespace) in snapshot.namespaces().filter(|(name, _)| in_scope(name)) {
             let known =
-                namespace.names(scope.kind).into_iter().map(|object| ObjectKey::new(scope.kind, name.clone(), object));
+                namespace.metas(scope.kind).map(|meta| ObjectKey::new(scope.kind, name.clone(), meta.name.clone()));
             for vanished in known.filter(|key| !listed.contains(key)) {
                 state.store(&vanished, None);
             }
@@ -164,7 +175,7 @@ impl Cache {
             Err(cause) => Document::Unreadable(cause),
         };
         if state.index.is_named(key) && state.snapshot.store_document(key, Some(document)) {
-            state.wake(state.index.concerned(key, &[]));
+            state.wake(state.index.concerned(key, &[], false));
         }
     }
 }
@@ -173,9 +184,9 @@ impl State {
     fn store(&mut self, key: &ObjectKey, raw: Option<&Raw>) {
         let before = self.snapshot.meta(key).map(|meta| meta.labels.clone());
         let changed = self.snapshot.store(key, raw);
-        if changed.object {
+        if changed.object || changed.status {
             let after = self.snapshot.meta(key).map(|meta| &meta.labels);
-            self.wake(self.index.concerned(key, &before.iter().chain(after).collect::<Vec<_>>()));
+            self.wake(self.index.concerned(key, &before.iter().chain(after).collect::<Vec<_>>(), !changed.object));
         }
         if changed.status {
             self.wake(self.index.status_followers());

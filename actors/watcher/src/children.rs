@@ -6,11 +6,12 @@ use actix::{Actor, Context, Handler};
 use fleet_resources::{Kind, Name, ObjectId, ObjectKey};
 use fleet_supervision::{ActorId, Address, Child, Supervised, Supervisor, Vitals, Wake};
 
-use crate::{Cache, Follower, Interest, Snapshot};
+use crate::{Cache, Follower, Interest, Meta, Snapshot};
 
 /// Outlives a panic of the parent, which so restarts none of its children.
 struct Family {
     kind: Kind,
+    needs_actor: fn(&Meta) -> bool,
     start: Box<dyn Fn(ObjectId) -> Child>,
     members: RefCell<BTreeMap<ObjectKey, (Name, Child)>>,
 }
@@ -31,7 +32,17 @@ impl Children {
         (name, kind): (&str, Kind),
         start: impl Fn(ObjectId) -> Child + 'static,
     ) -> Child {
-        let family = Rc::new(Family { kind, start: Box::new(start), members: RefCell::default() });
+        Self::spawn_for_some(supervisor, cache, (name, kind), |_| true, start)
+    }
+
+    pub fn spawn_for_some(
+        supervisor: &Supervisor,
+        cache: Cache,
+        (name, kind): (&str, Kind),
+        needs_actor: fn(&Meta) -> bool,
+        start: impl Fn(ObjectId) -> Child + 'static,
+    ) -> Child {
+        let family = Rc::new(Family { kind, needs_actor, start: Box::new(start), members: RefCell::default() });
         let address = Address::default();
         supervisor.spawn(ActorId::new("Supervisor", "", name), address.clone(), move |vitals| {
             let mut follower = cache.follower(address.waker(Wake));
@@ -55,7 +66,7 @@ impl Supervised for Children {
     type Mail = Wake;
 
     fn act(&mut self, _: &mut Context<Self>) {
-        let Family { kind, start, members } = &*self.family;
+        let Family { kind, needs_actor, start, members } = &*self.family;
         let mut members = members.borrow_mut();
         let snapshot = self.follower.snapshot();
         let changed = match self.seen.replace(snapshot.clone()) {
@@ -63,7 +74,7 @@ impl Supervised for Children {
             None => members.keys().cloned().chain(snapshot.changed_since(&Snapshot::default(), *kind)).collect(),
         };
         for key in changed {
-            let uid = snapshot.meta(&key).map(|meta| &meta.uid);
+            let uid = snapshot.meta(&key).filter(|meta| needs_actor(meta)).map(|meta| &meta.uid);
             if members.get(&key).map(|(uid, _)| uid) == uid {
                 continue;
             }

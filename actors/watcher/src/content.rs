@@ -3,9 +3,9 @@
 use std::{collections::BTreeMap, net::IpAddr, sync::Arc};
 
 use fleet_resources::{
-    Kind, cluster::ClusterSpec, input::InputSpec, output::OutputSpec, pipeline::PipelineSpec, processor::ProcessorSpec,
-    profile::TargetProfileSpec, source::TargetSourceSpec, subscription::SubscriptionSpec, target::TargetSpec,
-    text::clip, tunnel_policy::TunnelTargetPolicySpec,
+    Kind, cluster::ClusterSpec, endpoint::PublicEndpointSpec, input::InputSpec, output::OutputSpec,
+    pipeline::PipelineSpec, processor::ProcessorSpec, profile::TargetProfileSpec, source::TargetSourceSpec,
+    subscription::SubscriptionSpec, target::TargetSpec, text::clip, tunnel_policy::TunnelTargetPolicySpec,
 };
 use k8s_openapi::{
     ByteString,
@@ -24,6 +24,11 @@ pub trait Content: Sized + PartialEq + 'static {
 
     /// The error names the field.
     fn decode(raw: &Raw) -> Result<Self, String>;
+
+    /// The spec of one of our own kinds, with its defaults.
+    fn spec(&self) -> Value {
+        Value::Null
+    }
 }
 
 fn decode<T: DeserializeOwned>(field: &str, json: Option<&RawValue>) -> Result<T, String> {
@@ -45,6 +50,10 @@ macro_rules! specs {
             fn decode(raw: &Raw) -> Result<Self, String> {
                 decode("spec", raw.spec.as_deref())
             }
+
+            fn spec(&self) -> Value {
+                serde_json::json!(self)
+            }
         }
     )*};
 }
@@ -60,6 +69,7 @@ specs! {
     InputSpec => Input,
     ProcessorSpec => Processor,
     TunnelTargetPolicySpec => TunnelTargetPolicy,
+    PublicEndpointSpec => PublicEndpoint,
 }
 
 /// The keys of a Secret or a ConfigMap.

@@ -15,6 +15,8 @@ pub enum Interest {
     Every(Kind),
     /// The status of any of our resources.
     Statuses,
+    /// Also for changes of status.
+    WithStatus(Box<Self>),
 }
 
 pub type Interests = BTreeSet<Interest>;
@@ -34,6 +36,19 @@ enum Bucket {
 }
 
 impl Interest {
+    #[must_use]
+    pub fn with_status(self) -> Self {
+        Self::WithStatus(self.into())
+    }
+
+    fn filed_for(&self, follower: FollowerId) -> Filed {
+        match self {
+            Self::WithStatus(inner) => Filed { with_status: true, ..inner.filed_for(follower) },
+            Self::Selected(_, _, selector) => Filed { follower, selector: Some(selector.clone()), with_status: false },
+            _ => Filed { follower, selector: None, with_status: false },
+        }
+    }
+
     fn bucket(&self) -> Bucket {
         match self {
             Self::Named(key) => Bucket::Object(key.clone()),
@@ -43,27 +58,28 @@ impl Interest {
             },
             Self::Every(kind) => Bucket::Kind(*kind),
             Self::Statuses => Bucket::Statuses,
-        }
-    }
-
-    fn selector(&self) -> Option<LabelSelector> {
-        match self {
-            Self::Selected(_, _, selector) => Some(selector.clone()),
-            _ => None,
+            Self::WithStatus(inner) => inner.bucket(),
         }
     }
 }
 
+#[derive(PartialEq)]
+struct Filed {
+    follower: FollowerId,
+    selector: Option<LabelSelector>,
+    with_status: bool,
+}
+
 #[derive(Default)]
-pub(crate) struct Index(BTreeMap<Bucket, Vec<(FollowerId, Option<LabelSelector>)>>);
+pub(crate) struct Index(BTreeMap<Bucket, Vec<Filed>>);
 
 impl Index {
     pub fn add(&mut self, follower: FollowerId, interest: &Interest) {
-        self.0.entry(interest.bucket()).or_default().push((follower, interest.selector()));
+        self.0.entry(interest.bucket()).or_default().push(interest.filed_for(follower));
     }
 
     pub fn remove(&mut self, follower: FollowerId, interest: &Interest) {
-        let (bucket, entry) = (interest.bucket(), (follower, interest.selector()));
+        let (bucket, entry) = (interest.bucket(), interest.filed_for(follower));
         if let Some(entries) = self.0.get_mut(&bucket) {
             entries.retain(|filed| *filed != entry);
             if entries.is_empty() {
@@ -85,7 +101,7 @@ impl Index {
     }
 
     /// Who is concerned by a change to an object, given its labels before and after.
-    pub fn concerned(&self, key: &ObjectKey, versions: &[&Labels]) -> BTreeSet<FollowerId> {
+    pub fn concerned(&self, key: &ObjectKey, versions: &[&Labels], only_status: bool) -> BTreeSet<FollowerId> {
         let ObjectKey { kind, namespace, .. } = key;
         let by_label = versions.iter().flat_map(|labels| labels.iter());
         let by_label = by_label.map(|(name, value)| Bucket::Label(*kind, namespace.clone(), name.into(), value.into()));
@@ -94,14 +110,15 @@ impl Index {
             .chain(by_label)
             .filter_map(|bucket| self.0.get(&bucket))
             .flatten()
-            .filter(|(_, selector)| {
+            .filter(|filed| filed.with_status || !only_status)
+            .filter(|Filed { selector, .. }| {
                 selector.as_ref().is_none_or(|selector| versions.iter().any(|labels| selector.matches(labels)))
             })
-            .map(|(follower, _)| *follower)
+            .map(|filed| filed.follower)
             .collect()
     }
 
     pub fn status_followers(&self) -> impl Iterator<Item = FollowerId> {
-        self.0.get(&Bucket::Statuses).into_iter().flatten().map(|(follower, _)| *follower)
+        self.0.get(&Bucket::Statuses).into_iter().flatten().map(|filed| filed.follower)
     }
 }

@@ -12,7 +12,10 @@ use k8s_openapi::{
     jiff::Timestamp,
 };
 use kube::{Api, Client, api::PostParams, core::ObjectMeta};
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, timeout, timeout_at},
+};
 
 /// The Go operator's Lease, so that the two never act together.
 pub const LEASE_NAME: &str = "47942d33.gnmic.dev";
@@ -33,12 +36,14 @@ pub struct Elector {
     seen: Option<(LeaseSpec, Instant)>,
     /// When the last successful claim was sent.
     renewed: Instant,
+    /// Who else held the Lease at the last look.
+    rival: watch::Sender<Option<String>>,
 }
 
 impl Elector {
     /// `client` should neither retry nor share a rate limit with other work.
-    pub fn new(client: Client, namespace: &str, identity: String) -> Self {
-        Self { leases: Api::namespaced(client, namespace), identity, seen: None, renewed: Instant::now() }
+    pub fn new(client: Client, namespace: &str, identity: String, rival: watch::Sender<Option<String>>) -> Self {
+        Self { leases: Api::namespaced(client, namespace), identity, seen: None, renewed: Instant::now(), rival }
     }
 
     /// Waits until this process leads.
@@ -84,6 +89,7 @@ impl Elector {
             Ok(Ok(leading)) => {
                 if leading {
                     self.renewed = sent;
+                    self.rival.send_replace(None);
                 }
                 return Some(leading);
             }
@@ -97,6 +103,7 @@ impl Elector {
     async fn claim(&mut self) -> kube::Result<bool> {
         let found = self.leases.get_opt(LEASE_NAME).await?;
         let spec = found.as_ref().and_then(|lease| lease.spec.clone()).unwrap_or_default();
+        self.rival.send_replace(spec.holder_identity.clone().filter(|holder| *holder != self.identity));
         let since = match &self.seen {
             Some((seen, since)) if *seen == spec => *since,
             // A deleted Lease may still have a holder, who has yet to notice.

@@ -9,7 +9,9 @@ mod actor;
 mod cache;
 mod children;
 mod content;
+mod derived;
 mod interest;
+mod namespace;
 mod object;
 mod raw;
 mod reader;
@@ -22,8 +24,10 @@ pub use content::{
     BudgetInfo, CertificateInfo, Content, Data, IssuerInfo, NetworkPolicyInfo, PodInfo, ServiceInfo, ServicePort,
     StatefulSetInfo,
 };
+pub use derived::{DocumentWrite, DocumentWriter};
 pub use interest::{Interest, Interests};
+pub use namespace::{Document, Namespace, Stored, Table, changed_keys, put};
 pub use object::{Meta, Object};
 pub use raw::Raw;
 pub use reader::{Memo, Reader, Selection};
-pub use snapshot::{Document, Namespace, Snapshot, Stored, Table, changed_keys, put};
+pub use snapshot::Snapshot;

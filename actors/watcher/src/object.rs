@@ -1,4 +1,4 @@
-use fleet_resources::{Kind, Labels, Name, ObjectId, ObjectKey};
+use fleet_resources::{GROUP, Kind, Labels, Name, ObjectId, ObjectKey, cross::is_observer};
 
 use crate::{Content, Raw};
 
@@ -12,15 +12,22 @@ pub struct Meta {
     /// a write to their status is no change.
     pub version: Box<str>,
     pub labels: Labels,
-    /// Only those under our API group.
+    /// Only those under our API group, unless `cross` can read the kind and it is not Target.
     pub annotations: Labels,
     /// The UID of the controlling owner.
     pub controller: Option<Name>,
+    /// Whether its spec must be rendered before it is used.
+    pub observes: bool,
 }
 
 impl Meta {
-    pub fn of(raw: &Raw) -> Self {
+    pub fn of(kind: Kind, raw: &Raw) -> Self {
         let metadata = &raw.metadata;
+        let mut annotations = metadata.annotations.clone().unwrap_or_default();
+        if kind == Kind::Target || !(kind.is_custom() || matches!(kind, Kind::Foreign(_))) {
+            annotations.retain(|key, _| key.starts_with(GROUP));
+        }
+        let spec = raw.spec.as_deref().filter(|spec| Kind::OBSERVERS.contains(&kind) && spec.get().contains("cross"));
         let text = |field: &Option<String>| Name::from(field.as_deref().unwrap_or_default());
         let controller = metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true));
         Self {
@@ -34,7 +41,10 @@ impl Meta {
                 .unwrap_or_default()
                 .into(),
             labels: metadata.labels.clone().unwrap_or_default().into(),
-            annotations: metadata.annotations.clone().unwrap_or_default().into(),
+            annotations: annotations.into(),
+            observes: spec
+                .and_then(|spec| serde_json::from_str(spec.get()).ok())
+                .is_some_and(|spec| is_observer(&spec)),
             controller: controller.map(|owner| owner.uid.as_str().into()),
         }
     }
@@ -57,7 +67,7 @@ pub struct Object<T> {
 
 impl<T: Content> Object<T> {
     pub fn decode(raw: &Raw) -> Self {
-        Self { meta: Meta::of(raw), content: T::decode(raw) }
+        Self { meta: Meta::of(T::KIND, raw), content: T::decode(raw) }
     }
 
     /// The content, or a sentence that names the object and what is wrong with it.

@@ -5,10 +5,16 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
+use fleet_resources::Kind;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{OwnerReference, Time};
-use kube::core::{ApiResource, DynamicResourceScope, ObjectMeta, Resource};
+use kube::{
+    Api, Client,
+    core::{ApiResource, DynamicResourceScope, ObjectMeta, Resource},
+};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
+
+const MAX_ANNOTATION_BYTES: usize = 4096;
 
 /// With `METADATA_ONLY`, the API server is asked to leave out everything else.
 #[derive(Clone, Deserialize)]
@@ -40,7 +46,10 @@ fn lean_metadata<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ObjectMet
     let mut lean = Lean::deserialize(deserializer)?;
     // Others' annotations can be huge, and kubectl's holds a copy of a Secret's data.
     if let Some(annotations) = &mut lean.annotations {
-        annotations.retain(|key, _| key.starts_with(fleet_resources::GROUP));
+        annotations.retain(|key, value| {
+            key.starts_with(fleet_resources::GROUP)
+                || (value.len() <= MAX_ANNOTATION_BYTES && !key.starts_with("kubectl.kubernetes.io/"))
+        });
     }
     Ok(ObjectMeta {
         name: lean.name,
@@ -54,6 +63,16 @@ fn lean_metadata<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ObjectMet
         owner_references: lean.owner_references,
         ..ObjectMeta::default()
     })
+}
+
+impl Raw {
+    /// For calls about objects of a kind. An empty namespace means all, or none.
+    pub fn api(client: Client, kind: Kind, namespace: &str) -> Api<Self> {
+        match namespace {
+            "" => Api::all_with(client, &kind.api_resource()),
+            namespace => Api::namespaced_with(client, namespace, &kind.api_resource()),
+        }
+    }
 }
 
 impl Raw<true> {

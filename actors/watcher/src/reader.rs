@@ -34,14 +34,23 @@ impl<'a> Reader<'a> {
     pub fn get_in<T: Stored>(&mut self, namespace: &str, name: &str) -> Result<&'a Object<T>, String> {
         self.reads.insert(Interest::Named(ObjectKey::new(T::KIND, namespace, name)));
         let found = T::table(self.snapshot.namespace(namespace)).get(name);
-        found.map(|object| &**object).ok_or_else(|| T::KIND.not_found(name))
+        found.map(|object| self.rendered(namespace, object)).ok_or_else(|| T::KIND.not_found(name))
+    }
+
+    /// Until its templates are rendered, the whole result is pending.
+    fn rendered<T: Stored>(&mut self, namespace: &str, object: &'a Object<T>) -> &'a Object<T> {
+        let rendered = self.snapshot.rendered(namespace, object);
+        self.pending |= rendered.is_none();
+        rendered.unwrap_or(object)
     }
 
     /// The objects in a namespace that match, sorted by name.
     pub fn matching<T: Stored>(&mut self, namespace: &str, selector: &LabelSelector) -> Vec<&'a Object<T>> {
         self.reads.insert(Interest::Selected(T::KIND, namespace.into(), selector.clone()));
         let all = T::table(self.snapshot.namespace(namespace)).values();
-        all.filter(|object| selector.matches(&object.meta.labels)).map(|object| &**object).collect()
+        all.filter(|object| selector.matches(&object.meta.labels))
+            .map(|object| self.rendered(namespace, object))
+            .collect()
     }
 
     pub fn select<T: Stored>(&mut self, names: &[String], selectors: &[LabelSelector]) -> Selection<'a, T> {
@@ -80,7 +89,7 @@ impl<'a> Reader<'a> {
 pub struct Memo<T> {
     pub value: T,
     pub reads: Interests,
-    /// It rests on a document that is still being fetched, and must not be acted on.
+    /// It rests on something that is still being fetched or rendered, and must not be acted on.
     pub pending: bool,
 }
 

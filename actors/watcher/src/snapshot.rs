@@ -2,155 +2,16 @@
 //! and comparing two versions costs as much as what changed between them.
 
 use std::{
+    collections::BTreeSet,
     ops::Deref,
     sync::{Arc, LazyLock},
 };
 
-use fleet_resources::{
-    Kind, Name, ObjectId, ObjectKey, cluster::ClusterSpec, input::InputSpec, output::OutputSpec,
-    pipeline::PipelineSpec, processor::ProcessorSpec, profile::TargetProfileSpec, source::TargetSourceSpec,
-    subscription::SubscriptionSpec, target::TargetSpec, tunnel_policy::TunnelTargetPolicySpec,
-};
-use imbl::{OrdMap, ordmap::DiffItem};
+use fleet_resources::{Kind, Name, ObjectId, ObjectKey};
+use imbl::OrdMap;
+use serde_json::Value;
 
-use crate::{
-    BudgetInfo, CertificateInfo, Content, Data, Interest, IssuerInfo, Meta, NetworkPolicyInfo, Object, PodInfo, Raw,
-    ServiceInfo, StatefulSetInfo, cache::Scope,
-};
-
-/// The objects of one kind in one namespace.
-pub type Table<T> = OrdMap<Name, Arc<Object<T>>>;
-
-/// The keys that were added, changed or removed between two versions of a map.
-pub fn changed_keys<'a, K: Ord, V: PartialEq>(
-    old: &'a OrdMap<K, V>,
-    new: &'a OrdMap<K, V>,
-) -> impl Iterator<Item = &'a K> {
-    old.diff(new).map(|change| match change {
-        DiffItem::Add(key, _) | DiffItem::Remove(key, _) | DiffItem::Update { new: (key, _), .. } => key,
-    })
-}
-
-/// What is known of a Secret or ConfigMap that something refers to.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Document {
-    /// Not fetched yet. Whoever needs it must wait, not conclude that it is missing.
-    Pending,
-    Missing,
-    Unreadable(String),
-    Found(Arc<Meta>, Arc<Data>),
-}
-
-impl Document {
-    pub(crate) fn decode(kind: Kind, raw: &Raw) -> Self {
-        Data::decode(kind, raw).map_or_else(Self::Unreadable, |data| Self::Found(Meta::of(raw).into(), data.into()))
-    }
-}
-
-/// A kind that has a table in each namespace.
-pub trait Stored: Content {
-    fn table(namespace: &Namespace) -> &Table<Self>;
-}
-
-macro_rules! tables {
-    ($($table:ident: $content:ty,)*) => {
-        #[derive(Clone, Default)]
-        pub struct Namespace {
-            $(pub $table: Table<$content>,)*
-            pub documents: OrdMap<(Kind, Name), Document>,
-            /// The status of our own kinds, as compact JSON. Only the Status writer reads it often.
-            pub statuses: OrdMap<(Kind, Name), Arc<str>>,
-        }
-
-        $(impl Stored for $content {
-            fn table(namespace: &Namespace) -> &Table<Self> {
-                &namespace.$table
-            }
-        })*
-
-        impl Namespace {
-            pub fn meta(&self, kind: Kind, name: &str) -> Option<&Meta> {
-                match kind {
-                    $(<$content>::KIND => self.$table.get(name).map(|object| &object.meta),)*
-                    _ => match self.documents.get(&(kind, Name::from(name)))? {
-                        Document::Found(meta, _) => Some(meta),
-                        _ => None,
-                    },
-                }
-            }
-
-            pub fn names(&self, kind: Kind) -> Vec<Name> {
-                match kind {
-                    $(<$content>::KIND => self.$table.keys().cloned().collect(),)*
-                    _ => Vec::new(),
-                }
-            }
-
-            /// The names of a kind's objects that differ from those in `earlier`.
-            fn changed_since(&self, earlier: &Self, kind: Kind) -> Vec<Name> {
-                match kind {
-                    $(<$content>::KIND => changed_keys(&earlier.$table, &self.$table).cloned().collect(),)*
-                    _ => Vec::new(),
-                }
-            }
-
-            /// Whether one object, or with no name all of a kind, is untouched since `earlier`.
-            fn is_same(&self, earlier: &Self, kind: Kind, name: Option<&Name>) -> bool {
-                match (kind, name) {
-                    $((<$content>::KIND, None) => self.$table.ptr_eq(&earlier.$table),
-                    (<$content>::KIND, Some(name)) => {
-                        self.$table.get(name).map(Arc::as_ptr) == earlier.$table.get(name).map(Arc::as_ptr)
-                    })*
-                    (_, None) => self.documents.ptr_eq(&earlier.documents),
-                    (_, Some(name)) => self.documents.get(&(kind, name.clone())) == earlier.documents.get(&(kind, name.clone())),
-                }
-            }
-
-            fn store(&mut self, key: &ObjectKey, raw: Option<&Raw>) -> bool {
-                match key.kind {
-                    $(<$content>::KIND => put(&mut self.$table, &key.name, raw.map(|raw| Arc::new(Object::decode(raw)))),)*
-                    _ => false,
-                }
-            }
-
-            fn is_empty(&self) -> bool {
-                $(self.$table.is_empty() &&)* self.documents.is_empty()
-            }
-        }
-    };
-}
-
-tables! {
-    clusters: ClusterSpec,
-    pipelines: PipelineSpec,
-    targets: TargetSpec,
-    sources: TargetSourceSpec,
-    profiles: TargetProfileSpec,
-    subscriptions: SubscriptionSpec,
-    outputs: OutputSpec,
-    inputs: InputSpec,
-    processors: ProcessorSpec,
-    tunnel_policies: TunnelTargetPolicySpec,
-    services: ServiceInfo,
-    stateful_sets: StatefulSetInfo,
-    pods: PodInfo,
-    budgets: BudgetInfo,
-    network_policies: NetworkPolicyInfo,
-    certificates: CertificateInfo,
-    issuers: IssuerInfo,
-}
-
-/// Sets or removes a key. Leaves an equal value alone, so that readers see no change. True if the map changed.
-pub fn put<K: Ord + Clone, V: Clone + PartialEq>(map: &mut OrdMap<K, V>, key: &K, value: Option<V>) -> bool {
-    if map.get(key) == value.as_ref() {
-        return false;
-    }
-    match value {
-        Some(value) => map.insert(key.clone(), value),
-        None => map.remove(key),
-    };
-    true
-}
+use crate::{Document, Interest, Meta, Namespace, Object, Raw, Stored, cache::Scope, changed_keys, put};
 
 /// Equal only to its own clones, so that comparing snapshots never looks inside a namespace.
 #[derive(Clone, Default)]
@@ -180,6 +41,10 @@ pub(crate) struct Changed {
 #[derive(Clone, Default)]
 pub struct Snapshot {
     namespaces: OrdMap<Name, Version>,
+    /// The objects that have `cross` templates, as they were last rendered.
+    rendered: OrdMap<Name, Version>,
+    /// Empty means all.
+    watched: Arc<BTreeSet<Name>>,
     /// Whether it holds every document there is, rather than those fetched so far.
     exhaustive: bool,
     /// Why optional kinds cannot be watched.
@@ -190,6 +55,41 @@ impl Snapshot {
     /// A world that consists of just the objects added with [`Self::insert`].
     pub fn offline() -> Self {
         Self { exhaustive: true, ..Self::default() }
+    }
+
+    pub(crate) fn watching(namespaces: &BTreeSet<Name>) -> Self {
+        Self { watched: Arc::new(namespaces.clone()), ..Self::default() }
+    }
+
+    pub fn watches(&self, namespace: &str) -> bool {
+        self.watched.is_empty() || self.watched.contains(namespace)
+    }
+
+    /// Gives readers a spec in place of the stored one, for as long as the object has this `meta`.
+    /// Returns whether that changed anything, and whether the spec can be used.
+    pub fn set_rendered(
+        &mut self,
+        key: &ObjectKey,
+        meta: &Meta,
+        spec: &Result<Value, String>,
+    ) -> (bool, Result<(), String>) {
+        if self.meta(key) != Some(meta) {
+            return (false, Ok(()));
+        }
+        let raw = spec.clone().map(|spec| {
+            let spec = serde_json::value::to_raw_value(&spec).ok();
+            Raw { metadata: kube::core::ObjectMeta::default(), spec, status: None, data: None, binary_data: None }
+        });
+        edit(&mut self.rendered, &key.namespace, |namespace| namespace.store_spec(key.kind, meta, raw))
+    }
+
+    /// The object as it is to be used. `None` while its templates have yet to be rendered.
+    pub fn rendered<'a, T: Stored>(&'a self, namespace: &str, object: &'a Object<T>) -> Option<&'a Object<T>> {
+        if !object.meta.observes {
+            return Some(object);
+        }
+        let rendered = T::table(of(&self.rendered, namespace)).get(&object.meta.name);
+        rendered.map(|rendered| &**rendered).filter(|rendered| rendered.meta == object.meta)
     }
 
     pub fn insert(&mut self, key: &ObjectKey, raw: &Raw) {
@@ -206,8 +106,7 @@ impl Snapshot {
     }
 
     pub fn namespace(&self, name: &str) -> &Namespace {
-        static EMPTY: LazyLock<Namespace> = LazyLock::new(Namespace::default);
-        self.namespaces.get(name).map_or(&EMPTY, |namespace| namespace)
+        of(&self.namespaces, name)
     }
 
     pub fn namespaces(&self) -> impl Iterator<Item = (&Name, &Namespace)> {
@@ -252,9 +151,10 @@ impl Snapshot {
         let (kind, namespace, name) = match interest {
             Interest::Named(key) => (key.kind, &key.namespace, Some(&key.name)),
             Interest::Selected(kind, namespace, _) => (*kind, namespace, None),
-            Interest::Every(_) | Interest::Statuses => return true,
+            Interest::Every(_) | Interest::Statuses | Interest::WithStatus(_) => return true,
         };
         !self.namespace(namespace).is_same(earlier.namespace(namespace), kind, name)
+            || !of(&self.rendered, namespace).is_same(of(&earlier.rendered, namespace), kind, name)
             || self.unavailable(kind, namespace) != earlier.unavailable(kind, namespace)
     }
 
@@ -271,23 +171,36 @@ impl Snapshot {
     pub(crate) fn store(&mut self, key: &ObjectKey, raw: Option<&Raw>) -> Changed {
         // Acting for an object that is being deleted would re-create what the garbage collector removes.
         let raw = raw.filter(|raw| !key.kind.is_custom() || raw.metadata.deletion_timestamp.is_none());
-        let status = raw.filter(|_| key.kind.is_custom()).and_then(|raw| raw.status.as_deref());
-        self.edit(&key.namespace, |namespace| Changed {
+        let status = raw
+            .filter(|_| key.kind.is_custom() || matches!(key.kind, Kind::Foreign(_)))
+            .and_then(|raw| raw.status.as_deref());
+        let changed = edit(&mut self.namespaces, &key.namespace, |namespace| Changed {
             object: namespace.store(key, raw),
             status: put(&mut namespace.statuses, &(key.kind, key.name.clone()), status.map(|json| json.get().into())),
-        })
+        });
+        if changed.object && Kind::OBSERVERS.contains(&key.kind) {
+            edit(&mut self.rendered, &key.namespace, |namespace| namespace.store(key, None));
+        }
+        changed
     }
 
     pub(crate) fn store_document(&mut self, key: &ObjectKey, document: Option<Document>) -> bool {
-        self.edit(&key.namespace, |namespace| put(&mut namespace.documents, &(key.kind, key.name.clone()), document))
+        edit(&mut self.namespaces, &key.namespace, |namespace| {
+            put(&mut namespace.documents, &(key.kind, key.name.clone()), document)
+        })
     }
+}
 
-    fn edit<R>(&mut self, name: &Name, edit: impl FnOnce(&mut Namespace) -> R) -> R {
-        let namespace = Arc::make_mut(&mut self.namespaces.entry(name.clone()).or_default().0);
-        let result = edit(namespace);
-        if namespace.is_empty() {
-            self.namespaces.remove(name);
-        }
-        result
+fn of<'a>(namespaces: &'a OrdMap<Name, Version>, name: &str) -> &'a Namespace {
+    static EMPTY: LazyLock<Namespace> = LazyLock::new(Namespace::default);
+    namespaces.get(name).map_or(&EMPTY, |namespace| namespace)
+}
+
+fn edit<R>(namespaces: &mut OrdMap<Name, Version>, name: &Name, edit: impl FnOnce(&mut Namespace) -> R) -> R {
+    let namespace = Arc::make_mut(&mut namespaces.entry(name.clone()).or_default().0);
+    let result = edit(namespace);
+    if namespace.is_empty() {
+        namespaces.remove(name);
     }
+    result
 }

@@ -30,15 +30,50 @@ log:
 
 # Further flags for `gnmic-fleet run`.
 extraArgs: []
+# Further environment variables, as for a `$NAME` token in the catalogue file.
+extraEnv: []
 
 crds:
   install: true
   # Leave the CRDs, and so all resources and collectors, in place on `helm uninstall`.
   keep: true
 
-# The refresh webhook: the only port that is fit to be public. 0 turns it off.
+# The refresh webhook and /katalog: the only port that is fit to be public. 0 turns it off.
 api:
   port: 8082
+
+# A PublicEndpoint that leads to that port, so that a hosted inventory can call the webhook.
+publicEndpoint:
+  enabled: false
+  # ngrok or bore
+  provider: ngrok
+  # A Secret in the release's namespace.
+  authTokenRef:
+    name: ""
+    key: token
+  # Where the port is reached while no tunnel is up, such as http://localhost:8082. Required.
+  localURL: ""
+  reservedDomain: ""
+
+# For all PublicEndpoints.
+tunnelProviders:
+  bore:
+    # host or host:port. bore needs it.
+    server: ""
+  ngrok:
+    # host:port and PEM text, in place of ngrok's own server and CA.
+    server: ""
+    ca: ""
+
+# The catalogue file of cross. The chart grants the right to watch the kinds that it adds.
+katalog:
+  crds: {}
+  access: []
+
+# A Secret in the release's namespace with the bearer token of /katalog, which is off without one.
+katalogTokenRef:
+  name: ""
+  key: token
 
 metrics:
   enabled: true

@@ -10,6 +10,7 @@ mod device;
 mod gnmi;
 mod model;
 mod netbox;
+mod ngrok;
 mod service;
 mod tunnel;
 
@@ -19,3 +20,4 @@ pub use control::Control;
 pub use model::{
     Behaviour, Certificates, Change, DeviceInfo, DeviceSpec, DialOut, PathInfo, Security, Stream, TunnelTls,
 };
+pub use ngrok::NgrokServer;

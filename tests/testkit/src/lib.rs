@@ -7,6 +7,7 @@ mod http;
 mod inventory;
 mod namespace;
 mod process;
+mod relays;
 mod wait;
 
 pub use devices::{Devices, PASSWORD};
@@ -14,4 +15,5 @@ pub use http::{Metrics, http};
 pub use inventory::{Call, Inventory};
 pub use namespace::{Namespace, condition, kubectl};
 pub use process::{Process, free_port};
+pub use relays::Relay;
 pub use wait::{eventually, holds_for, until_equal};

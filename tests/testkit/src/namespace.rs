@@ -8,6 +8,7 @@ use futures::{StreamExt, stream};
 use kube::{
     Api, Client,
     api::{DeleteParams, DynamicObject, ListParams, Patch, PatchParams},
+    config::{KubeConfigOptions, Kubeconfig},
 };
 use serde_json::{Value, json};
 
@@ -58,12 +59,27 @@ impl Namespace {
         Self { name: name.to_owned(), client: Client::try_default().await.unwrap() }
     }
 
+    /// A namespace on another API server. [`Self::kubectl`] does not go there.
+    pub async fn elsewhere(name: &str, kubeconfig: &std::path::Path) -> Self {
+        kubectl(&["--kubeconfig", &kubeconfig.to_string_lossy(), "create", "namespace", name], "").unwrap();
+        let config = kube::Config::from_custom_kubeconfig(
+            Kubeconfig::read_from(kubeconfig).unwrap(),
+            &KubeConfigOptions::default(),
+        )
+        .await;
+        Self { name: name.to_owned(), client: config.unwrap().try_into().unwrap() }
+    }
+
     pub fn kubectl(&self, arguments: &[&str]) -> String {
         kubectl(&[&["--namespace", &self.name], arguments].concat(), "").unwrap()
     }
 
     fn api(&self, kind: Kind) -> Api<DynamicObject> {
-        Api::namespaced_with(self.client.clone(), &self.name, &kind.api_resource())
+        if kind.is_namespaced() {
+            Api::namespaced_with(self.client.clone(), &self.name, &kind.api_resource())
+        } else {
+            Api::all_with(self.client.clone(), &kind.api_resource())
+        }
     }
 
     /// Creates an object, or replaces what an earlier call gave it.

@@ -13,7 +13,7 @@ use crate::schema::{rule, rule_at};
 )]
 pub struct HttpSource {
     /// The address of the first page. No request goes to another scheme, host or port.
-    #[schemars(transform = rule("self.matches('^(?i)https?://')", "must start with http:// or https://"))]
+    #[schemars(transform = rule("self.matches('^(?i)https?://') || self.startsWith('{{')", "must start with http:// or https://"))]
     pub url: String,
     /// The HTTP method.
     #[serde(default)]

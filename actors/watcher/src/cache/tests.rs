@@ -48,7 +48,7 @@ impl Sleeper {
 
 #[test]
 fn a_change_wakes_only_those_it_concerns() {
-    let cache = Cache::new(&BTreeSet::new());
+    let cache = Cache::new(&BTreeSet::new(), &[]);
     let leaf1 = key(Kind::Target, "leaf1");
     let elsewhere = Interest::Selected(Kind::Target, "other".into(), LabelSelector::default());
     let sleepers = [role("leaf"), role("spine"), Interest::Named(leaf1.clone()), elsewhere, Interest::Statuses]
@@ -69,7 +69,7 @@ fn a_change_wakes_only_those_it_concerns() {
 
 #[test]
 fn a_relist_removes_what_vanished_only_when_it_is_complete() {
-    let cache = Cache::new(&["net".into(), "other".into()].into());
+    let cache = Cache::new(&["net".into(), "other".into()].into(), &[]);
     for name in ["kept", "vanished"] {
         cache.observe(&key(Kind::Target, name), Some(&raw(&target(name, "leaf"))));
     }
@@ -86,7 +86,7 @@ fn a_relist_removes_what_vanished_only_when_it_is_complete() {
 
 #[test]
 fn it_is_ready_only_after_every_first_list() {
-    let cache = Cache::new(&BTreeSet::new());
+    let cache = Cache::new(&BTreeSet::new(), &[]);
     let (first, others) = cache.scopes().split_first().unwrap();
     cache.note_failure(first, "forbidden".into());
     for scope in others {
@@ -99,7 +99,7 @@ fn it_is_ready_only_after_every_first_list() {
 
 #[test]
 fn an_undecodable_object_is_kept_with_the_field_that_is_wrong() {
-    let cache = Cache::new(&BTreeSet::new());
+    let cache = Cache::new(&BTreeSet::new(), &[]);
     let broken = json!({"metadata": {"name": "p"}, "spec": {"timeout": "soon"}});
     cache.observe(&key(Kind::TargetProfile, "p"), Some(&raw(&broken)));
     assert_eq!(
@@ -110,7 +110,7 @@ fn an_undecodable_object_is_kept_with_the_field_that_is_wrong() {
 
 #[test]
 fn a_secret_is_fetched_and_held_only_while_something_refers_to_it() {
-    let cache = Cache::new(&BTreeSet::new());
+    let cache = Cache::new(&BTreeSet::new(), &[]);
     let login = key(Kind::Secret, "login");
     let stale = || cache.take_stale(&HashSet::new());
     cache.observe(&login, Some(&secret("1")));

@@ -4237,6 +4237,116 @@ spec:
           spec:
             description: The gNMI Subscribe request to send.
             properties:
+              cross:
+                description: >-
+                  Other objects to read. Free text in this spec may then use them, as in `{{
+                  .cross.db.status.host }}`.
+                items:
+                  description: One read.
+                  properties:
+                    as:
+                      description: The result's key under `.cross`. Unset means `crd`.
+                      type: string
+                    crd:
+                      description: The catalogue entry to read, such as `publicendpoint`.
+                      type: string
+                    labelSelector:
+                      additionalProperties:
+                        type: string
+                      description: Picks the catalogue entry by its labels instead.
+                      type: object
+                    selector:
+                      description: Which of the entry's objects to read.
+                      properties:
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels, whose values may be templates. They replace `name` and `namespace`.
+                          type: object
+                        name:
+                          description: The object's name. It may be a template.
+                          type: string
+                        namespace:
+                          description: The object's namespace. It may be a template. Unset means the reader's own.
+                          type: string
+                      type: object
+                    source:
+                      description: Another operator to read from. Unset means this cluster.
+                      properties:
+                        auth:
+                          description: The bearer token to send.
+                          properties:
+                            secretRef:
+                              description: The Secret key with the token.
+                              properties:
+                                key:
+                                  description: The key that holds the token.
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  type: string
+                                namespace:
+                                  description: Only the catalogue file may name another one than the reader's own.
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            token:
+                              description: >-
+                                The token itself. Only in the catalogue file may it be `$NAME`, from the
+                                operator's environment.
+                              type: string
+                          type: object
+                        cacheFor:
+                          description: >-
+                            How long an answer is used before it is asked for again, 1s at least. Unset
+                            means 30s.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration such as 500ms, 10s or 1m30s, and not negative
+                            rule: >-
+                              self.matches(r'^([+]?0|[+]?(([0-9]+([.][0-9]*)?|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)?$')
+                        endpoint:
+                          description: >-
+                            A whole URL that answers with a JSON object, instead of `host` and `type`. It
+                            may be a template.
+                          type: string
+                        host:
+                          description: The other operator's base URL.
+                          type: string
+                        namespace:
+                          description: The namespace at the other site, instead of the selector's.
+                          type: string
+                        protocol:
+                          description: Another name for `type`.
+                          enum:
+                          - cr
+                          - health
+                          - metrics
+                          - info
+                          - events
+                          type: string
+                        type:
+                          description: What to read there. Unset means `cr`.
+                          enum:
+                          - cr
+                          - health
+                          - metrics
+                          - info
+                          - events
+                          type: string
+                      type: object
+                    strategy:
+                      description: "`first`, the default, or `all`, which gives a list of all that `matchLabels` finds."
+                      enum:
+                      - first
+                      - all
+                      type: string
+                  type: object
+                maxItems: 32
+                type: array
               depth:
                 description: >-
                   How many levels below each path to return, for devices with gNMI's depth
@@ -4345,7 +4455,61 @@ spec:
               message: needs a STREAM mode
               rule: "!has(self.streamSubscriptions) || size(self.streamSubscriptions) == 0 || !has(self.mode) || !(self.mode.upperAscii() in ['ONCE', 'POLL'])"
           status:
-            description: Empty. A problem with this object shows on the Pipelines that use it.
+            description: >-
+              How its templates stand. Other problems with this object show on the Pipelines
+              that use it.
+            properties:
+              conditions:
+                description: "`CrossResolved`, and `CrossStale` while a last value stands in for one that cannot be read."
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
             type: object
         required:
         - spec
@@ -4417,6 +4581,116 @@ spec:
                   - path
                   - secretKeyRef
                   type: object
+                type: array
+              cross:
+                description: >-
+                  Other objects to read. Free text in this spec may then use them, as in `{{
+                  .cross.db.status.host }}`.
+                items:
+                  description: One read.
+                  properties:
+                    as:
+                      description: The result's key under `.cross`. Unset means `crd`.
+                      type: string
+                    crd:
+                      description: The catalogue entry to read, such as `publicendpoint`.
+                      type: string
+                    labelSelector:
+                      additionalProperties:
+                        type: string
+                      description: Picks the catalogue entry by its labels instead.
+                      type: object
+                    selector:
+                      description: Which of the entry's objects to read.
+                      properties:
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels, whose values may be templates. They replace `name` and `namespace`.
+                          type: object
+                        name:
+                          description: The object's name. It may be a template.
+                          type: string
+                        namespace:
+                          description: The object's namespace. It may be a template. Unset means the reader's own.
+                          type: string
+                      type: object
+                    source:
+                      description: Another operator to read from. Unset means this cluster.
+                      properties:
+                        auth:
+                          description: The bearer token to send.
+                          properties:
+                            secretRef:
+                              description: The Secret key with the token.
+                              properties:
+                                key:
+                                  description: The key that holds the token.
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  type: string
+                                namespace:
+                                  description: Only the catalogue file may name another one than the reader's own.
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            token:
+                              description: >-
+                                The token itself. Only in the catalogue file may it be `$NAME`, from the
+                                operator's environment.
+                              type: string
+                          type: object
+                        cacheFor:
+                          description: >-
+                            How long an answer is used before it is asked for again, 1s at least. Unset
+                            means 30s.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration such as 500ms, 10s or 1m30s, and not negative
+                            rule: >-
+                              self.matches(r'^([+]?0|[+]?(([0-9]+([.][0-9]*)?|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)?$')
+                        endpoint:
+                          description: >-
+                            A whole URL that answers with a JSON object, instead of `host` and `type`. It
+                            may be a template.
+                          type: string
+                        host:
+                          description: The other operator's base URL.
+                          type: string
+                        namespace:
+                          description: The namespace at the other site, instead of the selector's.
+                          type: string
+                        protocol:
+                          description: Another name for `type`.
+                          enum:
+                          - cr
+                          - health
+                          - metrics
+                          - info
+                          - events
+                          type: string
+                        type:
+                          description: What to read there. Unset means `cr`.
+                          enum:
+                          - cr
+                          - health
+                          - metrics
+                          - info
+                          - events
+                          type: string
+                      type: object
+                    strategy:
+                      description: "`first`, the default, or `all`, which gives a list of all that `matchLabels` finds."
+                      enum:
+                      - first
+                      - all
+                      type: string
+                  type: object
+                maxItems: 32
                 type: array
               service:
                 description: The Service through which a `prometheus` Output is scraped.
@@ -4506,7 +4780,61 @@ spec:
                 and prometheus_write do
               rule: "!(has(self.serviceRef) || has(self.serviceSelector)) || !(self.type in ['prometheus', 'file', 'tcp', 'udp'])"
           status:
-            description: Empty. A problem with this object shows on the Pipelines that use it.
+            description: >-
+              How its templates stand. Other problems with this object show on the Pipelines
+              that use it.
+            properties:
+              conditions:
+                description: "`CrossResolved`, and `CrossStale` while a last value stands in for one that cannot be read."
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
             type: object
         required:
         - spec
@@ -4579,6 +4907,116 @@ spec:
                   - secretKeyRef
                   type: object
                 type: array
+              cross:
+                description: >-
+                  Other objects to read. Free text in this spec may then use them, as in `{{
+                  .cross.db.status.host }}`.
+                items:
+                  description: One read.
+                  properties:
+                    as:
+                      description: The result's key under `.cross`. Unset means `crd`.
+                      type: string
+                    crd:
+                      description: The catalogue entry to read, such as `publicendpoint`.
+                      type: string
+                    labelSelector:
+                      additionalProperties:
+                        type: string
+                      description: Picks the catalogue entry by its labels instead.
+                      type: object
+                    selector:
+                      description: Which of the entry's objects to read.
+                      properties:
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels, whose values may be templates. They replace `name` and `namespace`.
+                          type: object
+                        name:
+                          description: The object's name. It may be a template.
+                          type: string
+                        namespace:
+                          description: The object's namespace. It may be a template. Unset means the reader's own.
+                          type: string
+                      type: object
+                    source:
+                      description: Another operator to read from. Unset means this cluster.
+                      properties:
+                        auth:
+                          description: The bearer token to send.
+                          properties:
+                            secretRef:
+                              description: The Secret key with the token.
+                              properties:
+                                key:
+                                  description: The key that holds the token.
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  type: string
+                                namespace:
+                                  description: Only the catalogue file may name another one than the reader's own.
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            token:
+                              description: >-
+                                The token itself. Only in the catalogue file may it be `$NAME`, from the
+                                operator's environment.
+                              type: string
+                          type: object
+                        cacheFor:
+                          description: >-
+                            How long an answer is used before it is asked for again, 1s at least. Unset
+                            means 30s.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration such as 500ms, 10s or 1m30s, and not negative
+                            rule: >-
+                              self.matches(r'^([+]?0|[+]?(([0-9]+([.][0-9]*)?|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)?$')
+                        endpoint:
+                          description: >-
+                            A whole URL that answers with a JSON object, instead of `host` and `type`. It
+                            may be a template.
+                          type: string
+                        host:
+                          description: The other operator's base URL.
+                          type: string
+                        namespace:
+                          description: The namespace at the other site, instead of the selector's.
+                          type: string
+                        protocol:
+                          description: Another name for `type`.
+                          enum:
+                          - cr
+                          - health
+                          - metrics
+                          - info
+                          - events
+                          type: string
+                        type:
+                          description: What to read there. Unset means `cr`.
+                          enum:
+                          - cr
+                          - health
+                          - metrics
+                          - info
+                          - events
+                          type: string
+                      type: object
+                    strategy:
+                      description: "`first`, the default, or `all`, which gives a list of all that `matchLabels` finds."
+                      enum:
+                      - first
+                      - all
+                      type: string
+                  type: object
+                maxItems: 32
+                type: array
               type:
                 description: The gNMIc input type. Current gNMIc releases have dropped `stan`.
                 enum:
@@ -4591,7 +5029,61 @@ spec:
             - type
             type: object
           status:
-            description: Empty. A problem with this object shows on the Pipelines that use it.
+            description: >-
+              How its templates stand. Other problems with this object show on the Pipelines
+              that use it.
+            properties:
+              conditions:
+                description: "`CrossResolved`, and `CrossStale` while a last value stands in for one that cannot be read."
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
             type: object
         required:
         - spec
@@ -4637,6 +5129,116 @@ spec:
                 description: The settings of that type, as gNMIc documents them.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              cross:
+                description: >-
+                  Other objects to read. Free text in this spec may then use them, as in `{{
+                  .cross.db.status.host }}`.
+                items:
+                  description: One read.
+                  properties:
+                    as:
+                      description: The result's key under `.cross`. Unset means `crd`.
+                      type: string
+                    crd:
+                      description: The catalogue entry to read, such as `publicendpoint`.
+                      type: string
+                    labelSelector:
+                      additionalProperties:
+                        type: string
+                      description: Picks the catalogue entry by its labels instead.
+                      type: object
+                    selector:
+                      description: Which of the entry's objects to read.
+                      properties:
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels, whose values may be templates. They replace `name` and `namespace`.
+                          type: object
+                        name:
+                          description: The object's name. It may be a template.
+                          type: string
+                        namespace:
+                          description: The object's namespace. It may be a template. Unset means the reader's own.
+                          type: string
+                      type: object
+                    source:
+                      description: Another operator to read from. Unset means this cluster.
+                      properties:
+                        auth:
+                          description: The bearer token to send.
+                          properties:
+                            secretRef:
+                              description: The Secret key with the token.
+                              properties:
+                                key:
+                                  description: The key that holds the token.
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  type: string
+                                namespace:
+                                  description: Only the catalogue file may name another one than the reader's own.
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            token:
+                              description: >-
+                                The token itself. Only in the catalogue file may it be `$NAME`, from the
+                                operator's environment.
+                              type: string
+                          type: object
+                        cacheFor:
+                          description: >-
+                            How long an answer is used before it is asked for again, 1s at least. Unset
+                            means 30s.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration such as 500ms, 10s or 1m30s, and not negative
+                            rule: >-
+                              self.matches(r'^([+]?0|[+]?(([0-9]+([.][0-9]*)?|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)?$')
+                        endpoint:
+                          description: >-
+                            A whole URL that answers with a JSON object, instead of `host` and `type`. It
+                            may be a template.
+                          type: string
+                        host:
+                          description: The other operator's base URL.
+                          type: string
+                        namespace:
+                          description: The namespace at the other site, instead of the selector's.
+                          type: string
+                        protocol:
+                          description: Another name for `type`.
+                          enum:
+                          - cr
+                          - health
+                          - metrics
+                          - info
+                          - events
+                          type: string
+                        type:
+                          description: What to read there. Unset means `cr`.
+                          enum:
+                          - cr
+                          - health
+                          - metrics
+                          - info
+                          - events
+                          type: string
+                      type: object
+                    strategy:
+                      description: "`first`, the default, or `all`, which gives a list of all that `matchLabels` finds."
+                      enum:
+                      - first
+                      - all
+                      type: string
+                  type: object
+                maxItems: 32
+                type: array
               type:
                 description: >-
                   The gNMIc processor type. Collectors load no plugins, so `event-plugin` is held
@@ -4673,7 +5275,61 @@ spec:
             - type
             type: object
           status:
-            description: Empty. A problem with this object shows on the Pipelines that use it.
+            description: >-
+              How its templates stand. Other problems with this object show on the Pipelines
+              that use it.
+            properties:
+              conditions:
+                description: "`CrossResolved`, and `CrossStale` while a last value stands in for one that cannot be read."
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
             type: object
         required:
         - spec
@@ -4872,6 +5528,116 @@ spec:
           spec:
             description: Where the devices come from, and how they become Targets.
             properties:
+              cross:
+                description: >-
+                  Other objects to read. Free text in this spec may then use them, as in `{{
+                  .cross.db.status.host }}`.
+                items:
+                  description: One read.
+                  properties:
+                    as:
+                      description: The result's key under `.cross`. Unset means `crd`.
+                      type: string
+                    crd:
+                      description: The catalogue entry to read, such as `publicendpoint`.
+                      type: string
+                    labelSelector:
+                      additionalProperties:
+                        type: string
+                      description: Picks the catalogue entry by its labels instead.
+                      type: object
+                    selector:
+                      description: Which of the entry's objects to read.
+                      properties:
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels, whose values may be templates. They replace `name` and `namespace`.
+                          type: object
+                        name:
+                          description: The object's name. It may be a template.
+                          type: string
+                        namespace:
+                          description: The object's namespace. It may be a template. Unset means the reader's own.
+                          type: string
+                      type: object
+                    source:
+                      description: Another operator to read from. Unset means this cluster.
+                      properties:
+                        auth:
+                          description: The bearer token to send.
+                          properties:
+                            secretRef:
+                              description: The Secret key with the token.
+                              properties:
+                                key:
+                                  description: The key that holds the token.
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  type: string
+                                namespace:
+                                  description: Only the catalogue file may name another one than the reader's own.
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            token:
+                              description: >-
+                                The token itself. Only in the catalogue file may it be `$NAME`, from the
+                                operator's environment.
+                              type: string
+                          type: object
+                        cacheFor:
+                          description: >-
+                            How long an answer is used before it is asked for again, 1s at least. Unset
+                            means 30s.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration such as 500ms, 10s or 1m30s, and not negative
+                            rule: >-
+                              self.matches(r'^([+]?0|[+]?(([0-9]+([.][0-9]*)?|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)?$')
+                        endpoint:
+                          description: >-
+                            A whole URL that answers with a JSON object, instead of `host` and `type`. It
+                            may be a template.
+                          type: string
+                        host:
+                          description: The other operator's base URL.
+                          type: string
+                        namespace:
+                          description: The namespace at the other site, instead of the selector's.
+                          type: string
+                        protocol:
+                          description: Another name for `type`.
+                          enum:
+                          - cr
+                          - health
+                          - metrics
+                          - info
+                          - events
+                          type: string
+                        type:
+                          description: What to read there. Unset means `cr`.
+                          enum:
+                          - cr
+                          - health
+                          - metrics
+                          - info
+                          - events
+                          type: string
+                      type: object
+                    strategy:
+                      description: "`first`, the default, or `all`, which gives a list of all that `matchLabels` finds."
+                      enum:
+                      - first
+                      - all
+                      type: string
+                  type: object
+                maxItems: 32
+                type: array
               interval:
                 default: 5m
                 description: The time from a successful run to the next.
@@ -5161,7 +5927,7 @@ spec:
                         type: string
                         x-kubernetes-validations:
                         - message: must start with http:// or https://
-                          rule: self.matches('^(?i)https?://')
+                          rule: self.matches('^(?i)https?://') || self.startsWith('{{')
                     required:
                     - url
                     type: object
@@ -5567,6 +6333,11 @@ spec:
               sourceDigest:
                 description: A hash of the devices that the inventory last gave.
                 type: string
+              webhookURL:
+                description: >-
+                  The webhook's whole public address, while a PublicEndpoint leads to the
+                  operator's API Service.
+                type: string
             type: object
         required:
         - spec
@@ -5577,6 +6348,178 @@ spec:
             metadata.name must have at most 63 characters, since it becomes a label of each
             Target
           rule: size(self.metadata.name) <= 63
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: publicendpoints.agentprimitives.authzed.com
+spec:
+  group: agentprimitives.authzed.com
+  names:
+    categories:
+    - gnmic
+    kind: PublicEndpoint
+    plural: publicendpoints
+    shortNames:
+    - pubep
+    singular: publicendpoint
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.url
+      name: URL
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A tunnel by which the public Internet reaches a Service of this cluster.
+        properties:
+          spec:
+            description: The tunnel to keep open.
+            properties:
+              authTokenRef:
+                description: The Secret key with the provider's token.
+                properties:
+                  key:
+                    description: The key that holds the token.
+                    type: string
+                  name:
+                    description: The Secret's name.
+                    type: string
+                  namespace:
+                    description: The Secret's namespace.
+                    type: string
+                required:
+                - key
+                - name
+                - namespace
+                type: object
+              localURL:
+                description: >-
+                  Where the target is reached while no tunnel is up, with scheme and port, such
+                  as the address of a port-forward. The cluster cannot know it, so it has no default.
+                minLength: 1
+                type: string
+              provider:
+                description: "The tunnel provider: `ngrok` or `bore`."
+                minLength: 1
+                type: string
+              reservedDomain:
+                description: >-
+                  A host name that is reserved with the provider. Without one, the address may
+                  change whenever the tunnel is opened.
+                type: string
+              target:
+                description: The Service to which the tunnel leads.
+                properties:
+                  namespace:
+                    description: The Service's namespace, which also gets the ConfigMap `<name>-url`.
+                    type: string
+                  port:
+                    description: The Service's port.
+                    format: int32
+                    type: integer
+                  service:
+                    description: The Service's name.
+                    type: string
+                required:
+                - namespace
+                - port
+                - service
+                type: object
+            required:
+            - authTokenRef
+            - localURL
+            - provider
+            - target
+            type: object
+          status:
+            description: Where the cluster can be reached.
+            properties:
+              conditions:
+                description: "`Ready`, and `URLPublished` while the ConfigMap cannot be written."
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              configMapNamespace:
+                description: The namespace in which the ConfigMap `<name>-url` was last written.
+                type: string
+              observedAt:
+                description: When `url`, `phase` or the `Ready` condition last changed.
+                format: date-time
+                type: string
+              phase:
+                description: "`Pending`, `Ready` or `Failed`."
+                type: string
+              url:
+                description: The public address, while the tunnel is Ready.
+                type: string
+            type: object
+        required:
+        - spec
+        title: PublicEndpoint
+        type: object
+        x-kubernetes-validations:
+        - message: >-
+            metadata.name must have at most 249 characters, since a ConfigMap is named
+            after it
+          rule: size(self.metadata.name) <= 249
     served: true
     storage: true
     subresources:

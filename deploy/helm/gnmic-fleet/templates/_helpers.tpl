@@ -28,3 +28,13 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- define "fleet.image" -}}
 {{ required "image.repository: set it to where you pushed the image that `make image` builds" .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
 {{- end }}
+
+{{/* For a catalogue entry's apiTypes. */}}
+{{- define "fleet.watchRule" -}}
+{{- if not (contains "." (default "" .group)) }}
+{{- fail "katalog.crds: apiTypes.group must be that of a custom resource" }}
+{{- end -}}
+- apiGroups: [{{ quote .group }}]
+  resources: [{{ quote .plural }}]
+  verbs: [list, watch]
+{{- end }}

@@ -19,9 +19,12 @@ spec:
   template:
     metadata:
       labels: {{- include "fleet.labels" . | nindent 8 }}
-      {{- with .Values.podAnnotations }}
-      annotations: {{- toYaml . | nindent 8 }}
-      {{- end }}
+      annotations:
+        # The operator reads these files at start.
+        checksum/settings: {{ list .Values.katalog .Values.tunnelProviders | toJson | sha256sum }}
+        {{- with .Values.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
     spec:
       serviceAccountName: {{ include "fleet.serviceAccount" . }}
       securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
@@ -49,9 +52,31 @@ spec:
             {{- with .Values.watchNamespaces }}
             - --watch-namespaces={{ join "," . }}
             {{- end }}
+            - --katalog=/etc/gnmic-fleet/katalog.yaml
+            - --api-service={{ .Release.Namespace }}/{{ include "fleet.fullname" . }}-api
+            {{- if .Values.katalogTokenRef.name }}
+            - --katalog-token-file=/etc/gnmic-fleet/katalog-token
+            {{- end }}
+            {{- with .Values.tunnelProviders.bore.server }}
+            - {{ printf "--bore-server=%s" . | quote }}
+            {{- end }}
+            {{- with .Values.tunnelProviders.ngrok.server }}
+            - {{ printf "--ngrok-server=%s" . | quote }}
+            {{- end }}
+            {{- if .Values.tunnelProviders.ngrok.ca }}
+            - --ngrok-ca-file=/etc/gnmic-fleet/ngrok-ca.crt
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
+          env:
+            - name: POD_IP
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          volumeMounts:
+            - {name: settings, mountPath: /etc/gnmic-fleet, readOnly: true}
           ports:
             - name: probes
               containerPort: 8081
@@ -73,3 +98,16 @@ spec:
             timeoutSeconds: 5
           resources: {{- toYaml .Values.resources | nindent 12 }}
           securityContext: {{- toYaml .Values.securityContext | nindent 12 }}
+      volumes:
+        - name: settings
+          projected:
+            sources:
+              - configMap: {name: {{ include "fleet.fullname" . }}}
+              {{- with .Values.katalogTokenRef }}
+              {{- if .name }}
+              - secret:
+                  name: {{ quote .name }}
+                  optional: true
+                  items: [{key: {{ quote .key }}, path: katalog-token}]
+              {{- end }}
+              {{- end }}

@@ -34,11 +34,13 @@ rules:
     resources: [targetsources]
     verbs: [list, watch, patch]
   - apiGroups: [operator.gnmic.dev]
-    resources: [clusters/status, pipelines/status, targets/status, targetsources/status, tunneltargetpolicies/status]
+    resources:
+      [clusters/status, pipelines/status, targets/status, targetsources/status, tunneltargetpolicies/status,
+       subscriptions/status, outputs/status, inputs/status, processors/status]
     verbs: [patch]
   # Some clusters demand this of whoever sets blockOwnerDeletion.
   - apiGroups: [operator.gnmic.dev]
-    resources: [clusters/finalizers, targetsources/finalizers]
+    resources: [clusters/finalizers, targetsources/finalizers, subscriptions/finalizers, outputs/finalizers, inputs/finalizers, processors/finalizers]
     verbs: [update]
   - apiGroups: [apps]
     resources: [statefulsets]
@@ -72,6 +74,15 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
+  # For /katalog.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
+  {{- range $.Values.katalog.crds }}
+  {{- if and . .apiTypes (ne (toString .namespaced) "false") }}
+  {{- include "fleet.watchRule" .apiTypes | nindent 2 }}
+  {{- end }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $scope }}Binding
@@ -84,6 +95,46 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $scope }}, name: {{ $name }}-manager}
 subjects:
   - {kind: ServiceAccount, name: {{ include "fleet.serviceAccount" $ }}, namespace: {{ $.Release.Namespace }}}
+{{- end }}
+{{- /* Cluster-scoped kinds. With watchNamespaces, only those that were asked for. */}}
+{{- $endpoints := or (empty .Values.watchNamespaces) .Values.publicEndpoint.enabled }}
+{{- $foreign := list }}
+{{- range .Values.katalog.crds }}
+{{- if and . .apiTypes (eq (toString .namespaced) "false") }}
+{{- $foreign = append $foreign .apiTypes }}
+{{- end }}
+{{- end }}
+{{- if or $endpoints $foreign }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-cluster-scoped
+  labels: {{- include "fleet.labels" . | nindent 4 }}
+rules:
+  {{- if $endpoints }}
+  - apiGroups: [agentprimitives.authzed.com]
+    resources: [publicendpoints]
+    verbs: [list, watch]
+  - apiGroups: [agentprimitives.authzed.com]
+    resources: [publicendpoints/status]
+    verbs: [patch]
+  - apiGroups: [agentprimitives.authzed.com]
+    resources: [publicendpoints/finalizers]
+    verbs: [update]
+  {{- end }}
+  {{- range $foreign }}
+  {{- include "fleet.watchRule" . | nindent 2 }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}-cluster-scoped
+  labels: {{- include "fleet.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}-cluster-scoped}
+subjects:
+  - {kind: ServiceAccount, name: {{ include "fleet.serviceAccount" . }}, namespace: {{ .Release.Namespace }}}
 {{- end }}
 {{- if .Values.leaderElection.enabled }}
 ---

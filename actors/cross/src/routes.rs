@@ -1,0 +1,102 @@
+//! `/katalog`: who may ask, and which replica answers.
+
+mod answers;
+
+use std::{net::SocketAddr, path::PathBuf, sync::Arc};
+
+use axum::{
+    Json, Router,
+    extract::{Request, State},
+    http::{
+        StatusCode,
+        header::{AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE},
+    },
+    middleware::{self, Next},
+    response::{IntoResponse, Response},
+};
+use fleet_resources::text::single_line;
+use fleet_supervision::Supervisor;
+use fleet_watcher::Cache;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+use tokio::sync::watch;
+
+use crate::Catalogue;
+
+/// Keeps two replicas that each think the other leads from passing a call to and fro.
+const FORWARDED: &str = "x-gnmic-fleet-forwarded";
+
+pub struct Katalog {
+    pub catalogue: Arc<Catalogue>,
+    pub cache: Cache,
+    pub supervisor: Supervisor,
+    pub kubernetes: kube::Client,
+    /// Read for each call, so that a new token needs no restart.
+    pub token_file: Option<PathBuf>,
+    /// The identity of the leader, while that is another replica.
+    pub leader: watch::Receiver<Option<String>>,
+}
+
+/// An identity for the Lease that also tells standbys where to forward.
+pub fn with_address(identity: &str, address: Option<SocketAddr>) -> String {
+    address.map_or(identity.to_owned(), |address| format!("{identity}@{address}"))
+}
+
+fn error(status: StatusCode, message: &str) -> Response {
+    (status, Json(json!({"error": message}))).into_response()
+}
+
+impl Katalog {
+    pub fn routes(self) -> reqwest::Result<Router> {
+        let (katalog, client) = (Arc::new(self), crate::remote::client().no_proxy().tls_certs_only([]).build()?);
+        let guard = middleware::from_fn_with_state((Arc::clone(&katalog), client), guard);
+        Ok(answers::routes().route_layer(guard).with_state(katalog))
+    }
+}
+
+async fn guard(
+    State((katalog, client)): State<(Arc<Katalog>, reqwest::Client)>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let file = match &katalog.token_file {
+        Some(file) => tokio::fs::read(file).await.unwrap_or_default(),
+        None => Vec::new(),
+    };
+    let Some(token) = single_line(&file).filter(|token| !token.is_empty()) else {
+        return (
+            StatusCode::NOT_FOUND,
+            Json(json!({"error": "/katalog is off, since it has no token", "entries": []})),
+        )
+            .into_response();
+    };
+    let offered = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let offered =
+        offered.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |(_, token)| token.trim());
+    // Digests, so that not even the token's length shows in the time taken.
+    if !bool::from(Sha256::digest(offered).as_slice().ct_eq(Sha256::digest(token).as_slice())) {
+        return ([(WWW_AUTHENTICATE, "Bearer")], error(StatusCode::UNAUTHORIZED, "unauthorized")).into_response();
+    }
+    let leader = katalog.leader.borrow().clone();
+    match leader {
+        _ if katalog.cache.readiness().is_err() => error(StatusCode::SERVICE_UNAVAILABLE, "the operator is starting"),
+        None => next.run(request).await,
+        Some(leader) => {
+            let address = leader.rsplit_once('@').and_then(|(_, address)| address.parse::<SocketAddr>().ok());
+            let address = address.filter(|_| !request.headers().contains_key(FORWARDED));
+            let url =
+                address.zip(request.uri().path_and_query()).map(|(address, path)| format!("http://{address}{path}"));
+            let answer = async {
+                let response = client.get(url?).bearer_auth(token).header(FORWARDED, "1").send().await.ok()?;
+                Some(
+                    (response.status(), [(CONTENT_TYPE, "application/json")], response.bytes().await.ok()?)
+                        .into_response(),
+                )
+            };
+            answer.await.unwrap_or_else(|| {
+                error(StatusCode::SERVICE_UNAVAILABLE, "this replica stands by, and cannot reach the leader")
+            })
+        }
+    }
+}
