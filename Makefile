@@ -6,7 +6,7 @@ SHELL := bash
 
 IMAGE ?= gnmic-fleet:0.1.0
 CRDS := deploy/helm/gnmic-fleet/files/crds.yaml
-SCRIPTS = $(shell grep -rlE '^\#!/usr/bin/env bash|^\# shellcheck shell' .ci tests/lab)
+SCRIPTS = $(shell grep -rlE '^\#!/usr/bin/env bash|^\# shellcheck shell' .ci deploy tests/deploy tests/lab)
 # With the tests, this is the very build that `make test` needs.
 BUILD := cargo build --locked --workspace --bins --tests
 OPERATOR := $${CARGO_TARGET_DIR:-target}/debug/gnmic-fleet
@@ -23,12 +23,15 @@ demo: ## Run the operator, collectors and simulated devices in a local cluster (
 demo-down: ## Stop the demo's cluster
 	@tests/lab/lab down
 
-test: ## Run all tests: unit, collector, API server and end to end (Linux, root)
+test: ## Run all tests: packaging, unit, collector, API server and end to end (Linux, root)
 	@tests/lab/install sinks
+	tests/deploy/check
 	cargo test --locked --workspace
 	tests/lab/run-suites
 
-lint: ## Check formatting, clippy, scripts, Go helpers and generated files
+lint: ## Check formatting, clippy, scripts, Go helpers, chart, workflows and generated files
+	@tests/lab/install lint
+	tests/deploy/lint
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 	@# --all-targets leaves out the suites that need the lab, and overrides --test.
@@ -41,7 +44,9 @@ lint: ## Check formatting, clippy, scripts, Go helpers and generated files
 bench: ## Measure parsing and mapping of inventories
 	cargo bench --locked --bench mapping
 
-generate: ## Write the CRDs from the Rust types
+generate: ## Write the CRDs from the Rust types, and the plain manifests from the chart
+	@tests/lab/install lint
+	deploy/kustomize/generate
 	$(BUILD)
 	$(OPERATOR) crds >$(CRDS)
 

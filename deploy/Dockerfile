@@ -1,9 +1,15 @@
+# Both stages are Debian 12, so that the binary finds the glibc that it was linked with.
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo build --release --locked --bin gnmic-fleet
+RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/source/target \
+    cargo build --release --locked --bin gnmic-fleet && cp target/release/gnmic-fleet /gnmic-fleet
 
+# glibc, libgcc and CA certificates, and no shell.
 FROM gcr.io/distroless/cc-debian12:nonroot
-COPY --from=build /source/target/release/gnmic-fleet /gnmic-fleet
+LABEL org.opencontainers.image.title=gnmic-fleet org.opencontainers.image.licenses=Apache-2.0
+COPY --from=build /gnmic-fleet /gnmic-fleet
+# By number, so that the kubelet can check runAsNonRoot.
 USER 65532:65532
+EXPOSE 8080 8081 8082
 ENTRYPOINT ["/gnmic-fleet"]

@@ -9,13 +9,23 @@ imagePullSecrets: []
 nameOverride: ""
 fullnameOverride: ""
 
-# More than one needs leader election. The others stand by.
+# More than one needs leader election. The others stand by, and a PodDisruptionBudget keeps all but one up.
 replicaCount: 1
 leaderElection:
   enabled: true
 
 # The namespaces to serve. Empty means all.
 watchNamespaces: []
+
+# The cluster's DNS domain. Empty means that of the pod's /etc/resolv.conf.
+clusterDomain: ""
+
+# go-operator takes over the Go operator's objects, and gives manifests its defaults.
+compat: ""
+goOperator:
+  # A kubernetes.io/tls Secret in the release's namespace with the Go operator's client certificate, for the
+  # collectors that it started with api.tls. Needs compat.
+  clientCertSecret: ""
 
 # Kubernetes API calls. Status writes and discovery each have another budget of the same size.
 kubeApi:
@@ -75,9 +85,39 @@ katalogTokenRef:
   name: ""
   key: token
 
+# /metrics and the status page.
 metrics:
   enabled: true
   port: 8080
+  # For each of these three, an empty namespace means the release's, and labels are for whatever selects the object.
+  serviceMonitor:
+    enabled: false
+    namespace: ""
+    labels: {}
+    interval: 30s
+    scrapeTimeout: 10s
+  # The alert rules.
+  prometheusRule:
+    enabled: false
+    namespace: ""
+    labels: {}
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    namespace: ""
+    labels:
+      grafana_dashboard: "1"
+
+# The operator answers probes on port 8081.
+health:
+  livenessProbe:
+    httpGet: {path: /healthz, port: probes}
+    periodSeconds: 10
+    timeoutSeconds: 5
+  readinessProbe:
+    httpGet: {path: /readyz, port: probes}
+    periodSeconds: 2
+    timeoutSeconds: 5
 
 serviceAccount:
   create: true
@@ -108,3 +148,8 @@ podAnnotations: {}
 nodeSelector: {}
 tolerations: []
 affinity: {}
+# Empty means that several replicas prefer different nodes.
+topologySpreadConstraints: []
+priorityClassName: ""
+
+# The Go chart's webhook, certManager and discovery are accepted, and have no effect.

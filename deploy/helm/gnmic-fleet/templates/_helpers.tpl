@@ -38,3 +38,11 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
   resources: [{{ quote .plural }}]
   verbs: [list, watch]
 {{- end }}
+
+{{/* For a list of the root and one of the blocks under `metrics`. */}}
+{{- define "fleet.monitoringMetadata" -}}
+{{- $root := first . }}
+{{- $block := last . -}}
+namespace: {{ $block.namespace | default $root.Release.Namespace | quote }}
+labels: {{- merge (dict) ($block.labels | default dict) (include "fleet.labels" $root | fromYaml) | toYaml | nindent 2 }}
+{{- end }}

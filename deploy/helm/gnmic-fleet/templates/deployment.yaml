@@ -1,6 +1,9 @@
 {{- if and (gt (int .Values.replicaCount) 1) (not .Values.leaderElection.enabled) }}
 {{- fail "replicaCount above 1 needs leaderElection.enabled" }}
 {{- end }}
+{{- if and .Values.goOperator.clientCertSecret (not .Values.compat) }}
+{{- fail "goOperator.clientCertSecret needs compat: go-operator" }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -28,12 +31,25 @@ spec:
     spec:
       serviceAccountName: {{ include "fleet.serviceAccount" . }}
       securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
-      {{- with pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "affinity" }}
+      {{- with pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
       {{- range $field, $value := . }}
       {{- if $value }}
       {{ $field }}: {{- toYaml $value | nindent 8 }}
       {{- end }}
       {{- end }}
+      {{- end }}
+      {{- if and (gt (int .Values.replicaCount) 1) (not .Values.topologySpreadConstraints) }}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "fleet.selector" . | nindent 14 }}
+          # So that the pods that a rollout replaces do not count.
+          matchLabelKeys: [pod-template-hash]
+      {{- end }}
+      {{- with .Values.priorityClassName }}
+      priorityClassName: {{ quote . }}
       {{- end }}
       containers:
         - name: manager
@@ -46,11 +62,17 @@ spec:
             - --api-bind-address={{ with int .Values.api.port }}:{{ . }}{{ else }}0{{ end }}
             - --kube-api-qps={{ .Values.kubeApi.qps }}
             - --kube-api-burst={{ int .Values.kubeApi.burst }}
-            - --relay-image={{ include "fleet.image" . }}
+            - --relay-image=$(OPERATOR_IMAGE)
             - --log-format={{ .Values.log.format }}
             - --log-level={{ .Values.log.level }}
             {{- with .Values.watchNamespaces }}
             - --watch-namespaces={{ join "," . }}
+            {{- end }}
+            {{- with .Values.clusterDomain }}
+            - {{ printf "--cluster-domain=%s" . | quote }}
+            {{- end }}
+            {{- with .Values.compat }}
+            - --compat={{ . }}
             {{- end }}
             - --katalog=/etc/gnmic-fleet/katalog.yaml
             - --api-service={{ .Release.Namespace }}/{{ include "fleet.fullname" . }}-api
@@ -72,6 +94,15 @@ spec:
           env:
             - name: POD_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            # A value of its own, which kustomize can replace along with the image.
+            - name: OPERATOR_IMAGE
+              value: {{ include "fleet.image" . | quote }}
+            {{- if .Values.goOperator.clientCertSecret }}
+            - name: GNMIC_TLS_CERT
+              value: /etc/gnmic-fleet/go-operator/tls.crt
+            - name: GNMIC_TLS_KEY
+              value: /etc/gnmic-fleet/go-operator/tls.key
+            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -88,14 +119,11 @@ spec:
             - name: metrics
               containerPort: {{ .Values.metrics.port }}
             {{- end }}
-          livenessProbe:
-            httpGet: {path: /healthz, port: probes}
-            periodSeconds: 10
-            timeoutSeconds: 5
-          readinessProbe:
-            httpGet: {path: /readyz, port: probes}
-            periodSeconds: 2
-            timeoutSeconds: 5
+          {{- range $probe, $settings := .Values.health }}
+          {{- with $settings }}
+          {{ $probe }}: {{- toYaml . | nindent 12 }}
+          {{- end }}
+          {{- end }}
           resources: {{- toYaml .Values.resources | nindent 12 }}
           securityContext: {{- toYaml .Values.securityContext | nindent 12 }}
       volumes:
@@ -110,4 +138,13 @@ spec:
                   optional: true
                   items: [{key: {{ quote .key }}, path: katalog-token}]
               {{- end }}
+              {{- end }}
+              {{- with .Values.goOperator.clientCertSecret }}
+              - secret:
+                  name: {{ quote . }}
+                  # It goes with the Go operator, and this pod must still start then.
+                  optional: true
+                  items:
+                    - {key: tls.crt, path: go-operator/tls.crt}
+                    - {key: tls.key, path: go-operator/tls.key}
               {{- end }}

@@ -5,6 +5,7 @@ metadata:
   name: {{ include "fleet.fullname" . }}-metrics
   namespace: {{ .Release.Namespace }}
   labels: {{- include "fleet.labels" . | nindent 4 }}
+    app.kubernetes.io/component: metrics
 spec:
   selector: {{- include "fleet.selector" . | nindent 4 }}
   ports:

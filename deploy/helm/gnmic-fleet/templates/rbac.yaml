@@ -24,8 +24,12 @@ metadata:
   labels: {{- include "fleet.labels" $ | nindent 4 }}
 rules:
   - apiGroups: [operator.gnmic.dev]
-    resources: [clusters, pipelines, targetprofiles, subscriptions, outputs, inputs, processors, tunneltargetpolicies]
+    resources: [pipelines, targetprofiles, subscriptions, outputs, inputs, processors, tunneltargetpolicies]
     verbs: [list, watch]
+  # Patching removes the Go operator's finalizer.
+  - apiGroups: [operator.gnmic.dev]
+    resources: [clusters]
+    verbs: [list, watch, patch]
   - apiGroups: [operator.gnmic.dev]
     resources: [targets]
     verbs: [list, watch, create, patch, delete]
@@ -44,7 +48,7 @@ rules:
     verbs: [update]
   - apiGroups: [apps]
     resources: [statefulsets]
-    verbs: [list, watch, create, patch]
+    verbs: [get, list, watch, create, patch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch, create, patch]
@@ -74,10 +78,12 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
+  {{- if $.Values.katalogTokenRef.name }}
   # For /katalog.
   - apiGroups: [""]
     resources: [events]
     verbs: [list]
+  {{- end }}
   {{- range $.Values.katalog.crds }}
   {{- if and . .apiTypes (ne (toString .namespaced) "false") }}
   {{- include "fleet.watchRule" .apiTypes | nindent 2 }}
@@ -133,6 +139,30 @@ metadata:
   name: {{ $name }}-cluster-scoped
   labels: {{- include "fleet.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}-cluster-scoped}
+subjects:
+  - {kind: ServiceAccount, name: {{ include "fleet.serviceAccount" . }}, namespace: {{ .Release.Namespace }}}
+{{- end }}
+{{- /* The Events of a cluster-scoped object go to the namespace `default`. */}}
+{{- if and .Values.publicEndpoint.enabled .Values.watchNamespaces (not (has "default" .Values.watchNamespaces)) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}-events
+  namespace: default
+  labels: {{- include "fleet.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}-events
+  namespace: default
+  labels: {{- include "fleet.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}-events}
 subjects:
   - {kind: ServiceAccount, name: {{ include "fleet.serviceAccount" . }}, namespace: {{ .Release.Namespace }}}
 {{- end }}

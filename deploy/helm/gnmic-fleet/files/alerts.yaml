@@ -1,0 +1,62 @@
+# Every rule drops the labels of the operator's replica, so that an alert outlasts a change of leader.
+groups:
+  - name: gnmic-fleet
+    rules:
+      - alert: GnmicFleetTargetsSilent
+        expr: |
+          max by (namespace, cluster) (gnmic_operator_cluster_targets{state="assigned"})
+            - max by (namespace, cluster) (gnmic_operator_cluster_targets{state="streaming"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Cluster {{ $labels.namespace }}/{{ $labels.cluster }} has silent Targets: {{ $value }}"
+          description: "Find them with `gnmic-fleet status -n {{ $labels.namespace }}`, then ask `gnmic-fleet explain`."
+
+      - alert: GnmicFleetCapacityExhausted
+        expr: |
+          max by (namespace, cluster) (gnmic_operator_cluster_targets{state="expected"})
+            - max by (namespace, cluster) (gnmic_operator_cluster_targets{state="assigned"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Cluster {{ $labels.namespace }}/{{ $labels.cluster }} has Targets without a pod: {{ $value }}"
+          description: "Check that its pods are ready, then raise `replicas` or `targetDistribution.podCapacity`."
+
+      # A source that never succeeded has no timestamp, and counts from 0. A suspended one has no interval.
+      - alert: GnmicFleetSourceStale
+        expr: |
+          time() - (
+            max by (namespace, name) (gnmic_operator_targetsource_last_success_timestamp_seconds)
+              or 0 * max by (namespace, name) (gnmic_operator_targetsource_interval_seconds)
+          ) > 3 * max by (namespace, name) (gnmic_operator_targetsource_interval_seconds)
+          unless on (namespace, name) gnmic_operator_targetsource_held == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "TargetSource {{ $labels.namespace }}/{{ $labels.name }} is out of step with its inventory"
+          description: "Its Targets stay as they were. The `Ready` condition says why."
+
+      - alert: GnmicFleetSourceHeld
+        expr: max by (namespace, name) (gnmic_operator_targetsource_held) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "TargetSource {{ $labels.namespace }}/{{ $labels.name }} holds back deletions"
+          description: "Read `status.heldPrune`, then mend the inventory or approve the deletions."
+
+      - alert: GnmicFleetActorCrashLooping
+        expr: sum by (kind, namespace, name) (increase(gnmic_operator_actor_restarts_total[10m])) >= 5
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The actor {{ $labels.kind }}{{ with $labels.name }} {{ $labels.namespace }}/{{ . }}{{ end }} keeps crashing"
+          description: "This is a bug in the operator, whose log has the panic."
+
+      # The first half tells installations apart. The second is for when none can be scraped.
+      - alert: GnmicFleetNoLeader
+        expr: max by (namespace, job) (gnmic_operator_leader) == 0 or absent(gnmic_operator_leader)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "No replica of gnmic-fleet leads"
+          description: "Collectors go on streaming, but nothing is changed, healed or reported. Check the operator's pods."

@@ -1,0 +1,1 @@
+../helm/gnmic-fleet/files/alerts.yaml

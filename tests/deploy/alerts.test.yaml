@@ -1,0 +1,121 @@
+# For `promtool test rules`. The clock starts at 0, and series have one sample a minute.
+rule_files: [../../deploy/monitoring/alerts.yaml]
+tests:
+  - name: silent Targets and a full Cluster are told apart, and a short gap is neither
+    interval: 1m
+    input_series:
+      - {series: 'gnmic_operator_cluster_targets{namespace="net",cluster="silent",state="expected"}', values: 10+0x20}
+      - {series: 'gnmic_operator_cluster_targets{namespace="net",cluster="silent",state="assigned"}', values: 10+0x20}
+      - {series: 'gnmic_operator_cluster_targets{namespace="net",cluster="silent",state="streaming"}', values: 7+0x20}
+      - {series: 'gnmic_operator_cluster_targets{namespace="net",cluster="full",state="expected"}', values: 12+0x20}
+      - {series: 'gnmic_operator_cluster_targets{namespace="net",cluster="full",state="assigned"}', values: 10+0x20}
+      - {series: 'gnmic_operator_cluster_targets{namespace="net",cluster="full",state="streaming"}', values: 10+0x20}
+      - {series: 'gnmic_operator_cluster_targets{namespace="net",cluster="well",state="expected"}', values: 10+0x20}
+      - {series: 'gnmic_operator_cluster_targets{namespace="net",cluster="well",state="assigned"}', values: 10+0x9 5+0x10}
+      - {series: 'gnmic_operator_cluster_targets{namespace="net",cluster="well",state="streaming"}', values: 10+0x9 0+0x10}
+    alert_rule_test:
+      - {alertname: GnmicFleetTargetsSilent, eval_time: 9m}
+      - {alertname: GnmicFleetCapacityExhausted, eval_time: 9m}
+      - alertname: GnmicFleetTargetsSilent
+        eval_time: 15m
+        exp_alerts: &silent
+          - exp_labels: {severity: warning, namespace: net, cluster: silent}
+            exp_annotations:
+              summary: "Cluster net/silent has silent Targets: 3"
+              description: "Find them with `gnmic-fleet status -n net`, then ask `gnmic-fleet explain`."
+      - alertname: GnmicFleetCapacityExhausted
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: net, cluster: full}
+            exp_annotations:
+              summary: "Cluster net/full has Targets without a pod: 2"
+              description: "Check that its pods are ready, then raise `replicas` or `targetDistribution.podCapacity`."
+
+  - name: an alert outlasts a change of leader
+    interval: 1m
+    input_series:
+      - {series: 'gnmic_operator_cluster_targets{pod="a",namespace="net",cluster="silent",state="assigned"}', values: 10+0x5 stale}
+      - {series: 'gnmic_operator_cluster_targets{pod="a",namespace="net",cluster="silent",state="streaming"}', values: 7+0x5 stale}
+      - {series: 'gnmic_operator_cluster_targets{pod="b",namespace="net",cluster="silent",state="assigned"}', values: _x5 10+0x9}
+      - {series: 'gnmic_operator_cluster_targets{pod="b",namespace="net",cluster="silent",state="streaming"}', values: _x5 7+0x9}
+    alert_rule_test:
+      - {alertname: GnmicFleetTargetsSilent, eval_time: 11m, exp_alerts: *silent}
+
+  - name: a source is stale by its own interval, unless it is held or suspended
+    interval: 1m
+    input_series:
+      - {series: 'gnmic_operator_targetsource_interval_seconds{namespace="net",name="stale"}', values: 300+0x60}
+      - {series: 'gnmic_operator_targetsource_last_success_timestamp_seconds{namespace="net",name="stale"}', values: 60+0x60}
+      - {series: 'gnmic_operator_targetsource_held{namespace="net",name="stale"}', values: 0+0x60}
+      - {series: 'gnmic_operator_targetsource_interval_seconds{namespace="net",name="never"}', values: 300+0x60}
+      - {series: 'gnmic_operator_targetsource_interval_seconds{namespace="net",name="fresh"}', values: 300+0x60}
+      - {series: 'gnmic_operator_targetsource_last_success_timestamp_seconds{namespace="net",name="fresh"}', values: 0+60x60}
+      - {series: 'gnmic_operator_targetsource_interval_seconds{namespace="net",name="hourly"}', values: 3600+0x60}
+      - {series: 'gnmic_operator_targetsource_last_success_timestamp_seconds{namespace="net",name="hourly"}', values: 60+0x60}
+      - {series: 'gnmic_operator_targetsource_last_success_timestamp_seconds{namespace="net",name="suspended"}', values: 60+0x60}
+      - {series: 'gnmic_operator_targetsource_interval_seconds{namespace="net",name="held"}', values: 300+0x60}
+      - {series: 'gnmic_operator_targetsource_last_success_timestamp_seconds{namespace="net",name="held"}', values: 60+0x60}
+      - {series: 'gnmic_operator_targetsource_held{namespace="net",name="held"}', values: 1+0x45 0+0x14}
+    alert_rule_test:
+      - {alertname: GnmicFleetSourceStale, eval_time: 25m}
+      - alertname: GnmicFleetSourceStale
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: net, name: stale}
+            exp_annotations:
+              summary: TargetSource net/stale is out of step with its inventory
+              description: "Its Targets stay as they were. The `Ready` condition says why."
+          - exp_labels: {severity: warning, namespace: net, name: never}
+            exp_annotations:
+              summary: TargetSource net/never is out of step with its inventory
+              description: "Its Targets stay as they were. The `Ready` condition says why."
+      - {alertname: GnmicFleetSourceHeld, eval_time: 10m}
+      - alertname: GnmicFleetSourceHeld
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: net, name: held}
+            exp_annotations:
+              summary: TargetSource net/held holds back deletions
+              description: "Read `status.heldPrune`, then mend the inventory or approve the deletions."
+      - {alertname: GnmicFleetSourceHeld, eval_time: 50m}
+
+  - name: one panic is no crash loop, and a loop that ends is forgotten
+    interval: 1m
+    input_series:
+      - {series: 'gnmic_operator_actor_restarts_total{kind="Pipeline",namespace="net",name="loops"}', values: 0+2x10 20+0x20}
+      - {series: 'gnmic_operator_actor_restarts_total{kind="Watcher"}', values: 0+2x10 20+0x20}
+      - {series: 'gnmic_operator_actor_restarts_total{kind="Pipeline",namespace="net",name="once"}', values: 0 1+0x30}
+    alert_rule_test:
+      - alertname: GnmicFleetActorCrashLooping
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: Pipeline, namespace: net, name: loops}
+            exp_annotations:
+              summary: The actor Pipeline net/loops keeps crashing
+              description: This is a bug in the operator, whose log has the panic.
+          - exp_labels: {severity: warning, kind: Watcher}
+            exp_annotations:
+              summary: The actor Watcher keeps crashing
+              description: This is a bug in the operator, whose log has the panic.
+      - {alertname: GnmicFleetActorCrashLooping, eval_time: 25m}
+
+  - name: a handover is quiet, and one installation's leader does not hide another's lack of one
+    interval: 1m
+    input_series:
+      - {series: 'gnmic_operator_leader{namespace="east",job="fleet",pod="a"}', values: 1+0x7 0+0x12 stale}
+      - {series: 'gnmic_operator_leader{namespace="east",job="fleet",pod="b"}', values: 0+0x9 1+0x10 stale}
+      - {series: 'gnmic_operator_leader{namespace="west",job="fleet",pod="c"}', values: 1+0x9 0+0x10 stale}
+    alert_rule_test:
+      - {alertname: GnmicFleetNoLeader, eval_time: 9m}
+      - alertname: GnmicFleetNoLeader
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: west, job: fleet}
+            exp_annotations: &leaderless
+              summary: No replica of gnmic-fleet leads
+              description: Collectors go on streaming, but nothing is changed, healed or reported. Check the operator's pods.
+      # Nothing is scraped any more.
+      - alertname: GnmicFleetNoLeader
+        eval_time: 30m
+        exp_alerts:
+          - {exp_labels: {severity: critical}, exp_annotations: *leaderless}
