@@ -14,7 +14,7 @@ mod providers;
 use std::{process::ExitCode, sync::Arc};
 
 use actix::Arbiter;
-use fleet_cluster::Clusters;
+use fleet_cluster::{Clusters, Installation};
 use fleet_cross::Katalog;
 use fleet_discovery::{Sources, webhook};
 use fleet_endpoint::Endpoints;
@@ -22,14 +22,14 @@ use fleet_pipeline::{Environment, Resolver};
 use fleet_resources::Kind;
 use fleet_status::StatusWriter;
 use fleet_supervision::{Child, Supervisor};
-use fleet_watcher::{Children, Watcher, leadership::Elector};
+use fleet_watcher::{Children, Finalizers, Watcher, leadership::Elector};
 use prometheus::{IntGauge, Registry};
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::watch,
 };
 
-pub use self::options::Options;
+pub use self::options::{Compat, Options};
 use self::parts::Parts;
 
 pub fn run(options: Options) -> anyhow::Result<ExitCode> {
@@ -120,7 +120,8 @@ fn start_readers(Sources { supervisor, cache, status, .. }: Sources, client: kub
 
 /// The actors of the leader.
 fn start_writers(clusters: Clusters, sources: Sources, status_client: kube::Client) -> Vec<Child> {
-    let environment = Arc::new(Environment { cluster_domain: clusters.installation.cluster_domain.clone() });
+    let Installation { cluster_domain, go_defaults, .. } = Installation::clone(&clusters.installation);
+    let environment = Arc::new(Environment { cluster_domain, go_defaults });
     let Clusters { supervisor, cache, status, .. } = clusters.clone();
     let resolvers = Resolver::starter(
         supervisor.clone(),
@@ -131,6 +132,7 @@ fn start_writers(clusters: Clusters, sources: Sources, status_client: kube::Clie
         clusters.resolvers.clone(),
     );
     vec![
+        Finalizers::spawn(&supervisor, clusters.kubernetes.clone(), cache.clone()),
         StatusWriter::spawn(&supervisor, status_client, cache.clone(), status),
         Children::spawn(&supervisor, cache.clone(), ("Pipeline", Kind::Pipeline), resolvers),
         Children::spawn(&supervisor, cache.clone(), ("TargetSource", Kind::TargetSource), move |id| sources.start(id)),

@@ -25,6 +25,8 @@ pub struct Options {
     /// The cluster's DNS domain, for the addresses of Services
     #[arg(long, env = "CLUSTER_DOMAIN", default_value = "cluster.local")]
     cluster_domain: String,
+    #[command(flatten)]
+    compat: crate::operator::Compat,
 }
 
 #[derive(Default, Serialize)]
@@ -47,7 +49,10 @@ struct Unresolved {
 
 pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
     let snapshot = options.sources.load()?;
-    let environment = Arc::new(Environment { cluster_domain: options.cluster_domain.clone() });
+    let environment = Arc::new(Environment {
+        cluster_domain: options.cluster_domain.clone(),
+        go_defaults: options.compat.go_defaults(),
+    });
     let mut rendering = Rendering::default();
     for (name, namespace) in snapshot.namespaces() {
         let demands = rendering.resolve_pipelines(name, &snapshot, &environment);

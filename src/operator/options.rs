@@ -45,6 +45,14 @@ pub struct Options {
     /// The operator's own image, which also serves a Cluster's api.gnmiPort from the collector pods
     #[arg(long, value_name = "IMAGE")]
     pub relay_image: Option<String>,
+    #[command(flatten)]
+    pub compat: Compat,
+    /// The Go operator's client certificate, for the pods that it started with api.tls
+    #[arg(long, env = "GNMIC_TLS_CERT", value_name = "FILE", default_value = "/etc/gnmic-operator/certs/tls.crt")]
+    pub go_operator_tls_cert: PathBuf,
+    /// The key of that certificate
+    #[arg(long, env = "GNMIC_TLS_KEY", value_name = "FILE", default_value = "/etc/gnmic-operator/certs/tls.key")]
+    pub go_operator_tls_key: PathBuf,
     /// The catalogue file: further kinds that cross can read, and what tenants may reach
     #[arg(long, value_name = "FILE")]
     pub katalog: Option<PathBuf>,
@@ -70,6 +78,24 @@ pub struct Options {
     pub allow_fault_injection: bool,
     #[command(flatten)]
     obsolete: Obsolete,
+}
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct Compat {
+    /// Read profiles without TLS settings, Subscriptions without a mode and the selector {} as the Go operator does
+    #[arg(long = "compat", value_name = "OPERATOR", value_enum, ignore_case = true)]
+    operator: Option<Predecessor>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Predecessor {
+    GoOperator,
+}
+
+impl Compat {
+    pub fn go_defaults(self) -> bool {
+        self.operator.is_some()
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]

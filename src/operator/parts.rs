@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::ensure;
 use fleet_cluster::{Clusters, Installation, Pushers};
+use fleet_collector::Identity;
 use fleet_cross::Observers;
 use fleet_discovery::Sources;
 use fleet_endpoint::Endpoints;
@@ -29,10 +30,18 @@ impl Parts {
         let providers = options.providers.registry()?;
         let clients = Clients::connect(options, registry).await?;
         let (cache, status) = (Cache::new(&options.namespaces(), &catalogue.foreign_kinds()), Address::default());
+        for (namespace, field) in catalogue.secret_namespaces(clients.work.default_namespace()) {
+            ensure!(
+                cache.snapshot().watches(namespace),
+                "--katalog: {field}.source.auth.secretRef: --watch-namespaces lacks {namespace}"
+            );
+        }
         let installation = Installation {
             namespace: clients.work.default_namespace().to_owned(),
             cluster_domain: options.cluster_domain(),
             relay_image: options.relay_image.clone(),
+            go_defaults: options.compat.go_defaults(),
+            inherited_identity: inherited_identity(options).map(Arc::new),
         };
         Ok(Self {
             sources: Sources {
@@ -73,4 +82,10 @@ impl Parts {
             clients,
         })
     }
+}
+
+/// Most installations have none. A pod that needs it says so in its Cluster's status.
+fn inherited_identity(options: &Options) -> Option<Identity> {
+    let [certificate, key] = [&options.go_operator_tls_cert, &options.go_operator_tls_key].map(std::fs::read_to_string);
+    Some(Identity { certificate: certificate.ok()?, key: key.ok()? })
 }

@@ -123,4 +123,8 @@ async fn the_config_map_moves_with_the_target_and_is_never_taken_from_another() 
     assert_eq!(there.get(ConfigMap, "moves-url").await["data"]["url"], "theirs");
     there.delete(ConfigMap, "moves-url").await;
     there.until(ConfigMap, "moves-url", "/data/url", json!(LOCAL)).await;
+
+    here.patch(PublicEndpoint, "moves", json!({"spec": {"target": {"namespace": "unwatched"}}})).await;
+    here.until_condition(PublicEndpoint, "moves", ("Ready", "False"), "No operator serves").await;
+    there.until(ConfigMap, "moves-url", "", Value::Null).await;
 }

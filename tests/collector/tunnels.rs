@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fleet_collector::{Device, NO_ADDRESS, Policy, Settings, WantedTarget};
-use fleet_resources::tunnel_policy::TunnelTargetPolicySpec;
+use fleet_resources::{cluster::Connections, tunnel_policy::TunnelTargetPolicySpec};
 use fleet_simulator::{Behaviour, Change};
 use fleet_testkit::{Devices, until_equal};
 use serde_json::json;
@@ -99,5 +99,17 @@ fn a_wrong_password_is_tried_on_few_and_the_first_policy_decides() {
         bench.devices.until(&[("/a", 20)]).await;
         let refused: u64 = bench.devices.devices().await.unwrap().iter().map(|device| device.refused_logins).sum();
         assert!((1..=3).contains(&refused), "{refused}");
+    });
+}
+
+#[test]
+fn a_slow_pace_still_lets_every_device_in() {
+    with_bench(async |bench| {
+        bench.dialling = Connections { per_second: 5, handshake_first: true }.into();
+        bench.admit(&[policy("all", "", &["a"], settings())]).await;
+        bench.dial_in((0..10).map(|number| format!("r{number}"))).await;
+        bench.devices.add_one(Devices::guest("shell", "SSH", bench.tunnel)).await;
+        bench.devices.until(&[("/a", 10)]).await;
+        bench.until_attendance("all", 10, 10).await;
     });
 }

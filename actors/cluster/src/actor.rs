@@ -12,6 +12,7 @@ use std::{
 };
 
 use actix::{Actor, Context, Handler};
+use fleet_collector::Identity;
 use fleet_pipeline::{PlanSink, ResolverMail};
 use fleet_resources::{
     Kind, LabelSelector, ObjectId, ObjectKey,
@@ -27,7 +28,7 @@ use tokio::time::Instant;
 
 use self::{objects::Objects, remedies::Remedies};
 use crate::{
-    Assignment, ClusterMail, Demand, Metrics, Pushers,
+    Assignment, ClusterMail, Demand, Metrics, Pushers, adoption,
     certificates::{self, Certificates, Scene},
     fleet::{Fleet, Size},
     metrics::Series,
@@ -45,6 +46,10 @@ pub struct Installation {
     pub cluster_domain: String,
     /// The operator's own image, which also serves `api.gnmiPort`.
     pub relay_image: Option<String>,
+    /// Whether manifests mean what they do to the Go operator.
+    pub go_defaults: bool,
+    /// The Go operator's client certificate, which its pods trust.
+    pub inherited_identity: Option<Arc<Identity>>,
 }
 
 /// What all Cluster actors share.
@@ -145,7 +150,8 @@ impl ClusterActor {
     fn interests(&self) -> Interests {
         let ObjectKey { namespace, name, .. } = &self.lasting.id.key;
         let named = self.named_objects().chain([self.lasting.id.key.clone()]);
-        let labelled = [Kind::Pod, Kind::Service].map(|kind| (kind, LabelSelector::of(names::selector(name))));
+        let labelled =
+            [Kind::Pod, Kind::Service, Kind::Certificate].map(|kind| (kind, LabelSelector::of(names::selector(name))));
         // A Pipeline that is awaited may be deleted instead of reporting.
         let pipelines = (!self.fleet.is_placed()).then(|| (Kind::Pipeline, LabelSelector::default()));
         let selected = labelled
@@ -208,6 +214,18 @@ impl ClusterActor {
         again
     }
 
+    /// Says why the Cluster's objects and pods are left as they are.
+    fn stand_back(&self, reason: &str, message: &str, generation: i64, ready_replicas: i32) {
+        let conditions = vec![condition::new(condition::READY, false, reason, message, generation)];
+        self.lasting.reporter.warn_while(conditions.first());
+        self.lasting.reporter.status(&ClusterStatus {
+            ready_replicas,
+            selector: selector(&self.lasting.id.key.name),
+            conditions,
+            ..self.counts.clone()
+        });
+    }
+
     fn report(&self, facts: &Facts<'_>) {
         let conditions = status::conditions(facts);
         let trouble = status::trouble(&conditions);
@@ -262,12 +280,7 @@ impl Supervised for ClusterActor {
             Ok(spec) => spec,
             Err(problem) => {
                 self.follower.follow(self.interests());
-                let conditions = vec![condition::new(condition::READY, false, "InvalidSpec", &problem, generation)];
-                return lasting.reporter.status(&ClusterStatus {
-                    selector: selector(name),
-                    conditions,
-                    ..self.counts.clone()
-                });
+                return self.stand_back("InvalidSpec", &problem, generation, 0);
             }
         };
         let namespace = snapshot.namespace(&lasting.id.key.namespace);
@@ -281,17 +294,40 @@ impl Supervised for ClusterActor {
 
         if std::mem::take(&mut self.changed) | self.demand.take_flows_changed() | !self.fleet.is_placed() {
             let (flows, endpoints) = self.demand.flows(name, spec, namespace);
-            let identity = self.certificates.identity(scene);
-            self.fleet.set_pods(pods::states(pods::of(stateful_set, namespace), scene, identity.as_ref()));
+            let digests =
+                pods::of(stateful_set, namespace).filter_map(|pod| pod.meta.annotations.get(pods::CERTIFICATES_DIGEST));
+            let identities = self.certificates.identities(scene, &digests.collect());
+            self.fleet.set_pods(pods::states(
+                pods::of(stateful_set, namespace),
+                scene,
+                identities,
+                installation.inherited_identity.as_ref(),
+            ));
             self.fleet.set_policies(self.demand.policies());
             self.policies = self.demand.policy_states(name, spec);
-            self.objects.references = certificates::references(spec).collect();
+            let inherited =
+                pods::of(stateful_set, namespace).filter_map(|pod| pods::inherited_secret(&pod.meta, pod.read().ok()?));
+            self.objects.references =
+                certificates::references(spec).chain(inherited.map(|name| (Kind::Secret, name))).collect();
             self.fleet.set_flows(flows);
             self.fleet.set_connections(spec.connections.unwrap_or_default());
             (self.objects.endpoints, self.objects.stale, self.counts) = (endpoints, true, self.demand.flow_counts());
             self.follower.follow(self.interests());
         }
         let awaited = self.awaited(namespace);
+        if !installation.go_defaults && !self.fleet.is_placed() && stateful_set.is_some_and(adoption::is_on_go_defaults)
+        {
+            if let Some(objection) = adoption::objection(&self.demand.ambiguities()) {
+                return self.stand_back(
+                    "GoOperatorDefaults",
+                    &objection,
+                    generation,
+                    rollout.map_or(0, |set| set.ready),
+                );
+            } else if !awaited.is_empty() {
+                return;
+            }
+        }
         let replacing = rollout.is_some_and(|set| set.replacing);
         let size = Size {
             replicas: spec.replicas.into(),

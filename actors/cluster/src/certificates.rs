@@ -7,7 +7,10 @@ mod authority;
 mod issued;
 mod role;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use fleet_collector::Identity;
 use fleet_resources::{
@@ -73,6 +76,8 @@ pub struct Certificates {
     drafts: BTreeMap<String, (String, Data)>,
     /// With the certificate of the CA that signed it.
     identity: Option<(String, Arc<Identity>)>,
+    /// By the digest of pods' certificates. Those that run when the CA is replaced trust only the old one.
+    identities: BTreeMap<String, Arc<Identity>>,
 }
 
 /// The Secrets and ConfigMaps that TLS may have made for a Cluster.
@@ -117,6 +122,10 @@ impl<'a> Scene<'a> {
         self.own_secret(&Role::Api.secret(&self.cluster.key.name)).map(|(_, data)| trust(data)).unwrap_or_default()
     }
 
+    pub fn trust_in(&self, secret: &str) -> String {
+        self.document(Kind::Secret, secret).map(|(_, data)| trust(data)).unwrap_or_default()
+    }
+
     fn bundle(&self, tls: &ClusterTls) -> Result<String, Lack> {
         let Some(name) = tls.bundle() else { return Ok(String::new()) };
         let lack = |problem| ("BundleInvalid", format!("bundleRef: {problem}"));
@@ -133,7 +142,9 @@ impl<'a> Scene<'a> {
         let (name, subject) = (role.secret(cluster), role.subject(&self.cluster.key, tls, self.domain, "*"));
         let (secret, objects) = (self.document(Kind::Secret, &name), self.snapshot.namespace(namespace));
         // cert-manager would overwrite it. One that it made for an earlier Cluster of this name may go.
-        if secret.is_some_and(|(meta, _)| !self.is_ours(meta) && meta.annotations.get(names::CLUSTER_UID).is_none()) {
+        let is_strange = |meta: &Meta| !self.is_ours(meta) && meta.annotations.get(names::CLUSTER_UID).is_none();
+        let was_asked_for = objects.meta(Kind::Certificate, &name).is_some_and(|certificate| self.is_ours(certificate));
+        if secret.is_some_and(|(meta, _)| is_strange(meta)) && !was_asked_for {
             return Err(("NameTaken", format!("Secret \"{name}\" exists and does not belong to this Cluster")));
         }
         let request = digest(json!([issuer, subject]).to_string(), 16);
@@ -202,8 +213,8 @@ impl Certificates {
                 out.manifests.push(manifest(cluster, Kind::ConfigMap, config_map, body));
             }
             if role == Role::Api {
-                let unknown_ca = tls.use_csi_driver && text(secret, CA).is_empty();
-                out.api_trust = Some(trust(secret) + if unknown_ca { &bundle } else { "" });
+                // A later pod may get its certificate from a CA that the Secret does not name.
+                out.api_trust = Some(trust(secret) + if tls.use_csi_driver { &bundle } else { "" });
             }
             contents.extend([text(secret, CERTIFICATE).to_owned(), cas]);
         }
@@ -264,15 +275,19 @@ impl Certificates {
         Err(lack)
     }
 
-    /// The operator's certificate for this Cluster's pods. It outlasts `api.tls` while a pod does.
-    pub fn identity(&mut self, scene: Scene<'_>) -> Option<Arc<Identity>> {
+    /// The operator's certificate for pods with each of these digests. It outlasts `api.tls` while a pod does.
+    pub fn identities(&mut self, scene: Scene<'_>, digests: &BTreeSet<&str>) -> &BTreeMap<String, Arc<Identity>> {
         if let Some((_, signer)) = scene.own_secret(&names::signer(&scene.cluster.key.name))
             && self.identity.as_ref().is_none_or(|(ca, _)| ca != text(signer, CERTIFICATE))
             && let Ok(identity) = authority::operator_identity(signer, scene.now)
         {
             self.identity = Some((text(signer, CERTIFICATE).to_owned(), identity.into()));
         }
-        self.identity.as_ref().map(|(_, identity)| Arc::clone(identity))
+        self.identities.retain(|digest, _| digests.contains(digest.as_str()));
+        for ((_, identity), digest) in self.identity.iter().cycle().zip(digests) {
+            self.identities.entry((*digest).to_owned()).or_insert_with(|| Arc::clone(identity));
+        }
+        &self.identities
     }
 }
 

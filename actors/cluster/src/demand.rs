@@ -59,7 +59,8 @@ impl Demand {
             self.shares.remove(uid).unwrap_or_else(|| Share { plan: Plan::default(), subscriptions: Arc::default() });
         let new = plan.clone().unwrap_or_default();
         let same_flow = Arc::ptr_eq(&old.plan.flow, &new.flow) || old.plan.flow == new.flow;
-        self.flows_changed |= plan.is_none() || !same_flow || old.plan.files != new.files;
+        self.flows_changed |=
+            plan.is_none() || !same_flow || old.plan.files != new.files || old.plan.ambiguities != new.ambiguities;
         let subscriptions =
             if same_flow { old.subscriptions.clone() } else { new.flow.config.subscriptions.keys().cloned().collect() };
 
@@ -168,6 +169,15 @@ impl Demand {
             (policy.name.clone(), Attendance { obstacle, ..Attendance::default() })
         });
         states.collect()
+    }
+
+    pub(crate) fn ambiguities(&self) -> Vec<&String> {
+        self.shares
+            .values()
+            .flat_map(|share| share.plan.ambiguities.iter())
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect()
     }
 
     /// The Pipelines whose data the gNMI port does not serve.

@@ -1,6 +1,7 @@
 //! Runs a Cluster: its Kubernetes objects, the placement of its Targets, and one Pusher for each pod.
 
 mod actor;
+mod adoption;
 mod certificates;
 mod demand;
 mod fleet;

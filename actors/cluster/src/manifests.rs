@@ -2,19 +2,21 @@
 
 mod pods;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fleet_pipeline::Files;
 use fleet_resources::{
     Kind, ObjectId,
     cluster::{ClusterSpec, GrpcTunnel, NetworkPolicy, ServiceType},
 };
+use fleet_watcher::StatefulSetInfo;
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
 
 pub use self::pods::{USER, equipment};
 use crate::{
     Installation,
+    adoption::ADOPTED_WITH,
     certificates::Provision,
     listeners, names,
     ports::{Endpoint, PORT_RECORD},
@@ -30,6 +32,11 @@ pub struct Blueprint<'a> {
     pub files: &'a Files,
     pub tls: &'a Provision,
     pub installation: &'a Installation,
+    /// The spec's, and during a rollout those of older pods.
+    pub rest_ports: &'a BTreeSet<u16>,
+    pub live: Option<&'a StatefulSetInfo>,
+    /// Set while the Go operator's pod template stays.
+    pub adopted_with: Option<&'a str>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -37,6 +44,8 @@ pub struct Manifest {
     pub kind: Kind,
     pub name: String,
     pub body: Value,
+    /// Whether it also replaces all that the Go operator set.
+    pub supersedes: bool,
 }
 
 /// In the order in which to apply them: a pod must not start before its file is right.
@@ -44,13 +53,17 @@ pub fn all(blueprint: &Blueprint<'_>) -> Vec<Manifest> {
     let Blueprint { cluster, spec, endpoints, files, tls, installation, .. } = *blueprint;
     let name = &*cluster.key.name;
     let mut manifests = tls.manifests.clone();
-    manifests.extend(spec.network_policy.as_ref().map(|policy| network_policy(cluster, spec, policy, installation)));
+    manifests.extend(spec.network_policy.as_ref().map(|policy| network_policy(blueprint, policy)));
     manifests.push(headless_service(cluster, spec));
     if !files.is_empty() {
         let data: BTreeMap<_, _> = files.iter().map(|(file, content)| (file, ByteString(content.to_vec()))).collect();
         manifests.push(manifest(cluster, Kind::Secret, names::files(name), json!({"data": data})));
     }
-    if tls.lacks.is_empty() {
+    if let Some(digest) = blueprint.adopted_with {
+        let body =
+            json!({"metadata": {"annotations": {ADOPTED_WITH: digest}}, "spec": {"replicas": blueprint.replicas}});
+        manifests.push(pods::marked(manifest(cluster, Kind::StatefulSet, names::workload(name), body), installation));
+    } else if tls.lacks.is_empty() {
         let config = pods::bootstrap(spec);
         manifests.push(manifest(
             cluster,
@@ -77,7 +90,7 @@ pub fn manifest(cluster: &ObjectId, kind: Kind, name: String, mut body: Value) -
     for (label, value) in names::labels(&cluster.key.name) {
         metadata["labels"][label] = json!(value);
     }
-    Manifest { kind, name, body }
+    Manifest { kind, name, body, supersedes: false }
 }
 
 /// The user's labels or annotations, under ours.
@@ -115,27 +128,29 @@ fn tunnel_service(cluster: &ObjectId, GrpcTunnel { port, service, .. }: &GrpcTun
     manifest(cluster, Kind::Service, names::tunnel_service(&cluster.key.name), body)
 }
 
-/// A policy can only admit, so the other ports are opened as two ranges.
+/// A policy can only admit, so the other ports are opened as ranges.
 fn network_policy(
-    cluster: &ObjectId,
-    spec: &ClusterSpec,
+    Blueprint { cluster, rest_ports, installation, .. }: &Blueprint<'_>,
     policy: &NetworkPolicy,
-    installation: &Installation,
 ) -> Manifest {
     let operator = json!({
         "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": installation.namespace}},
         "podSelector": {"matchLabels": {"control-plane": "controller-manager"}},
     });
     let admitted: Vec<_> = [operator].into_iter().chain(policy.scrapers.iter().map(|peer| json!(peer))).collect();
-    let rest = u32::from(spec.rest_port());
-    let ranges =
-        [(1, rest.saturating_sub(1)), (rest + 1, u16::MAX.into())].into_iter().filter(|(first, last)| first <= last);
+    let closed: Vec<_> = rest_ports.iter().map(|port| json!({"protocol": "TCP", "port": port})).collect();
+    let bounds: Vec<u32> =
+        [0].into_iter().chain(rest_ports.iter().map(|port| (*port).into())).chain([1 << 16]).collect();
+    let ranges = bounds
+        .array_windows()
+        .map(|[below, above]| (below + 1, above.saturating_sub(1)))
+        .filter(|(first, last)| first <= last);
     let others: Vec<_> =
         ranges.map(|(first, last)| json!({"protocol": "TCP", "port": first, "endPort": last})).collect();
     let body = json!({"spec": {
         "podSelector": {"matchLabels": names::selector(&cluster.key.name)},
         "policyTypes": ["Ingress"],
-        "ingress": [{"from": admitted, "ports": [{"protocol": "TCP", "port": rest}]}, {"ports": others}],
+        "ingress": [{"from": admitted, "ports": closed}, {"ports": others}],
     }});
     manifest(cluster, Kind::NetworkPolicy, names::workload(&cluster.key.name), body)
 }

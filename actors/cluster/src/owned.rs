@@ -4,9 +4,9 @@ use fleet_resources::{Kind, MANAGER, text::api_failure};
 use fleet_watcher::{Meta, Raw};
 use kube::{
     Api, Client,
-    api::{DeleteParams, Patch, PatchParams, Preconditions},
+    api::{DeleteParams, DynamicObject, Patch, PatchParams, Preconditions},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::manifests::Manifest;
 
@@ -24,6 +24,9 @@ pub async fn perform(client: &Client, namespace: &str, change: &Change) -> Outco
     let api = |kind| Raw::api(client.clone(), kind, namespace);
     let result = match change {
         Change::Apply(manifest, live) => {
+            if manifest.supersedes {
+                inherit_fields(client, namespace, manifest).await.map_err(|error| api_failure(&error))?;
+            }
             apply(&api(manifest.kind), manifest, live.as_ref()).await.map(|raw| Some(Meta::of(manifest.kind, &raw)))
         }
         Change::Delete(kind, Meta { name, uid, .. }) => {
@@ -41,6 +44,29 @@ pub async fn delete(client: &Client, namespace: &str, kind: Kind, name: &str, ui
         Err(kube::Error::Api(refusal)) if refusal.is_not_found() || refusal.is_conflict() => Ok(()),
         other => other.map(drop),
     }
+}
+
+/// Makes the fields of the object's creator ours, so that the next apply removes those that we do
+/// not set. What others added, such as a sidecar, stays.
+async fn inherit_fields(client: &Client, namespace: &str, manifest: &Manifest) -> kube::Result<()> {
+    fn unite(into: &mut Value, from: &Value) {
+        for (key, below) in from.as_object().into_iter().flatten() {
+            into[key] = into.get_mut(key).map_or(json!({}), Value::take);
+            unite(&mut into[key], below);
+        }
+    }
+    let api = Api::<DynamicObject>::namespaced_with(client.clone(), namespace, &manifest.kind.api_resource());
+    let metadata = api.get_metadata(&manifest.name).await?.metadata;
+    let mut managers: Vec<Value> = metadata.managed_fields.iter().flatten().map(|entry| json!(entry)).collect();
+    let mut ours = json!({"manager": MANAGER, "operation": "Apply", "apiVersion": "apps/v1", "fieldsType": "FieldsV1", "fieldsV1": {}});
+    for entry in
+        managers.extract_if(.., |it| it["manager"] == MANAGER || it["fieldsV1"]["f:spec"]["f:serviceName"].is_object())
+    {
+        unite(&mut ours["fieldsV1"], &entry["fieldsV1"]);
+    }
+    managers.push(ours);
+    let patch = json!({"metadata": {"resourceVersion": metadata.resource_version, "managedFields": managers}});
+    api.patch_metadata(&manifest.name, &PatchParams::default(), &Patch::Merge(patch)).await.map(drop)
 }
 
 async fn apply(api: &Api<Raw>, manifest: &Manifest, live: Option<&Meta>) -> kube::Result<Raw> {

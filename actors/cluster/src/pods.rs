@@ -3,9 +3,13 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use fleet_collector::{Access, Equipment, Identity, certificates};
-use fleet_watcher::{Namespace, Object, PodInfo, StatefulSetInfo};
+use fleet_watcher::{Meta, Namespace, Object, PodInfo, StatefulSetInfo};
 
-use crate::{Life, PodState, certificates::Scene, names};
+use crate::{
+    Life, PodState,
+    certificates::{Role, Scene},
+    listeners, names,
+};
 
 /// The annotations of the pod template.
 pub const CERTIFICATES_DIGEST: &str = "operator.gnmic.dev/certificates-digest";
@@ -21,30 +25,49 @@ pub fn of<'a>(
     pods.filter(move |pod| stateful_set.is_some_and(|set| pod.meta.is_controlled_by(&set.meta.uid)))
 }
 
+/// The Secret with the API certificate of a pod that the Go operator made with `api.tls`.
+pub fn inherited_secret(meta: &Meta, pod: &PodInfo) -> Option<String> {
+    pod.inherited.iter().any(|part| part == Role::Api.volume()).then(|| format!("{}-tls", meta.name))
+}
+
+fn inherited_equipment(pod: &PodInfo) -> Equipment {
+    let has = |name| pod.inherited.iter().any(|part| part == name);
+    Equipment {
+        client_certificate: has(Role::Client.volume()).then(|| Role::Client.folder().to_owned()),
+        device_ca: has("client-ca-bundle").then(|| Role::Client.ca_file()),
+        relay: None,
+        tunnel: has(listeners::TUNNEL),
+    }
+}
+
 /// Every pod that should exist or still does.
 pub fn states<'a>(
     pods: impl Iterator<Item = &'a Object<PodInfo>>,
     scene: Scene<'_>,
-    identity: Option<&Arc<Identity>>,
+    identities: &BTreeMap<String, Arc<Identity>>,
+    inherited_identity: Option<&Arc<Identity>>,
 ) -> BTreeMap<usize, PodState> {
     let (cluster, current_trust) = (&scene.cluster.key, scene.api_trust());
     let absent = (0..usize::from(scene.spec.replicas))
         .map(|ordinal| (ordinal, PodState::Down("the pod does not exist".to_owned())));
     let existing = pods.filter_map(|Object { meta, content }| {
         let info = content.as_ref().ok()?;
-        let access = meta.annotations.get(API_TRUST).map(|trust| Access {
-            name: format!(
-                "{}.{}.{}.svc.{}",
-                meta.name,
-                names::workload(&cluster.name),
-                cluster.namespace,
-                scene.domain
-            ),
-            trusted: [trust, &current_trust].map(|pem| certificates(pem.as_bytes())).concat(),
+        let name =
+            format!("{}.{}.{}.svc.{}", meta.name, names::workload(&cluster.name), cluster.namespace, scene.domain);
+        let access = match (meta.annotations.get(API_TRUST), inherited_secret(meta, info)) {
+            (Some(trust), _) => Some((
+                [trust, &current_trust].join("\n"),
+                meta.annotations.get(CERTIFICATES_DIGEST).and_then(|digest| identities.get(digest)),
+            )),
+            (None, secret) => secret.map(|secret| (scene.trust_in(&secret), inherited_identity)),
+        };
+        let access = access.map(|(pem, identity)| Access {
+            name,
+            trusted: certificates(pem.as_bytes()),
             identity: identity.cloned(),
         });
-        let mut equipment: Equipment =
-            meta.annotations.get(EQUIPMENT).and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
+        let declared = meta.annotations.get(EQUIPMENT).and_then(|it| serde_json::from_str(it).ok());
+        let mut equipment = declared.unwrap_or_else(|| inherited_equipment(info));
         equipment.relay.take_if(|_| !info.relaying);
         let state = match (info.endpoint, &info.waiting) {
             (Some(address), _) => PodState::Up {

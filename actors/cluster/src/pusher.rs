@@ -247,11 +247,13 @@ impl Pusher {
         Self::shake_hands(session, decision.handshakes, context);
 
         let (again, pace) = (session.next_look, assignment.dialling.pace.as_deref());
+        // An apply replaces everything, so it is never built on an old look. A new Target need not wait for one.
+        if !fresh && decision.step.as_ref().is_some_and(Step::replaces_all) {
+            self.call(None, context);
+            return None;
+        }
         match decision.step.map(|step| step.paced(|| pace.is_none_or(|pace| pace.check().is_ok()))) {
-            // An apply replaces everything, so it is never built on an old look. A new Target need not wait for one.
-            Some(Some(step)) => {
-                self.call(Some(step).filter(|step| fresh || !step.replaces_all()), context);
-            }
+            Some(Some(step)) => self.call(Some(step), context),
             None if !decision.impatient => return Some(again),
             Some(None) | None => return Some(again.min(now + SOON)),
         }

@@ -43,7 +43,7 @@ pub fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {
 
 impl Access {
     pub(crate) fn client_config(&self) -> Result<ClientConfig, Box<dyn std::error::Error>> {
-        let identity = self.identity.as_ref().ok_or("the operator has no certificate for it yet")?;
+        let identity = self.identity.as_ref().ok_or("the operator has no client certificate for it; a pod of the Go operator needs GNMIC_TLS_CERT and GNMIC_TLS_KEY")?;
         let provider = CryptoProvider::get_default().ok_or("no TLS provider is installed")?;
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(self.trusted.iter().cloned());

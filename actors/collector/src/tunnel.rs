@@ -24,6 +24,9 @@ pub const NO_ADDRESS: &str = "127.0.0.1:1";
 const LOBBY: &str = "~waiting";
 /// A name that no subscription ever has, so that none is started without a client.
 const WAITING: &str = "_waiting";
+/// Any other type. The collector dials a guest by the type with which it first took it, and a device
+/// may announce its SSH port under the same ID.
+const NOT_SSH: &str = "^(?:[^S].{0,252}|S(?:[^S].{0,251})?|SS(?:[^H].{0,250})?|SSH.{1,250})$";
 /// Matches nobody. Its coming and going makes the collector look at all guests again.
 const SWEEP: &str = "_sweep";
 
@@ -95,7 +98,7 @@ impl Config {
         let groups = groups
             .into_iter()
             .map(|(key, (group, ids))| (key, Match { id: any_of(ids.iter().map(String::as_str)), ..group }));
-        let idle = |id: &str| Match { type_: "^.{1,253}$".into(), id: id.into(), config: waiting(Key::default()) };
+        let idle = |id: &str| Match { type_: NOT_SSH.into(), id: id.into(), config: waiting(Key::default()) };
         // A guest with a `/` could take the place of a Target.
         let lobby = self.tunnel.open.then(|| (LOBBY.to_owned(), idle("^[^/]{1,253}$")));
         // A stand-in may have overwritten a guest that returned just then.

@@ -108,10 +108,10 @@ impl Observer {
         ObjectKey::new(Kind::Secret, namespace.clone(), format!("{}-{name}-cross", kind.as_str().to_lowercase()))
     }
 
-    /// `None` while it is being fetched.
+    /// `None` until it has been fetched.
     fn stored_record(&self, snapshot: &Snapshot) -> Option<Record> {
         match snapshot.document(&self.record_key()) {
-            Document::Pending => None,
+            Document::Pending | Document::Unreadable(_) => None,
             Document::Found(meta, data) if meta.is_controlled_by(&self.id.uid) => {
                 Some(data.0.get(RECORD_KEY).and_then(|json| serde_json::from_slice(json).ok()).unwrap_or_default())
             }

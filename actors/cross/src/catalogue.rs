@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{
     access::Grant,
-    declaration::{self, Author, Read},
+    declaration::{self, Author, Read, Token},
 };
 
 const MAX_ENTRIES: usize = 500;
@@ -143,6 +143,16 @@ impl Catalogue {
     /// One sentence for each `$NAME` that is not set here.
     pub fn unset_variables(&self) -> Vec<String> {
         self.entries.values().flat_map(|entry| &entry.reads).filter_map(Read::unset_variable).collect()
+    }
+
+    /// The namespaces of the Secrets that the file names, each with the field.
+    pub fn secret_namespaces<'a>(&'a self, own: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.entries.values().flat_map(|entry| &entry.reads).filter_map(move |read| {
+            match &read.remote.as_ref()?.token {
+                Some(Token::Secret(secret)) => Some((secret.namespace.as_deref().unwrap_or(own), read.field.as_str())),
+                _ => None,
+            }
+        })
     }
 
     pub(crate) fn reads_of(&self, kind: Kind) -> &[Read] {

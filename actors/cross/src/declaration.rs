@@ -66,7 +66,11 @@ impl Read {
             .remote
             .iter()
             .filter_map(|it| if let Address::Endpoint(text) = &it.address { Some(text) } else { None });
-        name.iter().chain(namespace).chain(match_labels.values()).chain(endpoint)
+        name.iter()
+            .chain(namespace)
+            .chain(match_labels.values())
+            .chain(endpoint)
+            .chain(self.remote.iter().flat_map(|remote| &remote.namespace))
     }
 
     pub fn unset_variable(&self) -> Option<String> {

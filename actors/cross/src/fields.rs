@@ -3,7 +3,7 @@
 use fleet_resources::{Kind, cross::is_template, text::clip};
 use serde_json::Value;
 
-use crate::template::{Data, Templates};
+use crate::template::{self, Data, Templates};
 
 const MAX_TEMPLATES: usize = 1_000;
 
@@ -27,12 +27,12 @@ fn free_text(kind: Kind) -> &'static [&'static str] {
 struct Walk<'a> {
     kind: Kind,
     templates: &'a mut Templates,
-    data: &'a Data,
+    data: &'a Data<'a>,
     rendered: usize,
 }
 
 /// The error names the field.
-pub fn render(kind: Kind, mut spec: Value, templates: &mut Templates, data: &Data) -> Result<Value, String> {
+pub fn render(kind: Kind, mut spec: Value, templates: &mut Templates, data: &Data<'_>) -> Result<Value, String> {
     spec.as_object_mut().map(|fields| fields.remove("cross"));
     Ok(Walk { kind, templates, data, rendered: 0 }.value("spec", spec)?.unwrap_or_default())
 }
@@ -43,6 +43,9 @@ impl Walk<'_> {
         Ok(Some(match value {
             Value::String(text) if is_template(&text) => {
                 let text = self.text(path, &text).map_err(|problem| format!("{}: {problem}", clip(path, 200)))?;
+                if text.trim().is_empty() && path.starts_with("spec.serviceSelector") {
+                    return Err(format!("{}: comes to nothing, which would select other Services", clip(path, 200)));
+                }
                 return Ok((!text.trim().is_empty()).then(|| text.into()));
             }
             Value::Array(items) => {
@@ -77,5 +80,15 @@ impl Walk<'_> {
         } else {
             self.templates.render(text, self.data)
         }
+    }
+}
+
+/// The actions of all templates in a spec, one on each line.
+pub fn actions(spec: &Value) -> String {
+    match spec {
+        Value::String(text) if is_template(text) => template::actions(text).flat_map(|action| [action, "\n"]).collect(),
+        Value::Array(items) => items.iter().map(actions).collect(),
+        Value::Object(fields) => fields.values().map(actions).collect(),
+        _ => String::new(),
     }
 }

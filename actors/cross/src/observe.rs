@@ -79,14 +79,24 @@ pub fn reads(catalogue: &Catalogue, snapshot: &Snapshot, key: &ObjectKey) -> Res
     let own = declaration::check(catalogue, "spec.cross", &declared, Author::Tenant, of_kind);
     let mut reads = own.map_err(|problems| refused(summarize(problems.iter(), 3, "; ")))?;
     // An outage of one of the kind's reads must not cost the objects that have no use for it.
-    let mut mentions = spec.to_string();
+    let mut actions = fields::actions(&spec);
+    let is_in_word = |it: char| it.is_alphanumeric() || it == '_';
     for read in of_kind.iter().rev() {
-        if mentions.contains(&read.alias) {
-            mentions.extend(read.templates().map(String::as_str));
+        if actions.split(|it| !is_in_word(it)).any(|word| word == read.alias)
+            || actions.contains(&format!("\"{}\"", read.alias))
+        {
+            actions.extend(read.templates().flat_map(|text| [text.as_str(), "\n"]));
             reads.insert(0, read.clone());
         }
     }
-    Ok(reads)
+    // Behind a guard, a typo would never show.
+    let mut used = actions.split(".cross.").skip(1).filter_map(|rest| rest.split(|it| !is_in_word(it)).next());
+    match used.find(|alias| !reads.iter().any(|read| read.alias == *alias)) {
+        Some(alias) => {
+            Err(refused(format!("spec.cross: nothing declares .cross.{}", fleet_resources::text::clip(alias, 100))))
+        }
+        None => Ok(reads),
+    }
 }
 
 fn stored_spec(snapshot: &Snapshot, key: &ObjectKey) -> Result<Value, Stop> {
@@ -98,10 +108,12 @@ impl Observation<'_> {
         let (snapshot, key) = (self.viewer.snapshot, self.key);
         let (meta, spec) = (snapshot.meta(key).ok_or(Stop::Waiting)?, stored_spec(snapshot, key)?);
         let mut data = json!({"metadata": view::metadata(&key.namespace, meta), "spec": spec, "cross": {}});
+        self.templates.begin_rendering();
         let mut first_stop = None;
         for read in reads {
             // The later reads go on, so that they all wait at once.
-            match self.read(read, &Data::new(&data)) {
+            let value = self.read(read, &Data::new(&data));
+            match value {
                 Ok(value) => data["cross"][&read.alias] = value,
                 Err(stop) => drop(first_stop.get_or_insert(stop)),
             }
@@ -111,7 +123,7 @@ impl Observation<'_> {
             .map_err(|problem| Stop::Failed("RenderFailed", problem))
     }
 
-    fn read(&mut self, read: &Read, data: &Data) -> Result<Value, Stop> {
+    fn read(&mut self, read: &Read, data: &Data<'_>) -> Result<Value, Stop> {
         let choice = self.choose(read, data)?;
         let (identity, answer) = match &read.remote {
             None => self.read_here(read, &choice)?,
@@ -142,12 +154,12 @@ impl Observation<'_> {
         Ok(value)
     }
 
-    fn text(&mut self, read: &Read, field: &str, template: &str, data: &Data) -> Result<String, Stop> {
+    fn text(&mut self, read: &Read, field: &str, template: &str, data: &Data<'_>) -> Result<String, Stop> {
         let text = self.templates.render(template, data).map(|text| text.trim().to_owned());
         text.map_err(|problem| Stop::Failed("RenderFailed", format!("{}.{field}: {problem}", read.field)))
     }
 
-    fn choose(&mut self, read: &Read, data: &Data) -> Result<Choice, Stop> {
+    fn choose(&mut self, read: &Read, data: &Data<'_>) -> Result<Choice, Stop> {
         if !read.selector.match_labels.is_empty() {
             let labels = read.selector.match_labels.iter();
             let labels =

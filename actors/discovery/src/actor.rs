@@ -247,6 +247,7 @@ impl Supervised for Scheduler {
         };
         let spec = object.content.as_ref().ok();
         let key = &self.lasting.id.key;
+        self.lasting.shared.metrics.show_interval(key, spec.filter(|spec| !spec.suspend).map(interval));
         let api_service =
             self.lasting.shared.api_service.as_ref().filter(|_| spec.and_then(webhook::enabled).is_some());
         let webhook_url = api_service.and_then(|service| webhook::public_url(&snapshot, service, key));

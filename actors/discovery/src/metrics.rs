@@ -1,4 +1,4 @@
-//! The Go operator's TargetSource metrics, by its names.
+//! TargetSource metrics. Those that the Go operator has keep its names.
 
 use std::time::Duration;
 
@@ -21,6 +21,8 @@ pub struct Metrics {
     runs: IntCounterVec,
     last_success: IntGaugeVec,
     targets: IntGaugeVec,
+    held: IntGaugeVec,
+    interval: IntGaugeVec,
 }
 
 impl Metrics {
@@ -36,6 +38,11 @@ impl Metrics {
                 &["namespace", "name", "type", "result"],
             )?,
             last_success: IntGaugeVec::new(last_success, &["namespace", "name"])?,
+            held: IntGaugeVec::new(options("held", "1 while deletions are held back."), &["namespace", "name"])?,
+            interval: IntGaugeVec::new(
+                options("interval_seconds", "The time between runs, unless it is suspended."),
+                &["namespace", "name"],
+            )?,
             targets: IntGaugeVec::new(
                 options("targets", "Devices, by what became of them."),
                 &["namespace", "name", "state"],
@@ -45,6 +52,8 @@ impl Metrics {
         registry.register(Box::new(metrics.runs.clone()))?;
         registry.register(Box::new(metrics.last_success.clone()))?;
         registry.register(Box::new(metrics.targets.clone()))?;
+        registry.register(Box::new(metrics.held.clone()))?;
+        registry.register(Box::new(metrics.interval.clone()))?;
         Ok(metrics)
     }
 
@@ -66,6 +75,7 @@ impl Metrics {
     }
 
     pub(crate) fn show(&self, ObjectKey { namespace, name, .. }: &ObjectKey, status: &TargetSourceStatus) {
+        self.held.with_label_values(&[namespace, name]).set(status.held_prune.is_some().into());
         if let Some(time) = &status.last_successful_sync_time {
             self.last_success.with_label_values(&[namespace, name]).set(time.0.as_second());
         }
@@ -74,9 +84,18 @@ impl Metrics {
         }
     }
 
+    pub(crate) fn show_interval(&self, ObjectKey { namespace, name, .. }: &ObjectKey, interval: Option<Duration>) {
+        match interval.and_then(|interval| i64::try_from(interval.as_secs()).ok()) {
+            Some(seconds) => self.interval.with_label_values(&[namespace, name]).set(seconds),
+            None => drop(self.interval.remove_label_values(&[namespace, name])),
+        }
+    }
+
     /// Removing a series that was never made fails, and does no harm.
     pub(crate) fn forget(&self, ObjectKey { namespace, name, .. }: &ObjectKey) {
-        drop(self.last_success.remove_label_values(&[namespace, name]));
+        for gauge in [&self.last_success, &self.held, &self.interval] {
+            drop(gauge.remove_label_values(&[namespace, name]));
+        }
         for state in STATES {
             drop(self.targets.remove_label_values(&[&**namespace, name, state]));
         }

@@ -140,6 +140,17 @@ impl TunnelActor {
         ObjectKey::new(Kind::ConfigMap, namespace, format!("{}-url", self.id.key.name))
     }
 
+    /// An endpoint that leads to a namespace which is not watched is another operator's. The Status
+    /// writer stores this status only over one of ours.
+    fn let_go(&mut self, snapshot: &Snapshot, generation: i64, context: &mut Context<Self>) {
+        let former = self.published_in.as_ref().map(|namespace| self.config_map(namespace));
+        self.follower.follow(former.iter().chain([&self.id.key]).cloned().map(Interest::Named).collect());
+        self.want(Err(State::Pending("NotServed", "No operator serves spec.target.namespace yet".to_owned())), context);
+        let removal = former.map_or(Ok(None), |key| DocumentWrite::plan(snapshot, &self.id, &key, None));
+        self.writer.pursue(removal, context, |actor| &mut actor.writer);
+        self.reporter.status(&self.state.status(generation));
+    }
+
     /// Returns what is in the way, if anything.
     fn publish(
         &mut self,
@@ -181,17 +192,17 @@ impl Supervised for TunnelActor {
         let Some(object) = snapshot.object::<PublicEndpointSpec>(&self.id) else { return };
         let generation = object.meta.generation;
         let spec = match object.read() {
-            Ok(spec) if snapshot.watches(&spec.target.namespace) => spec,
-            // One that leads to a namespace which is not watched is another operator's.
-            other => {
+            Ok(spec) => spec,
+            Err(problem) => {
                 self.follower.follow([own].into());
-                self.want(Err(State::Failed("InvalidSpec", other.clone().err().unwrap_or_default())), context);
-                if other.is_err() {
-                    self.reporter.status(&self.state.status(generation));
-                }
-                return;
+                self.want(Err(State::Failed("InvalidSpec", problem)), context);
+                return self.reporter.status(&self.state.status(generation));
             }
         };
+        self.published_in.take_if(|namespace| !snapshot.watches(namespace));
+        if !snapshot.watches(&spec.target.namespace) {
+            return self.let_go(&snapshot, generation, context);
+        }
         let config_maps = self.published_in.iter().chain([&spec.target.namespace]).map(|it| self.config_map(it));
         self.follower
             .follow(config_maps.chain([intent::token_secret(spec)]).map(Interest::Named).chain([own]).collect());

@@ -4,15 +4,17 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use fleet_collector::{Flows, Key, Plugin, Subscription};
 use fleet_resources::{
-    LabelSelector, Name, cluster::ClusterSpec, input::InputSpec, output::OutputSpec, pipeline::PipelineSpec,
-    subscription::SubscriptionSpec, text::digest, tunnel_policy::TunnelTargetPolicySpec,
+    LabelSelector, Name, cluster::ClusterSpec, go_defaults, input::InputSpec, output::OutputSpec,
+    pipeline::PipelineSpec, subscription::SubscriptionSpec, text::digest, tunnel_policy::TunnelTargetPolicySpec,
 };
 use fleet_watcher::{Object, Reader, Stored};
 
 use crate::{
     Environment, Files, Flow, SelectedPolicy,
     plugins::{self, Chain},
-    policy, subscription,
+    policy,
+    profile::{self, Reading},
+    subscription,
 };
 
 /// Makes the keys of one Pipeline's own copies. Sharing a copy would mix two Pipelines' data.
@@ -30,6 +32,7 @@ pub struct Resolved {
     pub policies: usize,
     /// Of the policies' profiles.
     pub files: Files,
+    pub ambiguities: Vec<String>,
     /// Whether a Subscription, and an Input, could run if there were an Output.
     pub has_subscription: bool,
     pub has_input: bool,
@@ -41,19 +44,34 @@ pub struct Resolved {
 struct Builder<'r, 'a> {
     reader: &'r mut Reader<'a>,
     keys: Keys,
+    reading: Reading,
+    ambiguities: Vec<String>,
     problems: Vec<String>,
     secrets: Vec<String>,
 }
 
-pub fn resolve(reader: &mut Reader<'_>, pipeline: &Name, spec: &PipelineSpec, environment: &Environment) -> Resolved {
+pub fn resolve(
+    reader: &mut Reader<'_>,
+    pipeline: &Name,
+    spec: &PipelineSpec,
+    environment: &Environment,
+    reading: Reading,
+) -> Resolved {
     let keys = Keys(format!("{}/{pipeline}", reader.namespace()));
-    let mut builder = Builder { reader, keys, problems: Vec::new(), secrets: Vec::new() };
+    let mut builder =
+        Builder { reader, keys, reading, ambiguities: Vec::new(), problems: Vec::new(), secrets: Vec::new() };
     let mut flow = Flow { pipeline: pipeline.clone(), ..Flow::default() };
 
     let (selected, subscriptions) = builder.translate(
         &spec.subscription_refs,
         &spec.subscription_selectors,
-        |builder, object, spec: &SubscriptionSpec| subscription::translate(builder.reader, &object.meta, spec),
+        |builder, object, spec: &SubscriptionSpec| {
+            builder
+                .ambiguities
+                .extend(spec.mode.is_none().then(|| format!("Subscription \"{}\" lacks a mode", object.meta.name)));
+            let default_mode = if reading.go_defaults { go_defaults::MODE } else { subscription::DEFAULT_MODE };
+            subscription::translate(builder.reader, &object.meta, spec, default_mode)
+        },
     );
     flow.subscriptions = selected;
     builder.add_outputs(spec, environment, &mut flow);
@@ -65,7 +83,14 @@ pub fn resolve(reader: &mut Reader<'_>, pipeline: &Name, spec: &PipelineSpec, en
     // To the collector no outputs means all outputs, so with none nothing may flow at all.
     if !flow.config.outputs.is_empty() {
         // Absent Outputs stay on the list: changing it would restart every stream.
-        let named = spec.outputs.output_refs.iter().map(String::as_str).chain(flow.outputs.iter().map(|name| &**name));
+        // The Go operator leaves them out, and its streams must go on.
+        let named = spec
+            .outputs
+            .output_refs
+            .iter()
+            .filter(|_| !reading.go_defaults)
+            .map(String::as_str)
+            .chain(flow.outputs.iter().map(|name| &**name));
         let mut outputs: Vec<_> = named.map(|name| builder.keys.of(name)).collect();
         outputs.sort();
         outputs.dedup();
@@ -78,6 +103,7 @@ pub fn resolve(reader: &mut Reader<'_>, pipeline: &Name, spec: &PipelineSpec, en
         files,
         has_subscription,
         has_input,
+        ambiguities: builder.ambiguities,
         problems: builder.problems,
         secrets: builder.secrets,
     }
@@ -178,7 +204,13 @@ impl Builder<'_, '_> {
             &spec.tunnel_target_policy_refs,
             &spec.tunnel_target_policy_selectors,
             |builder, object, spec: &TunnelTargetPolicySpec| {
-                let (pattern, settings) = (spec.pattern()?, policy::settings(builder.reader, spec, files));
+                let (pattern, profile) =
+                    (spec.pattern()?, profile::resolve(builder.reader, &spec.profile, builder.reading));
+                let settings = profile.and_then(|profile| {
+                    files.extend(profile.files);
+                    builder.ambiguities.extend(profile.ambiguity);
+                    policy::check(&spec.profile, &profile.settings).map(|()| profile.settings)
+                });
                 flow.policies.push(SelectedPolicy {
                     name: object.meta.name.clone(),
                     pattern,

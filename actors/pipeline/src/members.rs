@@ -15,7 +15,7 @@ use imbl::OrdMap;
 
 use crate::{
     Files,
-    profile::{self, Profile},
+    profile::{self, Profile, Reading},
 };
 
 struct ProfileUse {
@@ -25,6 +25,7 @@ struct ProfileUse {
 
 pub struct Members {
     namespace: Name,
+    reading: Reading,
     named: BTreeSet<Name>,
     selectors: Vec<LabelSelector>,
     seen: Table<TargetSpec>,
@@ -36,10 +37,11 @@ pub struct Members {
 }
 
 impl Members {
-    pub fn new(namespace: Name, spec: &PipelineSpec) -> Self {
+    pub fn new(namespace: Name, spec: &PipelineSpec, reading: Reading) -> Self {
         let named: BTreeSet<Name> = spec.target_refs.iter().map(|name| name.as_str().into()).collect();
         Self {
             namespace,
+            reading,
             dangling: named.clone(),
             named,
             selectors: spec.target_selectors.clone(),
@@ -57,7 +59,7 @@ impl Members {
         let mut changed: BTreeSet<Name> = changed_keys(&seen, targets).cloned().collect();
         let mut profiles_changed = false;
         for (name, used) in self.profiles.iter_mut().filter(|(_, used)| used.profile.is_stale(earlier, snapshot)) {
-            let profile = resolve(snapshot, &self.namespace, name);
+            let profile = resolve(snapshot, &self.namespace, name, self.reading);
             if profile.value != used.profile.value {
                 changed.extend(used.users.iter().cloned());
             }
@@ -101,7 +103,7 @@ impl Members {
             return Err("spec.address: must be host:port".into());
         }
         let used = self.profiles.entry(spec.profile.clone()).or_insert_with(|| ProfileUse {
-            profile: resolve(snapshot, &self.namespace, &spec.profile),
+            profile: resolve(snapshot, &self.namespace, &spec.profile, self.reading),
             users: BTreeSet::new(),
         });
         used.users.insert(target.meta.name.clone());
@@ -117,6 +119,10 @@ impl Members {
         self.profiles.values().flat_map(|used| &used.profile.value).flat_map(|profile| profile.files.clone()).collect()
     }
 
+    pub fn ambiguities(&self) -> impl Iterator<Item = &String> {
+        self.profiles.values().flat_map(|used| &used.profile.value).filter_map(|profile| profile.ambiguity.as_ref())
+    }
+
     pub fn interests(&self) -> impl Iterator<Item = Interest> {
         let named = self
             .named
@@ -130,6 +136,6 @@ impl Members {
     }
 }
 
-fn resolve(snapshot: &Snapshot, namespace: &Name, name: &str) -> Memo<Result<Profile, Arc<str>>> {
-    Memo::compute(snapshot, namespace, |reader| profile::resolve(reader, name).map_err(Arc::from))
+fn resolve(snapshot: &Snapshot, namespace: &Name, name: &str, reading: Reading) -> Memo<Result<Profile, Arc<str>>> {
+    Memo::compute(snapshot, namespace, |reader| profile::resolve(reader, name, reading).map_err(Arc::from))
 }

@@ -19,6 +19,8 @@ pub struct Plan {
     pub targets: OrdMap<Name, Device>,
     pub flow: Arc<Flow>,
     pub files: Arc<Files>,
+    /// One sentence for each object that means something else to the Go operator.
+    pub ambiguities: Arc<[String]>,
 }
 
 /// A plan apart from its Targets.

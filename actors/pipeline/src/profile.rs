@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use fleet_collector::{Keepalive, SYSTEM_ROOTS, Settings};
 use fleet_resources::{
-    GoDuration, Kind, labels,
+    GoDuration, Kind,
+    go_defaults::{self, DeviceTls},
+    labels,
     profile::{DEFAULT_RETRY_TIMER, DEFAULT_TIMEOUT, TargetProfileSpec},
     text::{digest, is_object_name, single_line},
 };
@@ -19,6 +21,15 @@ pub struct Profile {
     pub settings: Arc<Settings>,
     pub files: Files,
     pub target_labels: Vec<String>,
+    /// A sentence, if the Go operator would connect differently.
+    pub ambiguity: Option<String>,
+}
+
+/// How to read a profile that does not say whether and how to verify.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Reading {
+    pub go_defaults: bool,
+    pub cluster: DeviceTls,
 }
 
 impl Profile {
@@ -34,9 +45,15 @@ impl Profile {
     }
 }
 
-pub fn resolve(reader: &mut Reader<'_>, name: &str) -> Result<Profile, String> {
-    let spec = reader.get::<TargetProfileSpec>(name)?.read()?;
-    translate(reader, spec).map_err(|problem| format!("TargetProfile \"{name}\": {problem}"))
+pub fn resolve(reader: &mut Reader<'_>, name: &str, reading: Reading) -> Result<Profile, String> {
+    let mut spec = reader.get::<TargetProfileSpec>(name)?.read()?.clone();
+    let lacking = go_defaults::lacking_field(&spec, reading.cluster);
+    if reading.go_defaults {
+        spec.insecure |= lacking == Some("insecure");
+        spec.skip_verify |= lacking == Some("skipVerify");
+    }
+    let profile = translate(reader, &spec).map_err(|problem| format!("TargetProfile \"{name}\": {problem}"))?;
+    Ok(Profile { ambiguity: lacking.map(|field| format!("TargetProfile \"{name}\" lacks {field}: true")), ..profile })
 }
 
 fn translate(reader: &mut Reader<'_>, spec: &TargetProfileSpec) -> Result<Profile, String> {
@@ -90,7 +107,7 @@ fn translate(reader: &mut Reader<'_>, spec: &TargetProfileSpec) -> Result<Profil
     if let Some(secret) = spec.credentials_ref.as_deref().filter(|name| !name.is_empty()) {
         log_in(reader, secret, &mut settings).map_err(|problem| format!("spec.credentialsRef: {problem}"))?;
     }
-    Ok(Profile { settings: Arc::new(settings), files, target_labels: spec.target_labels.clone() })
+    Ok(Profile { settings: Arc::new(settings), files, target_labels: spec.target_labels.clone(), ambiguity: None })
 }
 
 fn log_in(reader: &mut Reader<'_>, secret: &str, settings: &mut Settings) -> Result<(), String> {

@@ -6,6 +6,7 @@ use fleet_collector::Secret;
 use fleet_resources::{
     Kind, Name,
     cluster::ClusterSpec,
+    go_defaults::{self, DeviceTls},
     pipeline::{PipelineSpec, PipelineStatus},
     text::{clip, summarize},
 };
@@ -16,6 +17,7 @@ use crate::{
     Failures, Files, Plan,
     flow::{self, Resolved},
     members::Members,
+    profile::Reading,
     status,
 };
 
@@ -24,6 +26,8 @@ use crate::{
 pub struct Environment {
     /// The cluster's DNS domain, such as `cluster.local`.
     pub cluster_domain: String,
+    /// Whether manifests mean what they do to the Go operator.
+    pub go_defaults: bool,
 }
 
 pub struct Resolution {
@@ -32,11 +36,24 @@ pub struct Resolution {
     spec: PipelineSpec,
     environment: Arc<Environment>,
     seen: Snapshot,
-    /// Whether the Cluster has a tunnel.
-    cluster: Memo<Result<bool, String>>,
+    /// The spec by the defaults that apply.
+    meant: PipelineSpec,
+    cluster: Memo<Result<ClusterTraits, String>>,
     resolved: Memo<Resolved>,
     members: Members,
     files: Arc<Files>,
+    ambiguities: Arc<[String]>,
+}
+
+/// What of its Cluster a Pipeline's meaning depends on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ClusterTraits {
+    pub tunnel: bool,
+    tls: DeviceTls,
+}
+
+fn reading(environment: &Environment, cluster: &Result<ClusterTraits, String>) -> Reading {
+    Reading { go_defaults: environment.go_defaults, cluster: cluster.as_ref().map(|it| it.tls).unwrap_or_default() }
 }
 
 impl Resolution {
@@ -47,40 +64,59 @@ impl Resolution {
         environment: Arc<Environment>,
         snapshot: &Snapshot,
     ) -> Self {
-        let mut members = Members::new(namespace.clone(), &spec);
-        members.update(snapshot, snapshot);
-        let resolved = Memo::compute(snapshot, &namespace, |reader| flow::resolve(reader, &name, &spec, &environment));
-        Self {
-            cluster: find_cluster(snapshot, &namespace, &spec),
-            files: files(&members, &resolved.value),
-            resolved,
-            seen: snapshot.clone(),
-            namespace,
-            name,
-            spec,
-            environment,
-            members,
+        let (cluster, mut meant) = (find_cluster(snapshot, &namespace, &spec), spec.clone());
+        if environment.go_defaults {
+            go_defaults::drop_empty_selectors(&mut meant);
         }
+        let reading = reading(&environment, &cluster.value);
+        let mut members = Members::new(namespace.clone(), &meant, reading);
+        members.update(snapshot, snapshot);
+        let resolved =
+            Memo::compute(snapshot, &namespace, |reader| flow::resolve(reader, &name, &meant, &environment, reading));
+        let (files, ambiguities, seen) = (Arc::default(), Arc::default(), snapshot.clone());
+        let mut resolution =
+            Self { namespace, name, spec, environment, seen, meant, cluster, resolved, members, files, ambiguities };
+        resolution.gather();
+        resolution
     }
 
     /// Catches up with `snapshot`. True if the interests may have changed.
     pub fn update(&mut self, snapshot: &Snapshot) -> bool {
-        let earlier = std::mem::replace(&mut self.seen, snapshot.clone());
+        let (earlier, before) =
+            (std::mem::replace(&mut self.seen, snapshot.clone()), reading(&self.environment, &self.cluster.value));
         if self.cluster.is_stale(&earlier, snapshot) {
             self.cluster = find_cluster(snapshot, &self.namespace, &self.spec);
         }
+        if reading(&self.environment, &self.cluster.value) != before {
+            *self = Self::new(
+                self.namespace.clone(),
+                self.name.clone(),
+                self.spec.clone(),
+                Arc::clone(&self.environment),
+                snapshot,
+            );
+            return true;
+        }
         let flow_stale = self.resolved.is_stale(&earlier, snapshot);
         if flow_stale {
-            let resolve = |reader: &mut fleet_watcher::Reader<'_>| {
-                flow::resolve(reader, &self.name, &self.spec, &self.environment)
-            };
-            self.resolved = Memo::compute(snapshot, &self.namespace, resolve);
+            self.resolved = Memo::compute(snapshot, &self.namespace, |reader| {
+                flow::resolve(reader, &self.name, &self.meant, &self.environment, before)
+            });
         }
-        let profiles_changed = self.members.update(&earlier, snapshot);
-        if flow_stale || profiles_changed {
-            self.files = files(&self.members, &self.resolved.value);
+        let changed = self.members.update(&earlier, snapshot) || flow_stale;
+        if changed {
+            self.gather();
         }
-        flow_stale || profiles_changed
+        changed
+    }
+
+    /// Joins what comes both from the Targets' profiles and from the rest.
+    fn gather(&mut self) {
+        let Resolved { files, ambiguities, .. } = &self.resolved.value;
+        self.files = Arc::new(self.members.files().into_iter().chain(files.clone()).collect());
+        let selector = go_defaults::drop_empty_selectors(&mut self.spec.clone())
+            .then(|| format!("Pipeline \"{}\" has the selector {{}}", self.name));
+        self.ambiguities = self.members.ambiguities().chain(ambiguities).cloned().chain(selector).collect();
     }
 
     pub fn spec(&self) -> &PipelineSpec {
@@ -101,6 +137,7 @@ impl Resolution {
             targets: self.members.devices.clone(),
             flow: Arc::clone(&self.resolved.value.flow),
             files: Arc::clone(&self.files),
+            ambiguities: Arc::clone(&self.ambiguities),
         }
     }
 
@@ -154,14 +191,12 @@ impl Resolution {
     }
 }
 
-fn find_cluster(snapshot: &Snapshot, namespace: &Name, spec: &PipelineSpec) -> Memo<Result<bool, String>> {
+fn find_cluster(snapshot: &Snapshot, namespace: &Name, spec: &PipelineSpec) -> Memo<Result<ClusterTraits, String>> {
+    let traits =
+        |cluster: &ClusterSpec| ClusterTraits { tunnel: cluster.grpc_tunnel.is_some(), tls: DeviceTls::of(cluster) };
     Memo::compute(snapshot, namespace, |reader| {
-        Ok(reader.get::<ClusterSpec>(&spec.cluster_ref)?.read().is_ok_and(|cluster| cluster.grpc_tunnel.is_some()))
+        Ok(reader.get::<ClusterSpec>(&spec.cluster_ref)?.read().map(traits).unwrap_or_default())
     })
-}
-
-fn files(members: &Members, resolved: &Resolved) -> Arc<Files> {
-    Arc::new(members.files().into_iter().chain(resolved.files.clone()).collect())
 }
 
 #[cfg(test)]

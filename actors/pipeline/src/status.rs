@@ -7,7 +7,7 @@ use fleet_resources::{
     text::summarize,
 };
 
-use crate::{flow::Resolved, members::Members};
+use crate::{flow::Resolved, members::Members, resolution::ClusterTraits};
 
 const PROBLEMS_SHOWN: usize = 8;
 
@@ -31,8 +31,7 @@ fn bare(Verdict(status, reason, message): &Verdict, generation: i64) -> Pipeline
 
 /// What is wrong, in sentences.
 pub struct Findings<'a> {
-    /// Whether the Cluster has a tunnel.
-    pub cluster: &'a Result<bool, String>,
+    pub cluster: &'a Result<ClusterTraits, String>,
     pub problems: Vec<String>,
     pub refusals: Vec<String>,
 }
@@ -62,7 +61,7 @@ fn verdict(Findings { cluster, refusals, .. }: &Findings<'_>, members: &Members,
     if !refusals.is_empty() {
         return Verdict("Error", "CollectorRefused", summarize(refusals.iter(), 3, "; "));
     }
-    if resolved.policies > 0 && **cluster == Ok(false) {
+    if resolved.policies > 0 && cluster.as_ref().is_ok_and(|cluster| !cluster.tunnel) {
         let message = "TunnelTargetPolicies need spec.grpcTunnel on the Cluster; all else runs";
         return Verdict("Error", "ClusterMissingTunnel", message.to_owned());
     }

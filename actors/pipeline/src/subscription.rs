@@ -4,10 +4,15 @@ use fleet_collector::{Settings, Subscription, check_path};
 use fleet_resources::{GoDuration, Mode, REQUESTED_AT, StreamMode, subscription::SubscriptionSpec, text::clip};
 use fleet_watcher::{Meta, Reader};
 
-const DEFAULT_MODE: Mode = Mode::Stream(StreamMode::Sample);
+pub const DEFAULT_MODE: Mode = Mode::Stream(StreamMode::Sample);
 
 /// The result still lacks its name and its outputs. The error names the field.
-pub fn translate(reader: &mut Reader<'_>, meta: &Meta, spec: &SubscriptionSpec) -> Result<Subscription, String> {
+pub fn translate(
+    reader: &mut Reader<'_>,
+    meta: &Meta,
+    spec: &SubscriptionSpec,
+    default_mode: Mode,
+) -> Result<Subscription, String> {
     check(spec)?;
     let mut subscription = Subscription {
         prefix: spec.prefix.clone().unwrap_or_default(),
@@ -18,7 +23,7 @@ pub fn translate(reader: &mut Reader<'_>, meta: &Meta, spec: &SubscriptionSpec) 
         updates_only: spec.updates_only,
         ..Subscription::default()
     };
-    match spec.mode.unwrap_or(DEFAULT_MODE) {
+    match spec.mode.unwrap_or(default_mode) {
         Mode::Stream(mode) if spec.stream_subscriptions.is_empty() => {
             subscription = with_stream(subscription, spec, mode);
         }

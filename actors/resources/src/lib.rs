@@ -9,6 +9,7 @@ pub mod condition;
 pub mod cross;
 pub mod document;
 pub mod endpoint;
+pub mod go_defaults;
 pub mod input;
 pub mod labels;
 pub mod output;

@@ -129,6 +129,13 @@ impl Board {
             Value::clone(self.statuses.get(&object)?)
         };
         if key.kind == Kind::PublicEndpoint {
+            let target =
+                snapshot.namespace("").endpoints.get(&key.name)?.read().ok().map(|spec| &*spec.target.namespace);
+            if target.is_some_and(|it| !snapshot.watches(it))
+                && stored["configMapNamespace"].as_str().is_none_or(|it| !snapshot.watches(it))
+            {
+                return None;
+            }
             date_endpoint(&mut status, &stored, &json!(now));
         }
         date_conditions(&mut status, &stored, &json!(now));

@@ -123,6 +123,10 @@ impl Cache {
             }
         }
         let snapshot = state.snapshot.clone();
+        let stuck = snapshot.stuck.keys().filter(|key| key.kind == scope.kind && in_scope(&key.namespace));
+        for vanished in stuck.filter(|key| !listed.contains(key)) {
+            state.store(vanished, None);
+        }
         for (name, namespace) in snapshot.namespaces().filter(|(name, _)| in_scope(name)) {
             let known =
                 namespace.metas(scope.kind).map(|meta| ObjectKey::new(scope.kind, name.clone(), meta.name.clone()));

@@ -10,11 +10,11 @@ use fleet_resources::{
 use k8s_openapi::{
     ByteString,
     api::{
-        apps::v1::StatefulSetStatus,
+        apps::v1::{StatefulSetSpec, StatefulSetStatus},
         core::v1::{PodSpec, PodStatus, ServiceSpec},
     },
 };
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, value::RawValue};
 
 use crate::Raw;
@@ -123,23 +123,47 @@ pub struct StatefulSetInfo {
     pub rolled_out: bool,
     /// Whether pods are being replaced for a new template.
     pub replacing: bool,
+    pub parallel: bool,
+    /// Set while the pod template is the Go operator's.
+    pub inherited: Option<InheritedTemplate>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct InheritedTemplate {
+    pub image: String,
+    /// The mark of `kubectl rollout restart`.
+    pub restarted_at: Option<String>,
 }
 
 impl Content for StatefulSetInfo {
     const KIND: Kind = Kind::StatefulSet;
 
     fn decode(raw: &Raw) -> Result<Self, String> {
-        #[derive(Deserialize)]
-        struct Spec {
-            replicas: Option<i32>,
-        }
-        let replicas = decode::<Spec>("spec", raw.spec.as_deref())?.replicas.unwrap_or(1);
+        let spec: StatefulSetSpec = decode("spec", raw.spec.as_deref())?;
+        let (replicas, parallel) =
+            (spec.replicas.unwrap_or(1), spec.pod_management_policy.as_deref() == Some("Parallel"));
+        let mut annotations = spec.template.metadata.and_then(|it| it.annotations).unwrap_or_default();
+        let collector =
+            spec.template.spec.into_iter().flat_map(|it| it.containers).find(|it| it.name == PodInfo::CONTAINER);
+        let inherited = collector.filter(|_| !annotations.contains_key(PodInfo::CONFIG_DIGEST)).map(|collector| {
+            InheritedTemplate {
+                image: collector.image.unwrap_or_default(),
+                restarted_at: annotations.remove("kubectl.kubernetes.io/restartedAt"),
+            }
+        });
         let status: StatefulSetStatus = decode("status", raw.status.as_deref())?;
         let rolled_out = status.observed_generation == raw.metadata.generation
             && status.replicas == replicas
             && status.updated_replicas.unwrap_or_default() == replicas;
         let replacing = status.current_revision != status.update_revision;
-        Ok(Self { replacing, replicas, ready: status.ready_replicas.unwrap_or_default(), rolled_out })
+        Ok(Self {
+            replacing,
+            replicas,
+            parallel,
+            inherited,
+            ready: status.ready_replicas.unwrap_or_default(),
+            rolled_out,
+        })
     }
 }
 
@@ -211,6 +235,8 @@ pub struct PodInfo {
     pub waiting: Option<String>,
     /// Whether the container that serves gNMI runs.
     pub relaying: bool,
+    /// The names of the volumes and ports of a pod that the Go operator made.
+    pub inherited: Vec<String>,
 }
 
 impl PodInfo {
@@ -218,6 +244,8 @@ impl PodInfo {
     pub const CONTAINER: &str = "gnmic";
     pub const RELAY_CONTAINER: &str = "gnmi";
     pub const REST_PORT: &str = "rest";
+    /// An annotation of all our pods. The collector reads its file only at start, so a new file must mean new pods.
+    pub const CONFIG_DIGEST: &str = "operator.gnmic.dev/config-digest";
 }
 
 impl Content for PodInfo {
@@ -236,7 +264,12 @@ impl Content for PodInfo {
         let ip = status.pod_ip.filter(|_| state.running.is_some()).and_then(|ip| ip.parse().ok());
         let unscheduled = status.conditions.into_iter().flatten().find(|condition| condition.type_ == "PodScheduled");
         let relay = status.container_statuses.iter().flatten().find(|status| status.name == Self::RELAY_CONTAINER);
+        let is_ours = raw.metadata.annotations.as_ref().is_some_and(|it| it.contains_key(Self::CONFIG_DIGEST));
+        let ports =
+            spec.containers.iter().flat_map(|it| it.ports.iter().flatten()).filter_map(|port| port.name.clone());
+        let names = spec.volumes.iter().flatten().map(|volume| volume.name.clone()).chain(ports);
         Ok(Self {
+            inherited: names.filter(|_| !is_ours).collect(),
             relaying: relay.and_then(|relay| relay.state.as_ref()).is_some_and(|state| state.running.is_some()),
             endpoint: ip.zip(port),
             restarts: container.map_or(0, |container| container.restart_count),

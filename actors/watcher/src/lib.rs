@@ -10,6 +10,7 @@ mod cache;
 mod children;
 mod content;
 mod derived;
+mod finalizers;
 mod interest;
 mod namespace;
 mod object;
@@ -21,10 +22,11 @@ pub use actor::Watcher;
 pub use cache::{Cache, Follower};
 pub use children::Children;
 pub use content::{
-    BudgetInfo, CertificateInfo, Content, Data, IssuerInfo, NetworkPolicyInfo, PodInfo, ServiceInfo, ServicePort,
-    StatefulSetInfo,
+    BudgetInfo, CertificateInfo, Content, Data, InheritedTemplate, IssuerInfo, NetworkPolicyInfo, PodInfo, ServiceInfo,
+    ServicePort, StatefulSetInfo,
 };
 pub use derived::{DocumentWrite, DocumentWriter};
+pub use finalizers::Finalizers;
 pub use interest::{Interest, Interests};
 pub use namespace::{Document, Namespace, Stored, Table, changed_keys, put};
 pub use object::{Meta, Object};

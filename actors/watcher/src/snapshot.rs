@@ -43,6 +43,8 @@ pub struct Snapshot {
     namespaces: OrdMap<Name, Version>,
     /// The objects that have `cross` templates, as they were last rendered.
     rendered: OrdMap<Name, Version>,
+    /// Objects whose deletion waits for a finalizer of the Go operator, each with its place in the list.
+    pub(crate) stuck: OrdMap<ObjectKey, (usize, String)>,
     /// Empty means all.
     watched: Arc<BTreeSet<Name>>,
     /// Whether it holds every document there is, rather than those fetched so far.
@@ -118,10 +120,12 @@ impl Snapshot {
         T::table(self.namespace(&id.key.namespace)).get(&id.key.name).filter(|object| object.meta.uid == id.uid)
     }
 
-    /// Why no object of an optional kind can be seen in a namespace, if that is so.
+    /// Why no object of an optional kind can be seen in a namespace, or with none in some, if that is so.
     pub fn unavailable(&self, kind: Kind, namespace: &str) -> Option<&str> {
         let mut scopes = self.unavailable.iter().filter(|(scope, _)| scope.kind == kind);
-        scopes.find(|(scope, _)| scope.namespace.as_deref().is_none_or(|only| only == namespace)).map(|(_, why)| &**why)
+        scopes
+            .find(|(scope, _)| scope.namespace.as_deref().is_none_or(|only| only == namespace || namespace.is_empty()))
+            .map(|(_, why)| &**why)
     }
 
     pub fn meta(&self, key: &ObjectKey) -> Option<&Meta> {
@@ -169,13 +173,14 @@ impl Snapshot {
 
     /// Stores an object, or with `None` its absence.
     pub(crate) fn store(&mut self, key: &ObjectKey, raw: Option<&Raw>) -> Changed {
+        let stuck = put(&mut self.stuck, key, raw.and_then(crate::finalizers::awaited));
         // Acting for an object that is being deleted would re-create what the garbage collector removes.
         let raw = raw.filter(|raw| !key.kind.is_custom() || raw.metadata.deletion_timestamp.is_none());
         let status = raw
             .filter(|_| key.kind.is_custom() || matches!(key.kind, Kind::Foreign(_)))
             .and_then(|raw| raw.status.as_deref());
         let changed = edit(&mut self.namespaces, &key.namespace, |namespace| Changed {
-            object: namespace.store(key, raw),
+            object: namespace.store(key, raw) || stuck,
             status: put(&mut namespace.statuses, &(key.kind, key.name.clone()), status.map(|json| json.get().into())),
         });
         if changed.object && Kind::OBSERVERS.contains(&key.kind) {

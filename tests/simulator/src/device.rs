@@ -15,7 +15,6 @@ use std::{
 use hyper::{server::conn::http2, service::service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use parking_lot::Mutex;
-use socket2::SockRef;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpSocket, TcpStream},
@@ -25,9 +24,6 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 
 use crate::{Behaviour, Change, DeviceInfo, DeviceSpec, Stream};
-
-/// A pod may lose its network before its last packet is out. Its streams must not linger.
-const VANISHED_AFTER: Duration = Duration::from_secs(15);
 
 pub struct Device {
     pub name: String,
@@ -115,15 +111,15 @@ impl Device {
             let mut connections = JoinSet::new();
             loop {
                 tokio::select! {
-                                    _ = changes.changed() => break,
-                                    Some(_) = connections.join_next() => {}
-                                    accepted = listener.accept() => {
-                                        let (connection, client) = accepted?;
-                                        connection.set_nodelay(true)?;
-                SockRef::from(&connection).set_tcp_user_timeout(Some(VANISHED_AFTER))?;
-                                        connections.spawn(Arc::clone(self).converse(connection, client, behaviour));
-                                    }
-                                }
+                    _ = changes.changed() => break,
+                    Some(_) = connections.join_next() => {}
+                    accepted = listener.accept() => {
+                        let (connection, client) = accepted?;
+                        connection.set_nodelay(true)?;
+
+                        connections.spawn(Arc::clone(self).converse(connection, client, behaviour));
+                    }
+                }
             }
             drop((listener, connections));
             socket = bind(self.address)?;

@@ -6,12 +6,13 @@ use actix::{ActorFutureExt, AsyncContext, Context, WrapFuture};
 use fleet_pipeline::Files;
 use fleet_resources::{Kind, ObjectKey};
 use fleet_supervision::Supervised;
-use fleet_watcher::{Document, Object, Snapshot, StatefulSetInfo};
+use fleet_watcher::{Document, Object, PodInfo, Snapshot, StatefulSetInfo};
 use tokio::time::Instant;
 
 use super::ClusterActor;
 use crate::{
-    certificates::{self, Lack, Role, Scene},
+    adoption,
+    certificates::{self, Lack, Provision, Role, Scene},
     manifests::{self, Blueprint},
     names, owned, pods,
     ports::Endpoint,
@@ -93,20 +94,34 @@ impl ClusterActor {
         context: &mut Context<Self>,
     ) {
         let (Scene { cluster: id, spec, snapshot, .. }, now) = (scene, Instant::now());
-        let is_fetching = |key: ObjectKey| key.kind.is_document() && *snapshot.document(&key) == Document::Pending;
         self.objects.stale |= self.objects.again.take_if(|again| *again <= now).is_some();
         if self.objects.writing || !self.objects.stale || status::contradiction(spec).is_some() {
             return;
         }
-        if self.named_objects().any(is_fetching) {
-            self.objects.applied = false;
+        // A Secret that cannot be read is not missing. Writing it anew would cost the Cluster its CA.
+        let unknown =
+            self.named_objects().filter(|key| key.kind.is_document()).find_map(|key| match snapshot.document(&key) {
+                Document::Pending => Some(None),
+                Document::Unreadable(cause) => Some(Some(format!("{key} cannot be read: {cause}"))),
+                Document::Missing | Document::Found(..) => None,
+            });
+        if let Some(problem) = unknown {
+            (self.objects.applied, self.objects.problems) = (false, problem.into_iter().collect());
             return;
         }
         // On a partial view, the Secret would lose files and a Service its port.
         let files = if complete { self.files(snapshot) } else { Files::new() };
         let (objects, namespace) = (&mut self.objects, snapshot.namespace(&id.key.namespace));
         let endpoints = if complete { &*objects.endpoints } else { &[] };
-        let (tls, installation) = (self.certificates.provide(scene), &self.lasting.shared.installation);
+        let (live, installation) =
+            (stateful_set.and_then(|set| set.content.as_ref().ok()), &self.lasting.shared.installation);
+        if !complete && live.is_some_and(|live| live.inherited.is_some()) {
+            return;
+        }
+        let adopted_with = stateful_set.and_then(|set| adoption::keeps_template(set, spec, !files.is_empty()));
+        let tls = if adopted_with.is_some() { Provision::default() } else { self.certificates.provide(scene) };
+        let rest_ports = pods::of(stateful_set, namespace).filter_map(|pod| Some(pod.read().ok()?.endpoint?.1));
+        let rest_ports = rest_ports.chain([spec.rest_port()]).collect();
         let manifests = manifests::all(&Blueprint {
             cluster: id,
             spec,
@@ -115,14 +130,22 @@ impl ClusterActor {
             files: &files,
             tls: &tls,
             installation,
+            live,
+            adopted_with: adopted_with.as_deref(),
+            rest_ports: &rest_ports,
         });
         // A pod of an earlier template needs its certificates for as long as it may restart.
-        let rolled_out = tls.lacks.is_empty()
-            && pods::of(stateful_set, namespace)
-                .all(|pod| pod.meta.annotations.get(pods::CERTIFICATES_DIGEST) == tls.digest.as_deref());
-        let spare: Vec<_> = optional_objects(&id.key.name)
-            .chain(certificates::documents(&id.key.name).filter(|_| rolled_out))
-            .collect();
+        let is_current = |pod: &Object<PodInfo>| {
+            pod.meta.annotations.get(pods::CERTIFICATES_DIGEST) == tls.digest.as_deref()
+                && pod.read().is_ok_and(|it| it.inherited.is_empty())
+        };
+        let mut spare: Vec<_> = optional_objects(&id.key.name).collect();
+        if adopted_with.is_some() {
+            spare.retain(|(kind, _)| *kind != Kind::Certificate);
+        } else if tls.lacks.is_empty() && pods::of(stateful_set, namespace).all(is_current) {
+            spare.extend(namespace.certificates.keys().map(|name| (Kind::Certificate, name.to_string())));
+            spare.extend(certificates::documents(&id.key.name));
+        }
         let review = objects.workload.review(id, manifests, complete.then_some(&spare), namespace, now);
         let renewal = tls.renewal.map(|due| now + (due - scene.now).unsigned_abs().min(RENEWAL_CHECK));
         (objects.lacks, objects.again) = (Some(tls.lacks), review.again.into_iter().chain(renewal).min());

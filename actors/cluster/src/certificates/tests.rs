@@ -35,7 +35,7 @@ impl World {
     /// Stores the manifests, as the Cluster actor would: the CA, and then its leaves.
     fn settle(&mut self) -> Provision {
         for _ in 0..2 {
-            for Manifest { kind, name, body } in self.provide().manifests {
+            for Manifest { kind, name, body, .. } in self.provide().manifests {
                 self.store(kind, &name, &body);
             }
         }
@@ -98,4 +98,19 @@ fn cert_manager_is_not_pointed_at_a_users_secret() {
     world.store(Kind::Secret, "gnmic-c-client-tls", &json!({"metadata": {}}));
     let provision = world.provide();
     assert_eq!((provision.lacks[0].0, provision.manifests), ("NameTaken", vec![]));
+}
+
+#[test]
+fn pods_that_predate_a_new_ca_are_still_shown_the_old_identity() {
+    let mut world = World::new(json!({"api": {"tls": {}}}));
+    let identities = |world: &mut World, digests: &[&str]| {
+        world.settle();
+        let World { cluster, spec, snapshot, now, certificates } = world;
+        let scene = Scene { cluster, spec, domain: "cluster.local", snapshot, now: *now };
+        certificates.identities(scene, &digests.iter().copied().collect()).clone()
+    };
+    let before = identities(&mut world, &["old"]);
+    world.snapshot.remove(&ObjectKey::new(Kind::Secret, "net", "gnmic-c-signer"));
+    let after = identities(&mut world, &["old", "new"]);
+    assert!(after["old"] == before["old"] && after["new"] != before["old"]);
 }

@@ -2,20 +2,19 @@
 
 use fleet_collector::Equipment;
 use fleet_pipeline::FILES_PATH;
-use fleet_resources::{Kind, cluster::ClusterSpec, text::digest};
+use fleet_resources::{Kind, cluster::ClusterSpec, go_defaults, text::digest};
 use fleet_watcher::PodInfo;
 use serde_json::{Value, json};
 
 use super::{Blueprint, Manifest, manifest, under};
 use crate::{
+    Installation,
     certificates::{Mount, Role},
     listeners, names,
     pods::{API_TRUST, CERTIFICATES_DIGEST, EQUIPMENT},
 };
 
 const CONFIG_PATH: &str = "/etc/gnmic/config.yaml";
-/// The collector reads its file only at start, so a new file must mean new pods.
-const CONFIG_DIGEST: &str = "operator.gnmic.dev/config-digest";
 /// The conventional unprivileged user. The image itself would run as root.
 pub const USER: u32 = 65532;
 
@@ -51,7 +50,7 @@ pub fn equipment(spec: &ClusterSpec) -> Equipment {
 }
 
 pub fn stateful_set(blueprint: &Blueprint<'_>, config: &str) -> Manifest {
-    let Blueprint { cluster, spec, replicas, tls, installation, .. } = *blueprint;
+    let Blueprint { cluster, spec, replicas, tls, installation, live, .. } = *blueprint;
     let name = &*cluster.key.name;
     let labels = under(&spec.pod_labels, names::labels(name).iter().map(|(key, value)| (key.as_str(), value.as_str())));
     let volumes = [
@@ -66,7 +65,7 @@ pub fn stateful_set(blueprint: &Blueprint<'_>, config: &str) -> Manifest {
     }));
     let equipment = Some(equipment(spec)).filter(|it| *it != Equipment::default()).map(|it| json!(it).to_string());
     let notes = [
-        (CONFIG_DIGEST, Some(digest(config, 16))),
+        (PodInfo::CONFIG_DIGEST, Some(digest(config, 16))),
         (CERTIFICATES_DIGEST, tls.digest.clone()),
         (API_TRUST, tls.api_trust.clone()),
         (EQUIPMENT, equipment),
@@ -77,7 +76,8 @@ pub fn stateful_set(blueprint: &Blueprint<'_>, config: &str) -> Manifest {
     let mut body = json!({"spec": {
         "replicas": replicas,
         "serviceName": names::workload(name),
-        "podManagementPolicy": "Parallel",
+        // It cannot be changed.
+        "podManagementPolicy": if live.is_none_or(|live| live.parallel) { "Parallel" } else { "OrderedReady" },
         "selector": {"matchLabels": names::selector(name)},
         "template": {
             "metadata": {"labels": labels, "annotations": under(&spec.pod_annotations, notes)},
@@ -111,7 +111,16 @@ pub fn stateful_set(blueprint: &Blueprint<'_>, config: &str) -> Manifest {
     for (field, value) in chosen.into_iter().filter(|(_, value)| ![Value::Null, json!([]), json!({})].contains(value)) {
         body["spec"]["template"]["spec"][field] = value;
     }
-    manifest(cluster, Kind::StatefulSet, names::workload(name), body)
+    let supersedes = live.is_some_and(|live| live.inherited.is_some());
+    marked(Manifest { supersedes, ..manifest(cluster, Kind::StatefulSet, names::workload(name), body) }, installation)
+}
+
+/// Records by whose defaults the pods run.
+pub fn marked(mut stateful_set: Manifest, installation: &Installation) -> Manifest {
+    if installation.go_defaults {
+        stateful_set.body["metadata"]["annotations"][go_defaults::IN_USE] = json!("true");
+    }
+    stateful_set
 }
 
 fn mounted(Mount { name, path, .. }: &Mount) -> Value {

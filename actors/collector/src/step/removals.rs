@@ -56,7 +56,8 @@ impl Situation<'_> {
 fn stand_in(key: &Key) -> Target {
     // A guest's stand-in would be dialled through its tunnel, if it has returned.
     if tunnel::is_guest(key) {
-        return tunnel::waiting(key.clone());
+        // It must differ from what the lobby gives, or storing it would change nothing.
+        return tunnel::waiting(key.clone()).nudged(0);
     }
     let second = Settings::nanos(Duration::from_secs(1));
     let settings = Settings { insecure: true, timeout: second, retry_timer: second, ..Settings::default() };

@@ -48,11 +48,11 @@ impl Observation<'_> {
                     None => view::absent("", ""),
                 };
                 let confined = !unbounded && reach.is_confined();
-                (
-                    if confined { Interest::Selected(kind, own.clone(), labels) } else { Interest::Every(kind) },
-                    &**own,
-                    value,
-                )
+                if confined {
+                    (Interest::Selected(kind, own.clone(), labels), &**own, value)
+                } else {
+                    (Interest::Every(kind), "", value)
+                }
             }
         };
         let answer = viewer.blind_spot(kind, namespace).map_or_else(|| Answer::Value(value.into()), Answer::Outage);

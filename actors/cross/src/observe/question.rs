@@ -25,7 +25,7 @@ impl Observation<'_> {
         read: &Read,
         remote: &Remote,
         choice: &Choice,
-        data: &Data,
+        data: &Data<'_>,
     ) -> Result<(String, Answer), Stop> {
         let (url, host_is_fixed) = match &remote.address {
             Address::Host(host, type_) => (katalog_url(host, *type_, read, remote, choice), true),

@@ -103,11 +103,7 @@ impl World {
 )]
 #[case("{crd: database, as: db, selector: {name: none}}", "{{ .cross.db.found }}", "false")]
 #[case("{crd: database, as: db, selector: {name: none}}", "{{ if .cross.db.status.host }}x{{ end }}", "(left out)")]
-#[case(
-    "{crd: output, as: me, selector: {name: out}}",
-    "{{ .cross.me.spec.config.it }}",
-    "{{ .cross.me.spec.config.it }}"
-)]
+#[case("{crd: output, as: me, selector: {name: out}}", "{{ .cross.me.spec.config.host }}", "evil")]
 #[case("{crd: database, selector: {name: a}}", r#"{{ index . "source" }}"#, r#"{{ index . "source" }}"#)]
 #[case("", "{{ .cross.byName.status.host }}", "out-db.closed")]
 fn local_reads_give_what_they_declare(#[case] read: &str, #[case] template: &str, #[case] expected: &str) {
@@ -133,6 +129,7 @@ fn local_reads_give_what_they_declare(#[case] read: &str, #[case] template: &str
     "{crd: database, as: db, selector: {name: '{{ .cross.steered.name }}'}}",
     "does not let net read from http://evil"
 )]
+#[case("{crd: database, as: bd, selector: {name: a}}", "nothing declares .cross.db")]
 fn a_tenant_gets_only_what_the_file_allows(#[case] read: &str, #[case] expected: &str) {
     let mut world = World::new();
     let problem = world.render(read, "{{ .cross.db.status.host }}");

@@ -51,7 +51,7 @@ impl World {
             "subscriptionRefs": ["ports"], "outputs": {"outputRefs": ["prom"]},
         });
         spec.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-        let environment = Arc::new(Environment { cluster_domain: "cluster.local".into() });
+        let environment = Arc::new(Environment { cluster_domain: "cluster.local".into(), go_defaults: false });
         Resolution::new("net".into(), "core".into(), serde_json::from_value(spec).unwrap(), environment, &self.0)
     }
 
