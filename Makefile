@@ -2,7 +2,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo demo-down test lint bench generate image
+.PHONY: help demo demo-down test lint bench generate image package
 
 IMAGE ?= gnmic-fleet:0.1.0
 CRDS := deploy/helm/gnmic-fleet/files/crds.yaml
@@ -40,15 +40,22 @@ lint: ## Check formatting, clippy, scripts, Go helpers, chart, workflows and gen
 	@unformatted=$$(gofmt -l tests/lab); [[ -z $$unformatted ]] || { echo "run gofmt on $$unformatted"; exit 1; }
 	$(BUILD)
 	@$(OPERATOR) crds | diff -u $(CRDS) - || { echo "$(CRDS) is stale: run make generate"; exit 1; }
+	cargo test --locked --workspace --quiet --test manual
 
 bench: ## Measure parsing and mapping of inventories
 	cargo bench --locked --bench mapping
 
-generate: ## Write the CRDs from the Rust types, and the plain manifests from the chart
+generate: ## Write the CRDs and field tables from the Rust types, and the plain manifests from the chart
 	@tests/lab/install lint
 	deploy/kustomize/generate
 	$(BUILD)
 	$(OPERATOR) crds >$(CRDS)
+	GENERATE=1 cargo test --locked --workspace --quiet --test manual
 
 image: ## Build the operator's image with Docker, named IMAGE
 	docker build --file deploy/Dockerfile --tag $(IMAGE) .
+
+package: ## Build the program for this machine into a .tar.gz under target/
+	cargo build --locked --release
+	@folder=$${CARGO_TARGET_DIR:-target}; archive=$$folder/gnmic-fleet-$$(rustc --print host-tuple).tar.gz; \
+		tar -czf "$$archive" LICENSE -C "$$folder/release" gnmic-fleet && echo "$$archive"

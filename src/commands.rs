@@ -1,10 +1,14 @@
 //! The commands other than `run`.
 
 pub mod crds;
+pub mod explain;
+pub mod manifests;
+pub mod migrate;
 pub mod preview;
+pub mod print;
 pub mod render;
 pub mod serve_gnmi;
+pub mod status;
 pub mod validate;
 
-pub mod manifests;
-mod print;
+mod live;

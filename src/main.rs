@@ -5,7 +5,7 @@ mod operator;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -18,6 +18,23 @@ struct Cli {
 enum Command {
     /// Run the operator, in a pod or with a kubeconfig
     Run(Box<operator::Options>),
+    /// Show the fleet at a glance
+    ///
+    /// Exits with 1 if anything is failing or degraded, or there is nothing, and with 2 if the cluster cannot be read.
+    Status(commands::status::Options),
+    /// Show why one device is, or is not, streaming
+    ///
+    /// Exits with 1 if it is silent or unknown, and with 2 if the cluster cannot be read.
+    Explain(commands::explain::Options),
+    /// Print the Go operator's manifests that must change, and report what else will
+    ///
+    /// It writes nothing to the cluster. Exits with 1 if a person must do something, and with 2 if the input cannot be read.
+    Migrate(commands::migrate::Options),
+    /// Print a shell's completions
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
     /// Print the CustomResourceDefinitions
     Crds(commands::crds::Options),
     /// Show the collector configuration that manifests come to, without a cluster
@@ -42,6 +59,10 @@ fn main() -> ExitCode {
     drop(rustls::crypto::ring::default_provider().install_default());
     let result = match Cli::parse().command {
         Command::Run(options) => operator::run(*options),
+        Command::Status(options) => commands::status::run(&options),
+        Command::Explain(options) => commands::explain::run(options),
+        Command::Migrate(options) => commands::migrate::run(&options),
+        Command::Completions { shell } => completions(shell),
         Command::Crds(options) => commands::crds::run(&options),
         Command::Render(options) => commands::render::run(&options),
         Command::Preview(options) => commands::preview::run(&options),
@@ -52,4 +73,10 @@ fn main() -> ExitCode {
         eprintln!("error: {error:#}");
         ExitCode::from(2)
     })
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_BIN_NAME"), &mut script);
+    commands::print::print(&String::from_utf8(script)?).map(|()| ExitCode::SUCCESS)
 }

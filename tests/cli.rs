@@ -127,3 +127,61 @@ fn validate_names_every_fault_and_only_the_operator_needs_the_environment() {
         assert!(code == expected && errors.contains("the environment has no NOT_SET"), "{errors}");
     }
 }
+
+#[test]
+fn a_migrated_source_reads_the_same_inventory_and_the_old_defaults_are_spelt_out() {
+    let http = "{url: 'https://inventory.example', authentication: {token: {scheme: Token, tokenSecretRef: {name: n, key: k}}}, \
+                mapping: {targetsField: self.results}, push: {enabled: true, auth: {signature: {secretRef: {name: n, key: h}, header: X-Sig}}}}";
+    let old = manifest(
+        "TargetSource",
+        "inv",
+        &format!("{{targetPort: 6030, targetProfile: plain, provider: {{http: {http}}}}}"),
+    ) + &manifest("Cluster", "c", "{image: gnmic}")
+        + &manifest("TargetProfile", "plain", "{proxy: 'socks5://p:1'}")
+        + &manifest("TargetProfile", "tls", "{tls: {}}")
+        + &manifest("Subscription", "s", "{paths: [/a]}")
+        + &manifest("Pipeline", "p", "{clusterRef: c, targetSelectors: [{}, {matchLabels: {a: b}}]}");
+    let (code, new, report) = run(&["migrate", "-f", "-"], old.as_bytes());
+    assert!(
+        code == 1 && report.contains("inv: to do: point the caller") && report.contains("plain: changes: spec.proxy"),
+        "{report}"
+    );
+    let objects = fleet_resources::document::parse_all(new.as_bytes()).unwrap();
+    let found = ["/webhook/auth/signature/algorithm", "/insecure", "/skipVerify", "/mode", "/targetSelectors"]
+        .iter()
+        .zip(&objects);
+    let found: Value = found.map(|(field, object)| object["spec"].pointer(field).cloned()).collect();
+    assert_eq!(found, json!(["sha512", true, true, "STREAM/TARGET_DEFINED", [{"matchLabels": {"a": "b"}}]]));
+    assert_eq!(run(&["migrate", "-f", "-"], new.as_bytes()).1, "");
+
+    let inventory = tempfile::NamedTempFile::new().unwrap();
+    let devices =
+        json!([{"name": "a", "address": "192.0.2.1"}, {"name": "b", "address": "192.0.2.2", "targetProfile": "tls"}]);
+    std::fs::write(&inventory, json!({"results": devices}).to_string()).unwrap();
+    let (_, table, _) = run(&["preview", "-f", "-", "--document", inventory.path().to_str().unwrap()], new.as_bytes());
+    let words: Vec<_> = table.split_whitespace().skip(4).collect();
+    assert_eq!(words, ["inv-a", "192.0.2.1:6030", "plain", "inv-b", "192.0.2.2:6030", "tls"]);
+}
+
+#[rstest]
+#[case("{http: {url: 'http://a'}, labels: {a: b}}", "it never made Targets", true)]
+#[case("{consul: {url: 'http://a'}}", "Consul and selectors have no successor", false)]
+#[case("{provider: {http: {push: {enabled: true}}}}", "devices cannot be pushed", false)]
+#[case(
+    "{provider: {http: {url: 'http://a', authentication: {basic: {credentialSecretRef: {name: s, key: k}}}}}}",
+    "the keys username and password",
+    true
+)]
+fn migrate_says_what_only_a_person_can_do(#[case] spec: &str, #[case] task: &str, #[case] rewritten: bool) {
+    let (code, new, report) = run(&["migrate", "-f", "-"], manifest("TargetSource", "inv", spec).as_bytes());
+    assert!(code == 1 && report.contains(task) && new.contains("source:") == rewritten, "{report}");
+}
+
+#[test]
+fn completions_know_the_commands_and_a_missing_cluster_is_its_own_exit_code() {
+    assert!(run(&["completions", "Bash"], b"").1.contains("--all-namespaces"));
+    for arguments in [&["status"][..], &["explain", "a"], &["migrate"]] {
+        let (code, _, errors) = run(arguments, b"");
+        assert!(code == 2 && errors.contains("no Kubernetes cluster found"), "{errors}");
+    }
+}

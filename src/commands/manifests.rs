@@ -39,27 +39,9 @@ impl Sources {
         let mut snapshot = Snapshot::offline();
         let catalogue = super::validate::catalogue(self.katalog.as_deref())?;
         let known = Known { kinds: [Kind::ALL, &catalogue.foreign_kinds()].concat(), crds: fleet_resources::crds() };
-        for path in &self.paths {
-            for file in files(path).with_context(|| path.display().to_string())? {
-                self.load_file(&file, &known, &mut snapshot).with_context(|| file.display().to_string())?;
-            }
-        }
+        each_object(&self.paths, |object| self.add(object, &known, &mut snapshot))?;
         fleet_cross::render_offline(&mut snapshot, &catalogue);
         Ok(snapshot)
-    }
-
-    fn load_file(&self, file: &Path, known: &Known, snapshot: &mut Snapshot) -> anyhow::Result<()> {
-        for (index, mut document) in document::parse_all(&read(file)?)?.into_iter().enumerate() {
-            let is_list = document["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
-            let objects = match document.get_mut("items").filter(|_| is_list) {
-                Some(Value::Array(items)) => std::mem::take(items),
-                _ => vec![document],
-            };
-            for object in objects {
-                self.add(object, known, snapshot).with_context(|| format!("document {}", index + 1))?;
-            }
-        }
-        Ok(())
     }
 
     fn add(&self, mut object: Value, known: &Known, snapshot: &mut Snapshot) -> anyhow::Result<()> {
@@ -94,6 +76,27 @@ impl Sources {
     }
 }
 
+/// An error from `take` is given the file and the document.
+pub fn each_object(paths: &[PathBuf], mut take: impl FnMut(Value) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    let mut read_file = |file: &Path| {
+        for (index, mut document) in document::parse_all(&read(file)?)?.into_iter().enumerate() {
+            let is_list = document["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
+            let objects = match document.get_mut("items").filter(|_| is_list) {
+                Some(Value::Array(items)) => std::mem::take(items),
+                _ => vec![document],
+            };
+            objects.into_iter().try_for_each(&mut take).with_context(|| format!("document {}", index + 1))?;
+        }
+        anyhow::Ok(())
+    };
+    for path in paths {
+        for file in files(path).with_context(|| path.display().to_string())? {
+            read_file(&file).with_context(|| file.display().to_string())?;
+        }
+    }
+    Ok(())
+}
+
 fn files(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
@@ -118,7 +121,7 @@ pub fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
 }
 
 /// The API server treats a key with no value as absent.
-fn drop_nulls(value: &mut Value) {
+pub fn drop_nulls(value: &mut Value) {
     match value {
         Value::Object(fields) => {
             fields.retain(|_, value| !value.is_null());

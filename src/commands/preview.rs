@@ -3,7 +3,6 @@
 use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
 use anyhow::{Context, bail};
-use clap::ValueEnum;
 use fleet_discovery::{Source, Wanted};
 use fleet_resources::{GROUP, Kind};
 use fleet_watcher::Memo;
@@ -12,7 +11,7 @@ use tokio::sync::Semaphore;
 
 use super::{
     manifests::{self, Sources},
-    print::{Format, print, table},
+    print::{Output, table},
 };
 
 #[derive(clap::Args)]
@@ -26,13 +25,6 @@ pub struct Options {
     /// The output format
     #[arg(short, long, value_enum, default_value = "table", ignore_case = true)]
     output: Output,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Output {
-    Table,
-    Json,
-    Yaml,
 }
 
 pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
@@ -60,12 +52,7 @@ pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
 
     let id = object.meta.id(Kind::TargetSource, namespace);
     let targets = || wanted.targets.iter().map(|(name, target)| target.manifest(&id, name)).collect::<Vec<_>>();
-    let encode = |format: Format| format.encode(&json!({"targets": targets(), "failedDevices": wanted.failed}));
-    print(&match options.output {
-        Output::Table => tables(&wanted),
-        Output::Json => encode(Format::Json)?,
-        Output::Yaml => encode(Format::Yaml)?,
-    })?;
+    options.output.print(&json!({"targets": targets(), "failedDevices": wanted.failed}), || tables(&wanted))?;
     let empty = wanted.targets.is_empty()
         && !(wanted.failed.is_empty() && spec.prune.is_some_and(|prune| prune.allow_empty_source));
     let doubt = wanted

@@ -1,4 +1,4 @@
-//! The metrics, the probes and the public API.
+//! The metrics and the status page, the probes, and the public API.
 
 use std::net::{Ipv4Addr, TcpListener};
 
@@ -24,7 +24,8 @@ pub fn serve(
     registry: Registry,
     api: Router,
 ) -> anyhow::Result<()> {
-    let mut metrics = Router::new().route("/metrics", get(move || scrape(registry)));
+    let mut metrics =
+        fleet_insight::routes(cache.clone(), supervisor.clone()).route("/metrics", get(move || scrape(registry)));
     if options.allow_fault_injection {
         let supervisor = supervisor.clone();
         metrics = metrics.route("/debug/panic", post(async move |Json(victim)| inject(&supervisor, victim)));

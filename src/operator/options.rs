@@ -12,7 +12,7 @@ use fleet_resources::{Kind, Name, ObjectKey, text::is_object_name};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Where to serve /metrics; 0 turns it off
+    /// Where to serve /metrics and the status page; 0 turns them off
     #[arg(long, value_name = "ADDRESS", default_value = ":8080", value_parser = bind_address)]
     pub metrics_bind_address: Bind,
     /// Where to serve /healthz and /readyz; 0 turns them off

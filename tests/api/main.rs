@@ -5,6 +5,7 @@
 mod cross;
 mod discovery;
 mod endpoints;
+mod manual;
 mod operator;
 mod process;
 mod resources;

@@ -35,6 +35,17 @@ impl Sink {
         .await
     }
 
+    pub async fn prometheus_of_the_operator() -> Self {
+        Self::start(|address, folder| {
+            let discovery = json!({"role": "endpoints", "kubeconfig_file": std::env::var("KUBECONFIG").unwrap(), "namespaces": {"names": ["gnmic-system"]}});
+            let only_metrics = json!({"source_labels": ["__meta_kubernetes_endpoint_port_name"], "regex": "metrics", "action": "keep"});
+            let job = json!({"job_name": "operator", "scrape_interval": "1s", "honor_labels": true, "kubernetes_sd_configs": [discovery], "relabel_configs": [only_metrics]});
+            std::fs::write(folder.path().join("config"), json!({"scrape_configs": [job]}).to_string()).unwrap();
+            command("prometheus", &format!("--config.file=config --storage.tsdb.path=data --web.listen-address={address}"))
+        })
+        .await
+    }
+
     pub async fn nats(password: &str) -> Self {
         Self::start(|address, _| {
             command("nats-server", &format!("-js -sd . -a {NODE} -p {} --user u --pass {password}", address.port()))

@@ -119,6 +119,10 @@ impl Supervisor {
         }
     }
 
+    pub fn actors(&self) -> Vec<ActorId> {
+        self.roster.ids()
+    }
+
     /// How the actors of a kind are doing, or the one with this namespace and name.
     pub fn survey(&self, kind: &str, object: Option<(&str, &str)>) -> crate::Survey {
         self.roster.survey(kind, object)

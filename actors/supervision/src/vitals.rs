@@ -135,6 +135,10 @@ impl Roster {
         }
     }
 
+    pub fn ids(&self) -> Vec<ActorId> {
+        self.0.lock().keys().cloned().collect()
+    }
+
     pub fn survey(&self, kind: &str, object: Option<(&str, &str)>) -> Survey {
         let (namespace, name) = object.unwrap_or_default();
         let first = ActorId::new(kind, namespace, name);

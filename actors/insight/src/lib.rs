@@ -1,0 +1,14 @@
+//! What people ask of a fleet: how it is doing, and why a device is silent.
+//!
+//! Every answer comes from specs and statuses alone, so the commands and the page agree, and
+//! neither needs a Secret.
+
+mod advice;
+mod explanation;
+mod overview;
+mod page;
+mod reading;
+
+pub use explanation::{Explanation, explain, find};
+pub use overview::{Health, Node, Overview};
+pub use page::routes;

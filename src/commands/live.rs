@@ -1,0 +1,110 @@
+//! Reads from a cluster, as kubectl would find it.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{Context, anyhow, ensure};
+use fleet_resources::{
+    Kind, ObjectKey,
+    text::{api_failure, is_object_name},
+};
+use fleet_watcher::{Raw, Snapshot};
+use kube::{
+    Api, Client, Config,
+    api::ListParams,
+    config::{KubeConfigOptions, Kubeconfig},
+    core::{ApiResource, DynamicResourceScope, Resource},
+};
+use serde::de::DeserializeOwned;
+
+const PAGE: u32 = 2_000;
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(clap::Args)]
+pub struct Place {
+    /// The namespace [default: that of the context]
+    #[arg(short, long)]
+    pub namespace: Option<String>,
+    /// The kubeconfig's context to use
+    #[arg(long)]
+    context: Option<String>,
+    /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+}
+
+pub struct Session {
+    runtime: tokio::runtime::Runtime,
+    client: Client,
+    /// Empty means all.
+    pub namespace: String,
+}
+
+impl Place {
+    pub fn connect(&self, all_namespaces: bool) -> anyhow::Result<Session> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let choice = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        let client = runtime.block_on(async {
+            let mut config = match (&self.kubeconfig, &self.context) {
+                (Some(file), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &choice).await?,
+                (None, Some(_)) => Config::from_kubeconfig(&choice).await?,
+                (None, None) => Config::infer()
+                    .await
+                    .ok()
+                    .context("no Kubernetes cluster found: set KUBECONFIG or pass --kubeconfig")?,
+            };
+            (config.connect_timeout, config.read_timeout) = (Some(TIMEOUT), Some(TIMEOUT));
+            anyhow::Ok(Client::try_from(config)?)
+        })?;
+        let namespace = self.namespace.as_deref().unwrap_or(client.default_namespace());
+        ensure!(is_object_name(namespace), "--namespace: {namespace:?} is not a name");
+        Ok(Session { namespace: if all_namespaces { String::new() } else { namespace.to_owned() }, runtime, client })
+    }
+}
+
+impl Session {
+    pub fn list<T>(&self, kind: Kind) -> anyhow::Result<Vec<T>>
+    where
+        T: Resource<DynamicType = ApiResource, Scope = DynamicResourceScope>
+            + Clone
+            + DeserializeOwned
+            + std::fmt::Debug,
+    {
+        let (client, resource) = (self.client.clone(), kind.api_resource());
+        let api = if self.namespace.is_empty() {
+            Api::<T>::all_with(client, &resource)
+        } else {
+            Api::namespaced_with(client, &self.namespace, &resource)
+        };
+        let (mut all, mut parameters) = (Vec::new(), ListParams::default().limit(PAGE));
+        loop {
+            let page = self.runtime.block_on(api.list(&parameters)).map_err(|error| match error {
+                kube::Error::Api(refusal) if refusal.is_not_found() => {
+                    anyhow!("{}.{} is not installed in this cluster", resource.plural, resource.group)
+                }
+                other => anyhow!("cannot list {}: {}", resource.plural, api_failure(&other)),
+            })?;
+            all.extend(page.items);
+            parameters.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if parameters.continue_token.is_none() {
+                return Ok(all);
+            }
+        }
+    }
+
+    /// Our namespaced kinds, and no Secret.
+    pub fn snapshot(&self) -> anyhow::Result<Snapshot> {
+        let mut snapshot = Snapshot::offline();
+        let ours = Kind::ALL.iter().filter(|kind| kind.is_custom() && kind.is_namespaced());
+        for &kind in ours.chain([&Kind::StatefulSet]) {
+            // StatefulSets only tell whether --compat is in use, so a user need not be allowed to list them.
+            let listed =
+                self.list::<Raw>(kind).or_else(|error| if kind.is_custom() { Err(error) } else { Ok(Vec::new()) })?;
+            for raw in listed {
+                let [namespace, name] =
+                    [&raw.metadata.namespace, &raw.metadata.name].map(|it| it.as_deref().unwrap_or_default());
+                snapshot.insert(&ObjectKey::new(kind, namespace, name), &raw);
+            }
+        }
+        Ok(snapshot)
+    }
+}
