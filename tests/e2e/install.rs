@@ -36,7 +36,7 @@ impl Inherited {
         site.put(TargetProfile, "default", json!({"credentialsRef": "default"})).await;
         site.put(Subscription, "a", json!({"paths": ["/a"]})).await;
         site.pipeline("p", json!({"subscriptionSelectors": [{}]})).await;
-        site.subscription("unselected", "/unselected").await;
+        site.put(Subscription, "unselected", json!({"paths": ["/unselected"], "mode": "STREAM/SAMPLE"})).await;
         if tls.is_some() {
             site.patch(Cluster, "c", json!({"spec": {"api": {"tls": {"issuerRef": "ca"}}}})).await;
         }
