@@ -2,11 +2,14 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo demo-down test lint bench generate image package
+.PHONY: help demo demo-down test lint bench chaos fuzz generate image package
 
 IMAGE ?= gnmic-fleet:0.1.0
+SEED ?= 1
+FAULTS ?= 200
+FUZZ_SECONDS ?= 180
 CRDS := deploy/helm/gnmic-fleet/files/crds.yaml
-SCRIPTS = $(shell grep -rlE '^\#!/usr/bin/env bash|^\# shellcheck shell' .ci deploy tests/deploy tests/lab)
+SCRIPTS = $(shell grep -rlE '^\#!/usr/bin/env bash|^\# shellcheck shell' .ci benches deploy tests/chaos tests/deploy tests/fuzz/run tests/lab)
 # With the tests, this is the very build that `make test` needs.
 BUILD := cargo build --locked --workspace --bins --tests
 OPERATOR := $${CARGO_TARGET_DIR:-target}/debug/gnmic-fleet
@@ -42,8 +45,16 @@ lint: ## Check formatting, clippy, scripts, Go helpers, chart, workflows and gen
 	@$(OPERATOR) crds | diff -u $(CRDS) - || { echo "$(CRDS) is stale: run make generate"; exit 1; }
 	cargo test --locked --workspace --quiet --test manual
 
-bench: ## Measure parsing and mapping of inventories
-	cargo bench --locked --bench mapping
+bench: ## Measure fleets of up to 100,000 Targets, or only SCENARIOS (Linux, root)
+	@tests/lab/install
+	benches/fleet/run $(SCENARIOS)
+
+chaos: ## Run the fault campaign: FAULTS faults drawn from SEED (Linux, root)
+	@tests/lab/install
+	CHAOS_SEED=$(SEED) CHAOS_FAULTS=$(FAULTS) tests/lab/run-suites chaos
+
+fuzz: ## Fuzz each of our own parsers for FUZZ_SECONDS
+	tests/fuzz/run $(FUZZ_SECONDS)
 
 generate: ## Write the CRDs and field tables from the Rust types, and the plain manifests from the chart
 	@tests/lab/install lint

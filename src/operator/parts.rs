@@ -43,6 +43,7 @@ impl Parts {
             go_defaults: options.compat.go_defaults(),
             inherited_identity: inherited_identity(options).map(Arc::new),
         };
+        let metrics = fleet_cluster::Metrics::register(registry)?;
         Ok(Self {
             sources: Sources {
                 supervisor: supervisor.clone(),
@@ -73,8 +74,8 @@ impl Parts {
                 cache,
                 kubernetes: clients.work.clone(),
                 installation: Arc::new(installation),
-                pushers: Pushers { supervisor: supervisor.clone(), logins: Arc::default() },
-                metrics: fleet_cluster::Metrics::register(registry)?,
+                pushers: Pushers { supervisor: supervisor.clone(), logins: Arc::default(), metrics: metrics.clone() },
+                metrics,
                 resolvers: Directory::default(),
                 status,
                 directory: Directory::default(),

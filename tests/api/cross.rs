@@ -1,11 +1,11 @@
 //! cross within one cluster, and `/katalog`.
 
 use fleet_resources::Kind::{Cluster, Output, Pipeline, Secret, Target, TargetSource};
-use fleet_testkit::{Inventory, Namespace, holds_for, http, until_equal};
+use fleet_testkit::{Inventory, Namespace, Operator, holds_for, http, until_equal};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use crate::operator::{LEASE, Operator, populate};
+use crate::operator::{LEASE, populate, start_operator};
 
 /// A flag, and the file that it names.
 pub fn file(flag: &str, content: &str) -> (String, NamedTempFile) {
@@ -42,7 +42,7 @@ async fn a_missing_value_holds_an_output_back_and_a_change_reaches_it_without_a_
     let config = json!({"metric-prefix": "{{ .cross.cluster.labels.site }}"});
     namespace.put(Output, "prom", json!({"type": "prometheus", "cross": [read], "config": config})).await;
     watcher(&namespace, "count", read, "{{ .cross.cluster.status.pipelinesCount | default 0 }}").await;
-    let operator = Operator::start(&namespace, &[]);
+    let operator = start_operator(&namespace, &[]);
     let missing = "spec.config.metric-prefix: .cross.cluster.labels.site has no value";
     namespace.until_condition(Output, "prom", ("CrossResolved", "False"), missing).await;
     namespace.until_condition(Pipeline, "p", ("ResourcesResolved", "False"), missing).await;
@@ -64,7 +64,7 @@ async fn a_missing_value_holds_an_output_back_and_a_change_reaches_it_without_a_
 #[tokio::test]
 async fn two_that_observe_each_other_come_to_rest() {
     let namespace = Namespace::create("mutual").await;
-    let operator = Operator::start(&namespace, &[]);
+    let operator = start_operator(&namespace, &[]);
     let template =
         r#"{{ .cross.other.status.managed | default 0 }}{{ .cross.other.status.sourceDigest | default "" }}"#;
     for (name, other) in [("a", "b"), ("b", "a")] {
@@ -87,13 +87,13 @@ async fn katalog_needs_its_token_masks_credentials_and_is_the_same_on_a_standby(
     namespace.put(Output, "bus", json!({"type": "nats", "config": config})).await;
     namespace.patch(Cluster, "c", json!({"spec": {"env": [{"name": "PW", "value": "hunter2"}]}})).await;
     let (flag, token) = file("--katalog-token-file", "");
-    let mut leader = Operator::start(&namespace, &["--leader-elect", &flag]);
+    let mut leader = start_operator(&namespace, &["--leader-elect", &flag]);
     until_equal("the leader", true, async || leader.leads().await).await;
     assert_eq!(ask(&leader, "cluster", "").await.0, 404);
     std::fs::write(&token, "t0ken\r\n").unwrap();
     assert_eq!([ask(&leader, "cluster", "").await.0, ask(&leader, "cluster", "t0ke").await.0], [401, 401]);
 
-    let standby = Operator::start(&namespace, &["--leader-elect", &flag]);
+    let standby = start_operator(&namespace, &["--leader-elect", &flag]);
     namespace.until_event("Created: Created StatefulSet").await;
     leader.crash("Cluster", "katalog", "c").await;
     let expected = [
@@ -132,7 +132,7 @@ async fn observers_share_a_remote_read_and_follow_a_rotated_token() {
     })
     .await;
     let (flag, _file) = file("--katalog", "access: [{from: [shared-reads], hosts: [127.0.0.1]}]");
-    let _operator = Operator::start(&namespace, &[&flag]);
+    let _operator = start_operator(&namespace, &[&flag]);
     namespace.apply(Secret, "hub", json!({"stringData": {"token": "one"}})).await;
     let source =
         json!({"endpoint": remote.url, "cacheFor": "1h", "auth": {"secretRef": {"name": "hub", "key": "token"}}});

@@ -2,10 +2,10 @@
 
 use axum::{Json, http::StatusCode, response::IntoResponse};
 use fleet_resources::Kind::{ConfigMap, Secret, Target, TargetSource};
-use fleet_testkit::{Inventory, Namespace, condition, holds_for, until_equal};
+use fleet_testkit::{Inventory, Namespace, Operator, condition, holds_for, until_equal};
 use serde_json::{Value, json};
 
-use crate::operator::Operator;
+use crate::operator::start_operator;
 
 pub fn devices(names: &str) -> Json<Value> {
     Json(
@@ -28,7 +28,7 @@ impl Discovery {
         let (namespace, inventory) = (Namespace::create(name).await, Inventory::start(|_| devices(listed)).await);
         let spec = json!({"source": {"type": "HTTP", "http": {"url": inventory.url}}, "target": {"profile": "default"}, "interval": "1h"});
         namespace.put(TargetSource, "inv", spec).await;
-        let discovery = Self { operator: Operator::start(&namespace, flags), namespace, inventory };
+        let discovery = Self { operator: start_operator(&namespace, flags), namespace, inventory };
         discovery.until("Succeeded", "").await;
         discovery
     }
@@ -205,7 +205,7 @@ async fn a_total_rename_is_held_across_runs_and_a_restart_until_it_is_approved()
     assert_eq!(held["targets"], json!(["inv-a", "inv-b"]));
     discovery.namespace.until_event("PruneGuard: 2 of 2 Targets").await;
 
-    discovery.operator = Operator::start(&discovery.namespace, &[]);
+    discovery.operator = start_operator(&discovery.namespace, &[]);
     until_equal("a run", Some(1), async || discovery.operator.metrics().await.sum(&["sync_total", "held"])).await;
     discovery.annotate("approve-prune", &json!("0000000000000000")).await;
     discovery.run().await;

@@ -5,7 +5,7 @@ use fleet_testkit::{Namespace, Relay, condition, free_port, kubectl, until_equal
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use serde_json::{Value, json};
 
-use crate::operator::Operator;
+use crate::operator::start_operator;
 
 const LOCAL: &str = "http://localhost:8082";
 
@@ -46,7 +46,7 @@ async fn a_tunnel_follows_its_token_and_its_domain_and_nothing_else() {
     let ca = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&ca, &ngrok.ca).unwrap();
     let flags = [format!("--ngrok-server={}", relay.address), format!("--ngrok-ca-file={}", ca.path().display())];
-    let operator = Operator::start(&namespace, &[&flags[0], &flags[1], "--log-level=debug"]);
+    let operator = start_operator(&namespace, &[&flags[0], &flags[1], "--log-level=debug"]);
     let tunnels =
         async || ngrok.tunnels().into_iter().map(|(url, (token, _))| format!("{url} {token}")).collect::<Vec<_>>();
     endpoint(&namespace, "ngrok").await;
@@ -87,7 +87,7 @@ async fn a_tunnel_follows_its_token_and_its_domain_and_nothing_else() {
 async fn a_dead_tunnel_is_reopened_and_the_webhooks_address_follows() {
     let (namespace, host, ports) =
         (Namespace::create("bore").await, [127, 0, 0, 72].into(), [free_port(), free_port()]);
-    let _operator = Operator::start(&namespace, &["--bore-server=127.0.0.72", "--api-service=bore/api"]);
+    let _operator = start_operator(&namespace, &["--bore-server=127.0.0.72", "--api-service=bore/api"]);
     let webhook = json!({"enabled": true, "auth": {"bearer": {"secretRef": {"name": "tunnel", "key": "token"}}}});
     let source =
         json!({"type": "Static", "static": {"devices": [{"name": "a", "address": "192.0.2.1", "profile": "p"}]}});
@@ -112,7 +112,7 @@ async fn a_dead_tunnel_is_reopened_and_the_webhooks_address_follows() {
 #[tokio::test]
 async fn the_config_map_moves_with_the_target_and_is_never_taken_from_another() {
     let (here, there) = (Namespace::create("moves").await, Namespace::create("moves-on").await);
-    let _operator = Operator::start(&here, &["--watch-namespaces=moves-on"]);
+    let _operator = start_operator(&here, &["--watch-namespaces=moves-on"]);
     there.apply(ConfigMap, "moves-url", json!({"data": {"url": "theirs"}})).await;
     endpoint(&here, "frp").await;
     until_state(&here, "Failed", "UnknownProvider", None).await;

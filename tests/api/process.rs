@@ -4,7 +4,7 @@ use fleet_resources::Kind::{Pipeline, Target};
 use fleet_testkit::{Namespace, holds_for, kubectl, until_equal};
 use serde_json::{Value, json};
 
-use crate::operator::{LEASE, Operator, populate};
+use crate::operator::{LEASE, populate, start_operator};
 
 #[tokio::test]
 async fn one_replica_acts_and_another_takes_over_however_it_ends() {
@@ -12,7 +12,7 @@ async fn one_replica_acts_and_another_takes_over_however_it_ends() {
     kubectl(&["delete", "leases", "--all"], "").unwrap();
     let namespace = Namespace::create("leaders").await;
     populate(&namespace).await;
-    let start = || Operator::start(&namespace, &["--leader-elect"]);
+    let start = || start_operator(&namespace, &["--leader-elect"]);
     let mut first = start();
     until_equal("the first to lead", true, async || first.leads().await).await;
     let mut second = start();
@@ -41,7 +41,7 @@ async fn one_replica_acts_and_another_takes_over_however_it_ends() {
 async fn liveness_fails_only_when_an_essential_actor_keeps_crashing() {
     let namespace = Namespace::create("liveness").await;
     populate(&namespace).await;
-    let operator = Operator::start(&namespace, &[]);
+    let operator = start_operator(&namespace, &[]);
     namespace.until(Pipeline, "p", "/status/status", json!("Active")).await;
     for _ in 0..5 {
         operator.crash("Pipeline", "liveness", "p").await;
@@ -57,7 +57,7 @@ async fn liveness_fails_only_when_an_essential_actor_keeps_crashing() {
 async fn json_logs_name_the_actor_and_hold_no_secret() {
     let namespace = Namespace::create("logs").await;
     populate(&namespace).await;
-    let operator = Operator::start(&namespace, &["--log-format=json", "--log-level=trace"]);
+    let operator = start_operator(&namespace, &["--log-format=json", "--log-level=trace"]);
     namespace.until(Pipeline, "p", "/status/status", json!("Active")).await;
     operator.crash("Pipeline", "logs", "p").await;
 

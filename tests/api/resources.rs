@@ -1,10 +1,10 @@
 //! The objects and the status that a user's resources come to.
 
 use fleet_resources::Kind::{self, Cluster, ConfigMap, Output, Pipeline, Secret, Service, StatefulSet, Target};
-use fleet_testkit::{Namespace, condition, holds_for};
+use fleet_testkit::{Namespace, Operator, condition, holds_for};
 use serde_json::{Value, json};
 
-use crate::operator::{Operator, populate};
+use crate::operator::{populate, start_operator};
 
 const CONTAINER: &str = "/spec/template/spec/containers/0";
 const SCRAPE: &str = "gnmic-c-prom-p-prom";
@@ -12,7 +12,7 @@ const SCRAPE: &str = "gnmic-c-prom-p-prom";
 async fn running(name: &str) -> (Namespace, Operator) {
     let namespace = Namespace::create(name).await;
     populate(&namespace).await;
-    let operator = Operator::start(&namespace, &[]);
+    let operator = start_operator(&namespace, &[]);
     namespace.until(Service, SCRAPE, "/kind", json!("Service")).await;
     (namespace, operator)
 }
@@ -142,7 +142,7 @@ async fn what_belongs_to_others_is_neither_changed_nor_deleted() {
     }
     let theirs = namespace.list(Service).await;
     populate(&namespace).await;
-    let _operator = Operator::start(&namespace, &[]);
+    let _operator = start_operator(&namespace, &[]);
     namespace
         .until_condition(Cluster, "c", ("Ready", "False"), r#"Service "gnmic-c" exists and does not belong"#)
         .await;
@@ -197,7 +197,7 @@ async fn a_cluster_that_cannot_have_what_it_asks_for_gets_no_pods() {
     let namespace = Namespace::create("held-back").await;
     namespace.put(Cluster, "c", json!({"image": "gnmic:1"})).await;
     namespace.patch(Cluster, "c", json!({"spec": {"clientTLS": {"useCSIDriver": true}}})).await;
-    let _operator = Operator::start(&namespace, &[]);
+    let _operator = start_operator(&namespace, &[]);
     let cases = [
         (json!({}), "spec.clientTLS.useCSIDriver: needs issuerRef"),
         (json!({"clientTLS": {"useCSIDriver": null, "names": ["a b"]}}), r#"spec.clientTLS.names: "a b" is neither"#),

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::{
     cross::{file, until_seen, watcher},
     endpoints::{endpoint, token},
-    operator::Operator,
+    operator::start_operator,
 };
 
 /// Another API server, which has the lab's credentials and a part of its etcd.
@@ -39,13 +39,13 @@ async fn one_site_follows_the_others_endpoint_through_a_new_address_an_outage_an
     let (host, ports, (token_flag, _token)) =
         ([127, 0, 0, 73].into(), [free_port(), free_port()], file("--katalog-token-file", "t0ken"));
     let relay = Relay::bore(host, "s3cret", ports[0]).await;
-    let hub_operator = Operator::start(&hub, &[&kubeconfig_flag, &token_flag, "--bore-server=127.0.0.73"]);
+    let hub_operator = start_operator(&hub, &[&kubeconfig_flag, &token_flag, "--bore-server=127.0.0.73"]);
     token(&hub, "s3cret").await;
     endpoint(&hub, "bore").await;
 
     let origin = format!("http://127.0.0.1:{}", hub_operator.api);
     let (katalog_flag, _katalog) = file("--katalog", &format!("access: [{{from: [edge], hosts: ['{origin}']}}]"));
-    let mut operator = Operator::start(&edge, &[&katalog_flag]);
+    let mut operator = start_operator(&edge, &[&katalog_flag]);
     edge.apply(Secret, "hub", json!({"stringData": {"token": "t0ken"}})).await;
     let source = json!({"host": origin, "cacheFor": "1s", "auth": {"secretRef": {"name": "hub", "key": "token"}}});
     let read = json!({"crd": "publicendpoint", "as": "hub", "selector": {"name": "hub"}, "source": source});
@@ -61,7 +61,7 @@ async fn one_site_follows_the_others_endpoint_through_a_new_address_an_outage_an
     edge.until_condition(TargetSource, "port", ("CrossStale", "True"), ".cross.hub is the last value").await;
     operator.stop().await;
     edge.delete(Target, "port-d").await;
-    let operator = Operator::start(&edge, &[&katalog_flag]);
+    let operator = start_operator(&edge, &[&katalog_flag]);
     until_seen(&edge, "port", &ports[1].to_string()).await;
     let staleness = async || condition(&edge.get(TargetSource, "port").await, "CrossStale")["status"].take();
     holds_for(2, "the staleness", "True", staleness).await;

@@ -6,7 +6,7 @@ use fleet_resources::Kind::{Pipeline, Secret, Target};
 use fleet_testkit::{Namespace, holds_for, kubectl, until_equal};
 use serde_json::json;
 
-use crate::operator::{Operator, populate};
+use crate::operator::{populate, start_operator};
 
 #[tokio::test]
 async fn an_undecodable_object_costs_only_itself() {
@@ -22,7 +22,7 @@ async fn an_undecodable_object_costs_only_itself() {
         kubectl(&["create", "--namespace", &namespace.name, "--filename=-"], &output).unwrap();
     };
     create("listed");
-    let _operator = Operator::start(&namespace, &[]);
+    let _operator = start_operator(&namespace, &[]);
     namespace
         .until_condition(
             Pipeline,
@@ -43,7 +43,7 @@ async fn a_relist_finds_what_changed_while_nothing_watched() {
     let namespace = Namespace::create("relist").await;
     populate(&namespace).await;
     namespace.put(Target, "leaf2", json!({"address": "192.0.2.2:57400", "profile": "default"})).await;
-    let operator = Operator::start(&namespace, &[]);
+    let operator = start_operator(&namespace, &[]);
     namespace.until(Pipeline, "p", "/status/targetsCount", json!(2)).await;
 
     // The fourth restart in a row waits most of a second. Freezing stretches that as needed.
@@ -69,7 +69,7 @@ async fn a_change_wakes_only_the_actors_that_it_concerns() {
             json!({"clusterRef": "c", "enabled": true, "targetSelectors": [{"matchLabels": {"role": "spine"}}]}),
         )
         .await;
-    let operator = Operator::start(&namespace, &[]);
+    let operator = start_operator(&namespace, &[]);
     namespace.until(Target, "leaf1", "/status/clusters", json!(1)).await;
     let messages = async || operator.metrics().await.sum(&["messages_total", r#"name="spines""#]);
     let fetches = async || operator.metrics().await.sum(&["kubernetes_requests_total", "GET"]);
@@ -96,14 +96,14 @@ async fn at_rest_nothing_is_written_and_a_restart_changes_nothing() {
         let format = "--output=jsonpath={.items[*].metadata.resourceVersion}";
         namespace.kubectl(&["get", "gnmic,statefulsets,services,configmaps,events", format])
     };
-    let first = Operator::start(&namespace, &[]);
+    let first = start_operator(&namespace, &[]);
     namespace.until(Target, "leaf1", "/status/clusters", json!(1)).await;
     namespace.until_event("Created: Created Service gnmic-c-prom").await;
     holds_for(6, "the writes at rest", first.writes().await, async || first.writes().await).await;
 
     let before = versions();
     drop(first);
-    let second = Operator::start(&namespace, &[]);
+    let second = start_operator(&namespace, &[]);
     until_equal("the applies that confirm the Cluster's objects", true, async || {
         second.leads().await && second.writes().await == 5
     })
@@ -124,7 +124,7 @@ async fn without_the_right_to_list_it_is_not_ready_and_says_why() {
         .output();
     assert!(configured.unwrap().status.success());
 
-    let operator = Operator::start(&namespace, &["--kubeconfig", kubeconfig.path().to_str().unwrap()]);
+    let operator = start_operator(&namespace, &["--kubeconfig", kubeconfig.path().to_str().unwrap()]);
     operator.until_probe("readyz", 503, "is forbidden").await;
     operator.until_probe("healthz", 200, "ok").await;
     assert!(!operator.leads().await);

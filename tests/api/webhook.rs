@@ -1,13 +1,13 @@
 //! The refresh webhook.
 
 use fleet_resources::Kind::{Secret, TargetSource};
-use fleet_testkit::{holds_for, http, until_equal};
+use fleet_testkit::{Operator, holds_for, http, until_equal};
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
 
 use crate::{
     discovery::{Discovery, devices},
-    operator::Operator,
+    operator::start_operator,
 };
 
 const BEARER: (&str, &str) = ("authorization", "Bearer s3cret");
@@ -98,7 +98,7 @@ async fn netboxs_signature_under_the_default_algorithm_is_explained() {
 async fn a_standby_takes_a_call_and_it_outlives_every_replica() {
     let _lease = crate::operator::LEASE.lock().await;
     let mut discovery = Discovery::start("standby", "a", &["--leader-elect"]).await;
-    let standby = Operator::start(&discovery.namespace, &["--leader-elect"]);
+    let standby = start_operator(&discovery.namespace, &["--leader-elect"]);
     standby.until_probe("readyz", 200, "ok").await;
     enable(&discovery, &standby, "bearer", "8s").await;
     assert_eq!(call(&discovery, &standby, "inv", BEARER, String::new()).await.0, 202);
@@ -107,7 +107,7 @@ async fn a_standby_takes_a_call_and_it_outlives_every_replica() {
     // A new leader runs at once in any case. The change comes after that, inside the call's window.
     let fetches = discovery.inventory.calls().len();
     discovery.operator.stop().await;
-    discovery.operator = Operator::start(&discovery.namespace, &[]);
+    discovery.operator = start_operator(&discovery.namespace, &[]);
     until_equal("the first run", true, async || discovery.inventory.calls().len() > fetches).await;
     discovery.inventory.answer(|_| devices("a b"));
     until_equal("the Targets", "a b", async || discovery.names().await).await;

@@ -132,12 +132,12 @@ impl Bench {
     pub fn assign(&mut self) {
         self.revision += 1;
         let start = || {
-            Pushers { supervisor: Supervisor::default(), logins: Arc::default() }.start(
-                "net",
-                "pod-0".into(),
-                0,
-                self.reports.clone(),
-            )
+            Pushers {
+                supervisor: Supervisor::default(),
+                logins: Arc::default(),
+                metrics: fleet_cluster::Metrics::register(&prometheus::Registry::new()).unwrap(),
+            }
+            .start("net", "pod-0".into(), 0, self.reports.clone())
         };
         let life = Life { address: self.address, uid: "uid".into(), restarts: self.restarts };
         let pod = PodState::Up { life, access: None, equipment: self.equipment.clone() };

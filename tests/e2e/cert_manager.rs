@@ -4,11 +4,11 @@ use std::process::Command;
 
 use fleet_resources::Kind::{Certificate, Cluster, Issuer, Secret, StatefulSet};
 use fleet_simulator::Security;
-use fleet_testkit::{kubectl, until_equal};
+use fleet_testkit::{kubectl, site::Site, until_equal};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use crate::site::Site;
+use crate::tls::{call_api, documents, secured};
 
 /// A lab is without cert-manager only once, so whoever installs it also tests its absence.
 async fn install() {
@@ -27,7 +27,7 @@ async fn install() {
         site.until_ready().await;
         site.subscription("a", "/b").await;
         site.devices.until(&[("/b", 1)]).await;
-        assert!(site.call_api(None).await.is_err());
+        assert!(call_api(&site, None).await.is_err());
     };
     INSTALLED.get_or_init(first).await;
 }
@@ -51,7 +51,7 @@ async fn devices_accept_the_issued_client_certificate_also_after_it_is_reissued(
     issuer(&site).await;
     site.trust_devices().await;
     site.patch(Cluster, "c", json!({"spec": {"clientTLS": {"issuerRef": "ca", "bundleRef": "devices"}}})).await;
-    site.secured("mutual", Security::MutualTls, json!({})).await;
+    secured(&site, "mutual", Security::MutualTls, json!({})).await;
     site.pipeline("p", json!({})).await;
     site.devices.until(&[("/a", 1)]).await;
     let uid = site.until_ready().await["metadata"]["uid"].take();
@@ -74,7 +74,7 @@ async fn devices_accept_the_issued_client_certificate_also_after_it_is_reissued(
     site.devices.until(&[("/a", 1)]).await;
 
     site.patch(Cluster, "c", json!({"spec": {"clientTLS": null}})).await;
-    until_equal("what is left", ["config"], async || site.documents().await).await;
+    until_equal("what is left", ["config"], async || documents(&site).await).await;
     assert_eq!(site.list(Certificate).await, Vec::<Value>::new());
 }
 

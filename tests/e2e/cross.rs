@@ -1,11 +1,13 @@
 //! cross, under the chart's catalogue and RBAC.
 
 use fleet_resources::Kind::{Output, Subscription};
-use fleet_testkit::{kubectl, until_equal};
+use fleet_testkit::{
+    kubectl,
+    site::{NODE, Site},
+    until_equal,
+};
 use serde_json::json;
 use tokio::{io::AsyncReadExt, net::TcpListener};
-
-use crate::site::{NODE, Site};
 
 #[tokio::test]
 async fn an_output_and_a_subscription_follow_a_foreign_resource_that_is_installed_later() {

@@ -2,7 +2,11 @@
 
 use axum::{Json, extract::RawQuery};
 use fleet_resources::Kind::{Cluster, Input, Output, Pipeline, Pod, Processor, Secret, Service};
-use fleet_testkit::{Inventory, free_port, holds_for, http, until_equal};
+use fleet_testkit::{
+    Inventory, free_port, holds_for, http,
+    site::{IMAGE, NODE, Site},
+    until_equal,
+};
 use serde_json::{Value, json};
 use tokio::{
     io::AsyncReadExt,
@@ -10,10 +14,7 @@ use tokio::{
     time::timeout,
 };
 
-use crate::{
-    sinks::Sink,
-    site::{IMAGE, NODE, Site},
-};
+use crate::sinks::Sink;
 
 async fn send_to(site: &Site, outputs: Value) {
     for (name, spec) in outputs.as_object().unwrap() {

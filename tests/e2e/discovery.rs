@@ -1,12 +1,14 @@
 //! From an inventory to streams, under the chart's RBAC.
 
 use fleet_resources::Kind::{Secret, Target, TargetSource};
-use fleet_testkit::{Namespace, Relay, free_port, http, until_equal};
+use fleet_testkit::{
+    Namespace, Relay, free_port, http,
+    site::{NODE, Site},
+    until_equal,
+};
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::json;
 use sha2::Sha512;
-
-use crate::site::{NODE, Site};
 
 #[tokio::test]
 async fn a_signed_call_to_the_public_address_makes_a_new_netbox_device_stream() {

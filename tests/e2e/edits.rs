@@ -1,10 +1,8 @@
 //! Each kind of edit takes effect live, and restarts no pod.
 
 use fleet_resources::Kind::{Cluster, Output, Pipeline, Processor, Service, Subscription, Target, TargetProfile};
-use fleet_testkit::{holds_for, until_equal};
+use fleet_testkit::{holds_for, site::Site, until_equal};
 use serde_json::{Value, json};
-
-use crate::site::Site;
 
 #[tokio::test]
 async fn subscriptions_profiles_and_pipelines() {

@@ -1,10 +1,8 @@
 //! Faults in the operator itself. There is one operator, so these are one test.
 
 use fleet_resources::Kind::{Pod, Target};
-use fleet_testkit::{Metrics, Namespace, eventually, holds_for, http, until_equal};
+use fleet_testkit::{Metrics, Namespace, eventually, holds_for, http, site::Site, until_equal};
 use serde_json::{Value, json};
-
-use crate::site::Site;
 
 /// The metrics port of the operator's pod, once that leads.
 pub async fn leader(system: &Namespace) -> String {

@@ -3,11 +3,9 @@
 use std::collections::BTreeSet;
 
 use fleet_resources::Kind::{Cluster, Processor};
-use fleet_testkit::until_equal;
+use fleet_testkit::{site::Site, until_equal};
 use serde_json::{Value, json};
 use tokio::process::Command;
-
-use crate::site::Site;
 
 /// `<target> <path>` of each value that a ONCE subscription returns.
 async fn read(site: &Site, arguments: &[&str]) -> BTreeSet<String> {

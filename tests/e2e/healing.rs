@@ -1,16 +1,13 @@
 //! Unwell devices, bad passwords and lost pods.
 
-use std::{
-    process::Command,
-    time::{Duration, SystemTime},
-};
+use std::time::{Duration, SystemTime};
 
 use fleet_resources::Kind::{Cluster, Pod, Target};
 use fleet_simulator::{Behaviour, Change, DeviceSpec};
-use fleet_testkit::{Devices, Metrics, Namespace, PASSWORD, holds_for, until_equal};
+use fleet_testkit::{Devices, Metrics, Namespace, PASSWORD, holds_for, lab::signal_collector, site::Site, until_equal};
 use serde_json::json;
 
-use crate::{faults::leader, site::Site};
+use crate::faults::leader;
 
 #[tokio::test]
 async fn a_hundred_healthy_devices_stream_among_forty_one_unwell_ones() {
@@ -98,32 +95,6 @@ async fn a_rebooted_or_suspended_device_is_not_ready_and_returns_with_one_stream
     site.devices.assert_undisturbed(&others).await;
 }
 
-/// Signals a pod's collector, which the lab's node shows like any process.
-fn signal(pod: &serde_json::Value, signal: &str) {
-    let container =
-        pod["status"]["containerStatuses"][0]["containerID"].as_str().unwrap().trim_start_matches("containerd://");
-    let lab = format!("{}/pid", std::env::var("LAB_STATE").unwrap());
-    let init = String::from_utf8(
-        Command::new("pgrep").args(["-P", std::fs::read_to_string(lab).unwrap().trim()]).output().unwrap().stdout,
-    )
-    .unwrap();
-    let mut command = Command::new("nsenter");
-    command.args([
-        "--mount",
-        "--target",
-        init.trim(),
-        "ctr",
-        "-n",
-        "k8s.io",
-        "tasks",
-        "kill",
-        "--signal",
-        signal,
-        container,
-    ]);
-    assert!(command.status().unwrap().success());
-}
-
 #[tokio::test]
 async fn a_frozen_pods_targets_fail_over_and_nothing_stays_doubled_when_it_thaws() {
     let site = Site::streaming("frozen", 3, 9).await;
@@ -131,7 +102,7 @@ async fn a_frozen_pods_targets_fail_over_and_nothing_stays_doubled_when_it_thaws
     let (pod, first) = (site.get(Pod, "gnmic-c-0").await, site.pod_ips().await.remove(0));
     let (frozen, others): (Vec<_>, Vec<_>) =
         site.devices.open().await.into_iter().partition(|it| it.client.ip().to_string() == first);
-    signal(&pod, "SIGSTOP");
+    assert!(signal_collector(&pod, "SIGSTOP"));
     site.until_failure(&frozen[0].device, "does not answer").await;
     site.until_condition(Cluster, "c", ("ConfigApplied", "False"), "gnmic-c-0: the collector does not answer").await;
 
@@ -141,7 +112,7 @@ async fn a_frozen_pods_targets_fail_over_and_nothing_stays_doubled_when_it_thaws
     site.until_ready_targets(10).await;
     site.devices.assert_undisturbed(&others).await;
 
-    signal(&pod, "SIGCONT");
+    assert!(signal_collector(&pod, "SIGCONT"));
     until_equal("the streams of the thawed pod", false, async || {
         site.devices.open().await.iter().any(|it| frozen.contains(it))
     })
@@ -154,7 +125,7 @@ async fn a_frozen_pods_targets_fail_over_and_nothing_stays_doubled_when_it_thaws
 #[tokio::test]
 async fn a_crashed_collector_is_refilled() {
     let site = Site::streaming("crashed", 1, 4).await;
-    signal(&site.get(Pod, "gnmic-c-0").await, "SIGKILL");
+    assert!(signal_collector(&site.get(Pod, "gnmic-c-0").await, "SIGKILL"));
     until_equal("new streams", 4, async || site.devices.open().await.iter().filter(|stream| stream.id > 0).count())
         .await;
     site.until_ready().await;

@@ -6,12 +6,14 @@ use std::process::Command;
 
 use fleet_resources::Kind::{Cluster, Pod, Secret, StatefulSet, Subscription, Target, TargetProfile, TargetSource};
 use fleet_simulator::{Certificates, DeviceInfo, Stream};
-use fleet_testkit::{Namespace, holds_for, kubectl, until_equal};
+use fleet_testkit::{
+    Namespace, holds_for, kubectl,
+    site::{IMAGE, Site},
+    until_equal,
+};
 use serde_json::{Value, json};
 
 use self::go_operator::GoOperator;
-use crate::site::{IMAGE, Site};
-
 fn run(program: &str, arguments: &[&str]) -> String {
     let output = Command::new(program).args(arguments).output().unwrap();
     assert!(output.status.success(), "{program} {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));

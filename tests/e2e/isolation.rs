@@ -1,10 +1,8 @@
 //! Data never crosses Pipelines.
 
 use fleet_resources::Kind::{Output, Pipeline, Subscription};
-use fleet_testkit::{holds_for, until_equal};
+use fleet_testkit::{holds_for, site::Site, until_equal};
 use serde_json::json;
-
-use crate::site::Site;
 
 /// Watches both Pipelines' Outputs. Series outlive a leak by a minute, so none can slip between looks.
 async fn assert_apart(site: &Site) {

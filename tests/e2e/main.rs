@@ -17,7 +17,6 @@ mod placement;
 mod pods;
 mod seeing;
 mod sinks;
-mod site;
 mod streaming;
 mod tls;
 mod tunnels;

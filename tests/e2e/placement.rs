@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 
 use fleet_resources::Kind::{Cluster, Pipeline, Target};
-use fleet_testkit::{condition, holds_for, until_equal};
+use fleet_testkit::{
+    condition, holds_for,
+    site::{IMAGE, Site},
+    until_equal,
+};
 use serde_json::json;
-
-use crate::site::{IMAGE, Site};
 
 /// Scales, and asserts all the while that no device has two streams. Returns how many Targets moved.
 async fn scale(site: &Site, loads: &[usize]) -> usize {

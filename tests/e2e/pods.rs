@@ -3,10 +3,8 @@
 use std::process::Command;
 
 use fleet_resources::Kind::{Cluster, ConfigMap, Output, Pipeline, Pod, PodDisruptionBudget, StatefulSet, Target};
-use fleet_testkit::{http, until_equal};
+use fleet_testkit::{http, site::Site, until_equal};
 use serde_json::{Value, json};
-
-use crate::site::Site;
 
 #[tokio::test]
 async fn start_up_configuration_rolls_the_pods_and_pipelines_never_do() {

@@ -3,10 +3,10 @@
 use std::{collections::BTreeSet, process::Command};
 
 use fleet_resources::Kind::{Target, TargetSource};
-use fleet_testkit::{Namespace, eventually, http, until_equal};
+use fleet_testkit::{Namespace, eventually, http, site::Site, until_equal};
 use serde_json::{Value, json};
 
-use crate::{faults::leader, sinks::Sink, site::Site};
+use crate::{faults::leader, sinks::Sink};
 
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
 

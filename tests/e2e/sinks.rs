@@ -3,11 +3,12 @@
 use std::{net::SocketAddr, process::Command};
 
 use fleet_resources::Kind::Service;
-use fleet_testkit::{Process, eventually, free_port, http, kubectl};
+use fleet_testkit::{
+    Process, eventually, free_port, http, kubectl,
+    site::{NODE, Site},
+};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-
-use crate::site::{NODE, Site};
 
 pub struct Sink {
     pub address: SocketAddr,

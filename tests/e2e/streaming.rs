@@ -4,10 +4,8 @@ use fleet_resources::Kind::{
     Cluster, Output, Pipeline, Processor, Secret, Service, StatefulSet, Subscription, Target, TargetProfile,
 };
 use fleet_simulator::{Change, DeviceSpec, Security};
-use fleet_testkit::{Devices, Metrics, PASSWORD, holds_for, until_equal};
+use fleet_testkit::{Devices, Metrics, PASSWORD, holds_for, site::Site, until_equal};
 use serde_json::{Value, json};
-
-use crate::site::Site;
 
 #[tokio::test]
 async fn one_device_streams_through_every_layer() {

@@ -2,38 +2,34 @@
 
 use fleet_resources::Kind::{Cluster, ConfigMap, NetworkPolicy, Pod, Secret, StatefulSet, TargetProfile};
 use fleet_simulator::{DeviceSpec, Security};
-use fleet_testkit::{Devices, eventually, http, until_equal};
+use fleet_testkit::{Devices, eventually, http, site::Site, until_equal};
 use reqwest::{Certificate, Identity};
 use serde_json::{Value, json};
 
-use crate::site::Site;
-
-impl Site {
-    /// The first pod's answer to a client that verifies it by name.
-    pub async fn call_api(&self, identity: Option<String>) -> reqwest::Result<reqwest::StatusCode> {
-        let name = format!("gnmic-c-0.gnmic-c.{}.svc.cluster.local", self.name);
-        let ca = Certificate::from_pem(self.secret("gnmic-c-api-tls", "ca.crt").await.as_bytes())?;
-        let address = format!("{}:7890", self.pod_ips().await[0]).parse().unwrap();
-        let mut client = reqwest::Client::builder().no_proxy().tls_certs_only([ca]).resolve(&name, address);
-        if let Some(pem) = identity {
-            client = client.identity(Identity::from_pem(pem.as_bytes())?);
-        }
-        Ok(client.build()?.get(format!("https://{name}:7890/api/v1/config")).send().await?.status())
+/// The first pod's answer to a client that verifies it by name.
+pub async fn call_api(site: &Site, identity: Option<String>) -> reqwest::Result<reqwest::StatusCode> {
+    let name = format!("gnmic-c-0.gnmic-c.{}.svc.cluster.local", site.name);
+    let ca = Certificate::from_pem(site.secret("gnmic-c-api-tls", "ca.crt").await.as_bytes())?;
+    let address = format!("{}:7890", site.pod_ips().await[0]).parse().unwrap();
+    let mut client = reqwest::Client::builder().no_proxy().tls_certs_only([ca]).resolve(&name, address);
+    if let Some(pem) = identity {
+        client = client.identity(Identity::from_pem(pem.as_bytes())?);
     }
+    Ok(client.build()?.get(format!("https://{name}:7890/api/v1/config")).send().await?.status())
+}
 
-    /// The Secrets and ConfigMaps that the Cluster has.
-    pub async fn documents(&self) -> Vec<String> {
-        let all = [self.list(Secret).await, self.list(ConfigMap).await].concat();
-        let names = all.iter().filter_map(|it| it["metadata"]["name"].as_str()?.strip_prefix("gnmic-c-"));
-        names.map(str::to_owned).collect()
-    }
+/// The Secrets and ConfigMaps that the Cluster has.
+pub async fn documents(site: &Site) -> Vec<String> {
+    let all = [site.list(Secret).await, site.list(ConfigMap).await].concat();
+    let names = all.iter().filter_map(|it| it["metadata"]["name"].as_str()?.strip_prefix("gnmic-c-"));
+    names.map(str::to_owned).collect()
+}
 
-    /// A device, its Target and its profile, all of one name.
-    pub async fn secured(&self, name: &str, security: Security, mut profile: Value) {
-        profile["credentialsRef"] = json!("default");
-        self.put(TargetProfile, name, profile).await;
-        self.targets(&[self.devices.add_one(DeviceSpec { security, ..Devices::spec(name) }).await], name).await;
-    }
+/// A device, its Target and its profile, all of one name.
+pub async fn secured(site: &Site, name: &str, security: Security, mut profile: Value) {
+    profile["credentialsRef"] = json!("default");
+    site.put(TargetProfile, name, profile).await;
+    site.targets(&[site.devices.add_one(DeviceSpec { security, ..Devices::spec(name) }).await], name).await;
 }
 
 #[tokio::test]
@@ -48,9 +44,9 @@ async fn api_tls_comes_and_goes_on_a_live_cluster_and_keeps_strangers_out() {
 
     let friend = site.devices.certificates().await.unwrap();
     let stranger = Devices::start([127, 0, 0, 1].into()).certificates().await.unwrap();
-    assert_eq!(site.call_api(Some(friend.client_cert + &friend.client_key)).await.unwrap(), 200);
-    assert!(site.call_api(Some(stranger.client_cert + &stranger.client_key)).await.is_err());
-    assert!(site.call_api(None).await.is_err());
+    assert_eq!(call_api(&site, Some(friend.client_cert + &friend.client_key)).await.unwrap(), 200);
+    assert!(call_api(&site, Some(stranger.client_cert + &stranger.client_key)).await.is_err());
+    assert!(call_api(&site, None).await.is_err());
 
     let first = site.collectors().await;
     site.kubectl(&["scale", "cluster", "c", "--replicas=2"]);
@@ -60,7 +56,7 @@ async fn api_tls_comes_and_goes_on_a_live_cluster_and_keeps_strangers_out() {
     site.patch(Cluster, "c", json!({"spec": {"api": {"tls": null}}})).await;
     site.until_ready().await;
     site.devices.until(&[("/a", 4)]).await;
-    until_equal("what is left", ["config"], async || site.documents().await).await;
+    until_equal("what is left", ["config"], async || documents(&site).await).await;
     assert_eq!(site.get(StatefulSet, "gnmic-c").await["spec"]["template"], template);
     assert!(http().get(format!("http://{}:7890/api/v1/healthz", site.pod_ips().await[0])).send().await.is_ok());
 }
@@ -98,13 +94,14 @@ async fn one_cluster_serves_every_kind_of_device_and_a_wrong_file_fails_its_targ
     site.patch(Cluster, "c", json!({"spec": {"clientTLS": {"bundleRef": "devices"}}})).await;
     let own = site.devices.certificates().await.unwrap();
     let other = Devices::start([127, 0, 0, 1].into()).certificates().await.unwrap();
-    site.secured("plain", Security::Plaintext, json!({"insecure": true})).await;
-    site.secured("by-bundle", Security::Tls, json!({})).await;
-    site.secured("tuned", Security::Tls, json!({"tls": {"serverName": "tuned", "minVersion": "1.3"}})).await;
-    site.secured("own-pair", Security::MutualTls, json!({"tlsCert": own.client_cert, "tlsKey": own.client_key})).await;
-    site.secured("not-tls", Security::Plaintext, json!({"tls": {}, "timeout": "2s"})).await;
-    site.secured("wrong-ca", Security::Tls, json!({"tlsCA": other.ca, "timeout": "2s"})).await;
-    site.secured("no-file", Security::Tls, json!({"tlsCA": "/nowhere/ca.crt"})).await;
+    secured(&site, "plain", Security::Plaintext, json!({"insecure": true})).await;
+    secured(&site, "by-bundle", Security::Tls, json!({})).await;
+    secured(&site, "tuned", Security::Tls, json!({"tls": {"serverName": "tuned", "minVersion": "1.3"}})).await;
+    secured(&site, "own-pair", Security::MutualTls, json!({"tlsCert": own.client_cert, "tlsKey": own.client_key}))
+        .await;
+    secured(&site, "not-tls", Security::Plaintext, json!({"tls": {}, "timeout": "2s"})).await;
+    secured(&site, "wrong-ca", Security::Tls, json!({"tlsCA": other.ca, "timeout": "2s"})).await;
+    secured(&site, "no-file", Security::Tls, json!({"tlsCA": "/nowhere/ca.crt"})).await;
     site.pipeline("p", json!({})).await;
     site.until_ready().await;
     let collectors = site.collectors().await;

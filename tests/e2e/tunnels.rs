@@ -4,32 +4,28 @@ use std::net::SocketAddr;
 
 use fleet_resources::Kind::{Cluster, Pipeline, Service, TargetProfile, TunnelTargetPolicy};
 use fleet_simulator::{Behaviour, Change, DeviceSpec, Security, TunnelTls};
-use fleet_testkit::{Devices, holds_for, http, until_equal};
+use fleet_testkit::{Devices, holds_for, http, site::Site, until_equal};
 use serde_json::{Value, json};
-
-use crate::site::Site;
 
 const SERVICE: &str = "gnmic-c-grpc-tunnel";
 
-impl Site {
-    async fn open_tunnel(&self, mut tunnel: Value) -> SocketAddr {
-        tunnel["port"] = json!(57401);
-        self.patch(Cluster, "c", json!({"spec": {"grpcTunnel": tunnel}})).await;
-        self.until_ready().await;
-        format!("{}:57401", self.get(Service, SERVICE).await["spec"]["clusterIP"].as_str().unwrap()).parse().unwrap()
-    }
+async fn open_tunnel(site: &Site, mut tunnel: Value) -> SocketAddr {
+    tunnel["port"] = json!(57401);
+    site.patch(Cluster, "c", json!({"spec": {"grpcTunnel": tunnel}})).await;
+    site.until_ready().await;
+    format!("{}:57401", site.get(Service, SERVICE).await["spec"]["clusterIP"].as_str().unwrap()).parse().unwrap()
+}
 
-    async fn until_devices(&self, policy: &str, count: usize) {
-        for field in ["/status/connectedTargets", "/status/streamingTargets"] {
-            self.until(TunnelTargetPolicy, policy, field, json!(count)).await;
-        }
+async fn until_devices(site: &Site, policy: &str, count: usize) {
+    for field in ["/status/connectedTargets", "/status/streamingTargets"] {
+        site.until(TunnelTargetPolicy, policy, field, json!(count)).await;
     }
 }
 
 #[tokio::test]
 async fn three_hundred_dial_in_through_the_service_and_leave_no_ghosts() {
     let site = Site::new("dial-in", 1).await;
-    let server = site.open_tunnel(json!({})).await;
+    let server = open_tunnel(&site, json!({})).await;
     site.put(TunnelTargetPolicy, "all", json!({"profile": "default"})).await;
     site.until_condition(TunnelTargetPolicy, "all", ("Ready", "False"), "No enabled Pipeline").await;
     site.pipeline("p", json!({"tunnelTargetPolicyRefs": ["all"]})).await;
@@ -37,12 +33,12 @@ async fn three_hundred_dial_in_through_the_service_and_leave_no_ghosts() {
     let guests: Vec<_> = (0..300).map(|number| Devices::guest(&format!("r{number}"), "GNMI_GNOI", server)).collect();
     site.devices.add(&guests).await.unwrap();
     site.devices.until(&[("/a", 300)]).await;
-    site.until_devices("all", 300).await;
+    until_devices(&site, "all", 300).await;
     until_equal("the sources", 300, async || site.scrape("p", "prom").await.values("source").len()).await;
 
     futures::future::join_all(guests.iter().map(|it| site.devices.make(&it.name, Change::Behave(Behaviour::Refuse))))
         .await;
-    site.until_devices("all", 0).await;
+    until_devices(&site, "all", 0).await;
     let url = format!("http://{}:7890/api/v1/targets", site.pod_ips().await[0]);
     until_equal("the ghosts", json!([]), async || {
         http().get(&url).send().await.unwrap().json::<Value>().await.unwrap()
@@ -70,16 +66,16 @@ async fn a_device_gets_the_streams_of_exactly_the_pipelines_whose_policies_match
     site.until_condition(TunnelTargetPolicy, "srl", ("Ready", "False"), "has no spec.grpcTunnel").await;
     site.devices.until(&[("/a", 1)]).await;
 
-    let server = site.open_tunnel(json!({"service": {"type": "NodePort", "labels": {"old": "1"}}})).await;
+    let server = open_tunnel(&site, json!({"service": {"type": "NodePort", "labels": {"old": "1"}}})).await;
     let guests = [("leaf1", "SRL"), ("leaf2", "EOS"), ("spine1", "SRL"), ("spine2", "EOS")];
     site.devices.add(&guests.map(|(name, type_)| Devices::guest(name, type_, server))).await.unwrap();
     let streams = site.devices.until(&[("/a", 2), ("/a /b", 1), ("/b", 1)]).await;
-    site.until_devices("leaves", 2).await;
-    site.until_devices("srl", 2).await;
+    until_devices(&site, "leaves", 2).await;
+    until_devices(&site, "srl", 2).await;
     site.until_label("source", &["leaf1", "leaf2", "overlap/static0"]).await;
 
     let service = json!({"type": "ClusterIP", "labels": {"old": null, "new": "1"}, "annotations": {"note": "n"}});
-    site.open_tunnel(json!({"service": service})).await;
+    open_tunnel(&site, json!({"service": service})).await;
     let service = site.until(Service, SERVICE, "/spec/type", json!("ClusterIP")).await;
     let (labels, notes) = (&service["metadata"]["labels"], &service["metadata"]["annotations"]);
     assert_eq!(json!([labels["old"], labels["new"], notes["note"]]), json!([null, "1", "n"]));
@@ -99,7 +95,7 @@ async fn a_device_gets_the_streams_of_exactly_the_pipelines_whose_policies_match
 async fn with_a_bundle_only_devices_with_a_certificate_get_a_tunnel() {
     let site = Site::new("tunnel-tls", 1).await;
     site.trust_devices().await;
-    let server = site.open_tunnel(json!({"tls": {"bundleRef": "devices", "names": ["Tunnel.example"]}})).await;
+    let server = open_tunnel(&site, json!({"tls": {"bundleRef": "devices", "names": ["Tunnel.example"]}})).await;
     site.put(TargetProfile, "inner", json!({"credentialsRef": "default"})).await;
     site.put(TunnelTargetPolicy, "all", json!({"profile": "inner"})).await;
     site.pipeline("p", json!({"tunnelTargetPolicyRefs": ["all"]})).await;
@@ -114,7 +110,7 @@ async fn with_a_bundle_only_devices_with_a_certificate_get_a_tunnel() {
             Some(TunnelTls { ca: ca.clone(), server_name: "tunnel.example".into(), identifies });
         site.devices.add_one(guest).await;
     }
-    site.until_devices("all", 1).await;
+    until_devices(&site, "all", 1).await;
     holds_for(1, "the devices that stream", ["known"], async || {
         site.devices.open().await.into_iter().map(|stream| stream.device).collect::<Vec<_>>()
     })

@@ -10,7 +10,7 @@ use fleet_pipeline::{Files, Flow, Plan, SelectedPolicy};
 use fleet_resources::{
     Name, ObjectId,
     cluster::{ClusterSpec, ClusterStatus},
-    count,
+    count, shared,
 };
 use fleet_status::{Attendance, PolicyStates};
 use fleet_watcher::{Namespace, changed_keys};
@@ -69,6 +69,7 @@ impl Demand {
             let mut pipelines = self.targets.get(&key).map(|selected| selected.pipelines.clone()).unwrap_or_default();
             pipelines.retain(|other| other != uid);
             if let Some(device) = new.targets.get(name) {
+                pipelines.reserve_exact(1);
                 pipelines.push(uid.clone());
                 self.targets.insert(key.clone(), Selected { device: device.clone(), pipelines });
             } else if pipelines.is_empty() {
@@ -87,8 +88,7 @@ impl Demand {
 
     /// A Target's key. There is one copy of its text, however many maps hold it.
     pub(crate) fn key(&self, target: &str) -> Key {
-        let key = format!("{}/{target}", self.namespace);
-        self.targets.get_key_value(key.as_str()).map_or_else(|| key.as_str().into(), |(key, _)| key.clone())
+        shared(&format!("{}/{target}", self.namespace))
     }
 
     pub(crate) fn has_plan(&self, pipeline_uid: &str) -> bool {

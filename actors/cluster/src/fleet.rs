@@ -12,7 +12,7 @@ use std::{
 };
 
 use fleet_collector::{Device, Flows, Key, Policy, WEDGED, Wanted, WantedTarget};
-use fleet_resources::cluster::Connections;
+use fleet_resources::{cluster::Connections, shared};
 use fleet_status::TargetStates;
 use fleet_watcher::{changed_keys, put};
 use imbl::OrdMap;
@@ -276,7 +276,7 @@ impl Fleet {
         let owner = self.owner(target).and_then(|owner| self.pods.get(&owner));
         let state = owner.and_then(|owner| state_on(owner).or_else(|| self.pods.values().find_map(state_on)));
         if let Some((_, name)) = target.split_once('/') {
-            put(&mut self.states, &name.into(), state);
+            put(&mut self.states, &shared(name), state);
         }
     }
 

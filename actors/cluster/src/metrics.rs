@@ -3,7 +3,7 @@
 use std::{cell::RefCell, collections::BTreeSet};
 
 use fleet_resources::ObjectKey;
-use prometheus::{IntGaugeVec, Opts, Registry};
+use prometheus::{IntCounter, IntGaugeVec, Opts, Registry};
 
 use crate::{fleet::Census, names};
 
@@ -13,6 +13,7 @@ const STATES: [&str; 3] = ["expected", "assigned", "streaming"];
 pub struct Metrics {
     clusters: IntGaugeVec,
     pods: IntGaugeVec,
+    pub(crate) steps: IntCounter,
 }
 
 impl Metrics {
@@ -21,7 +22,10 @@ impl Metrics {
             let gauge = IntGaugeVec::new(Opts::new(name, help), labels)?;
             registry.register(Box::new(gauge.clone())).map(|()| gauge)
         };
+        let steps = IntCounter::new("gnmic_operator_collector_steps_total", "Changes sent to collectors.")?;
+        registry.register(Box::new(steps.clone()))?;
         Ok(Self {
+            steps,
             clusters: gauge(
                 "gnmic_operator_cluster_targets",
                 "A Cluster's Targets, by state.",

@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use self::reporting::{Findings, Reporting};
-use crate::{Assignment, ClusterMail, Contact, Life, PodState};
+use crate::{Assignment, ClusterMail, Contact, Life, Metrics, PodState};
 
 /// The pod is read again after as long as has passed since the last step, within these bounds:
 /// a stream opens in milliseconds, and at rest a device's failure should show within seconds.
@@ -36,6 +36,7 @@ pub struct Pushers {
     pub supervisor: Supervisor,
     /// Two pods, or two Clusters, lock an account together.
     pub logins: Arc<Mutex<Logins>>,
+    pub metrics: Metrics,
 }
 
 impl Pushers {
@@ -135,6 +136,7 @@ impl Pusher {
         let started = Instant::now();
         if let Some(step) = &step {
             tracing::debug!(step = step.label, targets = step.targets.len(), "sending");
+            self.shared.metrics.steps.inc();
             session.ledger.record(step, &mut self.shared.logins.lock());
             session.last_step = (started, step.purpose);
             if let Action::Apply(config) = &step.action {
@@ -228,9 +230,13 @@ impl Pusher {
             session.failures = 0;
             session.retry.reset();
         }
+        // A new Target is not kept waiting for a report, which the look after its step will give.
+        let hurrying = !fresh && (decision.step.is_some() || !decision.handshakes.is_empty());
         // A step that keeps being refused is still a failure after a good look. And between the
         // two halves of a rerun, the pod lacks something by design.
-        if session.failures <= FAILURES_TOLERATED && !(decision.step.is_some() && session.last_step.1 == Purpose::Rerun)
+        if !hurrying
+            && session.failures <= FAILURES_TOLERATED
+            && !(decision.step.is_some() && session.last_step.1 == Purpose::Rerun)
         {
             let findings = Findings {
                 observed: &observed,

@@ -11,11 +11,12 @@ use std::{
 use fleet_resources::text::{causes, clip};
 use futures::Stream;
 use reqwest::{Client, RequestBuilder, StatusCode};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 
 use crate::{
-    Access, Action, Config, Flows, Key, Observation, Plugin, Running, Step, Subscription, Target,
+    Access, Action, Config, Flows, Key, Observation, Step, Subscription, Target,
     plugin_states::{self, PluginState},
+    replies,
     tunnel::Matches,
 };
 
@@ -29,6 +30,8 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(5);
 const MATCH_PAUSE: Duration = Duration::from_millis(200);
 /// A pod with 100,000 targets answers with 40 MB.
 const MAX_REPLY_BYTES: usize = 256 << 20;
+/// A larger one is parsed on another thread. For all of them, that would cost a heap for each pod.
+const LARGE_REPLY_BYTES: usize = 512 << 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -51,42 +54,6 @@ pub struct Collector {
     base: Arc<str>,
     /// The last stored configuration and the hash of its text. At rest it is not parsed again.
     stored: Option<(u64, Arc<Config>)>,
-}
-
-/// `GET /config`, which leaves out the kinds that it has none of.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
-struct Store {
-    targets: BTreeMap<Key, StoredTarget>,
-    subscriptions: BTreeMap<Key, Subscription>,
-    outputs: BTreeMap<Key, Plugin>,
-    inputs: BTreeMap<Key, Plugin>,
-    processors: BTreeMap<Key, Plugin>,
-    tunnel_target_matches: Matches,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case")]
-struct StoredTarget {
-    tunnel_target_type: Option<Arc<str>>,
-    #[serde(flatten)]
-    target: Target,
-}
-
-impl From<Store> for Config {
-    fn from(Store { targets, mut subscriptions, outputs, inputs, processors, tunnel_target_matches }: Store) -> Self {
-        subscriptions.remove(UNUSED);
-        let mut config = Self { flows: Flows { subscriptions, outputs, inputs, processors }, ..Self::default() };
-        let mut guests = BTreeMap::new();
-        for (key, StoredTarget { tunnel_target_type, target }) in targets {
-            match tunnel_target_type {
-                Some(type_) => drop(guests.insert(key, type_)),
-                None => drop(config.targets.insert(key, target)),
-            }
-        }
-        config.read_tunnel(&tunnel_target_matches, guests);
-        config
-    }
 }
 
 #[derive(Serialize)]
@@ -113,17 +80,22 @@ impl Collector {
     }
 
     pub async fn observe(&mut self) -> Result<Observation, Error> {
+        let stored = self.read_store().await?;
+        let known = Arc::clone(&stored);
+        let running = parse("targets", self.get("targets").await?, move |text| replies::running(text, &known)).await?;
+        Ok(Observation { stored, running })
+    }
+
+    async fn read_store(&mut self) -> Result<Arc<Config>, Error> {
         let text = self.get("config").await?;
         let mut hasher = DefaultHasher::new();
         text.hash(&mut hasher);
-        let stored = match &self.stored {
-            Some((hash, stored)) if *hash == hasher.finish() => Arc::clone(stored),
-            _ => Arc::new(parse::<Store>("config", text).await?.into()),
+        let stored = match self.stored.take() {
+            Some((hash, stored)) if hash == hasher.finish() => stored,
+            _ => Arc::new(parse("config", text, replies::stored).await?),
         };
         self.stored = Some((hasher.finish(), Arc::clone(&stored)));
-        let running: Vec<Running> = parse("targets", self.get("targets").await?).await?;
-        let running = running.into_iter().filter(|target| !stored.has_in_lobby(target));
-        Ok(Observation { running: running.map(|target| (target.name.clone(), target)).collect(), stored })
+        Ok(stored)
     }
 
     /// `stored` is what the step was decided on.
@@ -187,7 +159,7 @@ impl Collector {
 
 /// Makes a configuration that lies between two good ones pass the collector's own checks.
 fn acceptable(config: &Config, tunnel_target_matches: Matches) -> Apply<'_> {
-    let mut flows = config.flows.clone();
+    let mut flows = Flows::clone(&config.flows);
     let Flows { subscriptions, outputs, inputs, .. } = &mut flows;
     if subscriptions.is_empty() && !(config.targets.is_empty() && tunnel_target_matches.is_empty()) {
         let unused = Subscription {
@@ -227,8 +199,15 @@ async fn call(route: &'static str, request: RequestBuilder) -> Result<Vec<u8>, E
     Err(Error::Refused { route, status: response.status(), reason: clip(&reason, 300) })
 }
 
-/// Parses off the caller's thread: a full pod's reply takes milliseconds.
-async fn parse<T: DeserializeOwned + Send + 'static>(route: &'static str, text: Vec<u8>) -> Result<T, Error> {
-    let parsed = tokio::task::spawn_blocking(move || serde_json::from_slice(&text).ok()).await;
-    parsed.ok().flatten().ok_or(Error::Unexpected(route))
+async fn parse<T: Send + 'static>(
+    route: &'static str,
+    text: Vec<u8>,
+    read: impl FnOnce(&[u8]) -> Option<T> + Send + 'static,
+) -> Result<T, Error> {
+    let parsed = if text.len() > LARGE_REPLY_BYTES {
+        tokio::task::spawn_blocking(move || read(&text)).await.ok().flatten()
+    } else {
+        read(&text)
+    };
+    parsed.ok_or(Error::Unexpected(route))
 }

@@ -21,7 +21,7 @@ const NUDGES: u64 = 1_000;
 pub struct Config {
     pub targets: BTreeMap<Key, Target>,
     #[serde(flatten)]
-    pub flows: Flows,
+    pub flows: Arc<Flows>,
     #[serde(skip)]
     pub tunnel: Tunnel,
 }
@@ -52,7 +52,7 @@ pub struct Target {
     pub address: Arc<str>,
     /// Never empty when sent: to the collector that means every subscription.
     #[serde(default)]
-    pub subscriptions: Vec<Key>,
+    pub subscriptions: Arc<[Key]>,
     #[serde(flatten)]
     pub settings: Arc<Settings>,
 }
@@ -216,6 +216,17 @@ impl Subscription {
     pub fn mark_request(&mut self, request: Option<&str>) {
         let mark = |request| u64::from_str_radix(&fleet_resources::text::digest(request, 12), 16).ok();
         self.heartbeat_interval = request.and_then(mark);
+    }
+
+    /// Whether it opens a stream that stays open. The Go operator may have left out the mode.
+    pub(crate) fn is_lasting(&self) -> bool {
+        self.mode.is_empty() || self.mode == Self::STREAM
+    }
+
+    /// Whether it is `other` with the collector's default modes left out.
+    pub(crate) fn is_short_for(&self, other: &Self) -> bool {
+        let spelt_out = || Self { mode: Self::STREAM.into(), stream_mode: "TARGET_DEFINED".into(), ..self.clone() };
+        self.is_lasting() && self.stream_mode.is_empty() && spelt_out() == *other
     }
 
     /// How often to run it anew. The collector opens a `POLL` stream but never polls.

@@ -1,6 +1,8 @@
 //! Reads a target's health from what the collector shows. Its own word, `running`, says only
 //! that a start was attempted.
 
+use std::collections::BTreeMap;
+
 use fleet_resources::{
     target::{ClusterState, READY, RUNNING},
     text::{clip, summarize},
@@ -33,8 +35,7 @@ impl Observation {
             return Health::Failed;
         }
         // A finished ONCE looks exactly like a dead stream, and is healthy.
-        let lasting =
-            |name: &&Key| self.stored.flows.subscriptions.get(*name).is_none_or(|it| it.mode == Subscription::STREAM);
+        let lasting = |name: &&Key| self.stored.flows.subscriptions.get(*name).is_none_or(Subscription::is_lasting);
         let closed = |name: &&Key| state.subscriptions.get(&***name).is_none_or(|stream| stream != RUNNING);
         let closed: Vec<_> = running.config.subscriptions.iter().filter(lasting).filter(closed).cloned().collect();
         let (connected, erred) = (state.connection_state == READY, !state.failed_reason.is_empty());
@@ -44,11 +45,11 @@ impl Observation {
             // The collector keeps an error even after the stream that had it is gone.
             (true, true) if connected && has_streams => Health::Streaming,
             (_, true) if !connected => Health::Reconnecting,
-            (true, true) => Health::Rejected(running.config.subscriptions.clone()),
+            (true, true) => Health::Rejected(running.config.subscriptions.to_vec()),
             (false, true) => Health::Rejected(closed),
             _ if !running.is_started() || running.is_connecting() => Health::Starting,
             (true, false) if !running.awaits_capabilities() => Health::Streaming,
-            (true, false) => Health::Dead(running.config.subscriptions.clone()),
+            (true, false) => Health::Dead(running.config.subscriptions.to_vec()),
             (false, false) => Health::Dead(closed),
         }
     }
@@ -97,7 +98,7 @@ impl Observation {
             state: Some(state.phase.clone()),
             failed_reason: failed_reason.map(|reason| clip(&reason, REASON_BYTES)),
             connection_state: (!connection.is_empty()).then(|| connection.to_owned()),
-            subscriptions: state.subscriptions.clone(),
+            subscriptions: BTreeMap::clone(&state.subscriptions),
             last_updated: None,
         }
     }

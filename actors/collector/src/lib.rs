@@ -17,6 +17,7 @@ mod path;
 mod plugin_states;
 mod quarantine;
 mod queue;
+mod replies;
 mod step;
 mod tls;
 mod tunnel;

@@ -32,7 +32,7 @@ pub struct Running {
 #[serde(default)]
 pub struct Applied {
     pub timeout: u64,
-    pub subscriptions: Vec<Key>,
+    pub subscriptions: Arc<[Key]>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -44,7 +44,7 @@ pub struct State {
     pub failed_reason: String,
     /// Empty when the collector could not even make a client.
     pub connection_state: String,
-    pub subscriptions: BTreeMap<String, String>,
+    pub subscriptions: Arc<BTreeMap<String, String>>,
     pub last_updated: Option<Timestamp>,
 }
 

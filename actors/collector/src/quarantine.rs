@@ -3,7 +3,7 @@
 //! The list is also stored in the collector, as a processor that nothing uses, so that it outlives
 //! the operator too.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use fleet_resources::text::digest;
 use fleet_supervision::RetryDelay;
@@ -140,21 +140,29 @@ impl Quarantine {
         let targets: BTreeMap<_, _> =
             self.targets.iter().filter(|(_, held)| now < held.until).map(|(key, held)| (key, &held.version)).collect();
         wanted.targets.retain(|key, _| !targets.contains_key(key));
+        if targets.is_empty()
+            && self.plugins.is_empty()
+            && self.suspects.is_empty()
+            && (wanted.flows.inputs.is_empty() || !wanted.flows.outputs.is_empty())
+        {
+            return;
+        }
+        let flows = Arc::make_mut(&mut wanted.flows);
         // Outputs go first: an input does not run without one, so its probation would prove nothing.
-        self.suspects.sort_by_key(|key| wanted.flows.outputs.contains_key(key));
+        self.suspects.sort_by_key(|key| flows.outputs.contains_key(key));
         let admitted = |key: &Key, _: &mut Plugin| !self.plugins.contains_key(key) && !self.suspects.contains(key);
-        wanted.flows.outputs.retain(admitted);
-        wanted.flows.inputs.retain(admitted);
+        flows.outputs.retain(admitted);
+        flows.inputs.retain(admitted);
         // A crash may need a stream's first responses. When this name leaves the list, the streams restart.
-        for subscription in wanted.flows.subscriptions.values_mut() {
+        for subscription in flows.subscriptions.values_mut() {
             let waiting = subscription.outputs.iter().filter(|output| self.suspects.contains(output)).count();
             subscription.outputs.extend((waiting > 0).then(|| format!("{RECORD}-{waiting}").into()));
         }
-        if wanted.flows.outputs.is_empty() {
-            wanted.flows.inputs.clear();
+        if flows.outputs.is_empty() {
+            flows.inputs.clear();
         }
         if !targets.is_empty() || !self.plugins.is_empty() {
-            wanted.flows.processors.insert(
+            flows.processors.insert(
                 RECORD.into(),
                 Plugin::processor(RECORD_TYPE, json!({"targets": targets, "plugins": self.plugins})),
             );

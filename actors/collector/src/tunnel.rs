@@ -60,7 +60,7 @@ pub(crate) fn waiting(name: Key) -> Target {
     // The collector keeps a guest's first timeout for opening its tunnels.
     let timeout = Settings::nanos(Duration::from_secs(10));
     let settings = Settings { timeout, retry_timer: timeout, tls_ca: format!("/{WAITING}"), ..Settings::default() };
-    Target { name, address: NO_ADDRESS.into(), subscriptions: vec![WAITING.into()], settings: settings.into() }
+    Target { name, address: NO_ADDRESS.into(), subscriptions: [WAITING.into()].into(), settings: settings.into() }
 }
 
 /// A pattern for exactly this text, with no `|` in it.
@@ -130,7 +130,7 @@ impl Config {
     }
 
     pub(crate) fn has_in_lobby(&self, running: &Running) -> bool {
-        self.tunnel.guests.contains_key(&running.name) && running.config.subscriptions == [WAITING.into()]
+        self.tunnel.guests.contains_key(&running.name) && *running.config.subscriptions == [WAITING.into()]
     }
 
     /// What to apply before `next` if a guest changes its match. An apply removes before it adds,

@@ -61,13 +61,22 @@ impl Wanted {
                 ),
                 Device::Held => stored.targets.get(key).map(|kept| (kept.address.clone(), kept.settings.clone()))?,
             };
-            let subscriptions = target.subscriptions.to_vec();
-            Some((key.clone(), Target { name: key.clone(), address, subscriptions, settings }))
+            Some((key.clone(), Target { name: key.clone(), address, subscriptions: target.subscriptions, settings }))
         });
         let tunnel = Tunnel { open: equipment.tunnel, ..Tunnel::default() };
-        let mut config = Config { targets: targets.collect(), flows: Flows::clone(&self.flows), tunnel };
+        let mut config = Config { targets: targets.collect(), flows: Arc::clone(&self.flows), tunnel };
+        // Any new spelling would restart its streams.
+        for (key, kept) in &stored.flows.subscriptions {
+            if kept.stream_mode.is_empty()
+                && self.flows.subscriptions.get(key).is_some_and(|wanted| kept.is_short_for(wanted))
+            {
+                Arc::make_mut(&mut config.flows).subscriptions.insert(key.clone(), kept.clone());
+            }
+        }
         add_tagger(&mut config);
-        config.flows.outputs.extend(equipment.relay_output().map(|output| (RELAY.into(), output)));
+        if let Some(output) = equipment.relay_output() {
+            Arc::make_mut(&mut config.flows).outputs.insert(RELAY.into(), output);
+        }
         config
     }
 
@@ -102,9 +111,10 @@ fn add_tagger(Config { targets, flows, .. }: &mut Config) {
            return events\n",
         json!(tags)
     );
+    let flows = Arc::make_mut(flows);
     flows.processors.insert(TAGGER.into(), Plugin::processor("event-starlark", json!({"source": source})));
 
-    let subscriptions: BTreeSet<_> = tagged().flat_map(|target| &target.subscriptions).collect();
+    let subscriptions: BTreeSet<_> = tagged().flat_map(|target| target.subscriptions.iter()).collect();
     let outputs = subscriptions.into_iter().filter_map(|key| flows.subscriptions.get(key));
     for key in outputs.flat_map(|subscription| &subscription.outputs).collect::<BTreeSet<_>>() {
         if let Some(output) = flows.outputs.get_mut(key)

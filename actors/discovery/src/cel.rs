@@ -4,6 +4,7 @@
 
 mod library;
 mod meter;
+mod reach;
 mod rewrite;
 mod tree;
 
@@ -19,11 +20,20 @@ use cel::{
 };
 use fleet_resources::text::clip;
 
-pub use self::tree::{Node, parse};
+pub use self::{
+    reach::Reach,
+    tree::{Node, parse},
+};
 
 const MAX_EXPRESSION_BYTES: usize = 16 << 10;
 
-pub struct Expression(IdedExpr);
+pub struct Expression {
+    program: IdedExpr,
+    /// All that it can get at.
+    pub paths: Vec<reach::Path>,
+    /// Whether it just gives what is at its one path.
+    pub is_path: bool,
+}
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Error {
@@ -48,12 +58,16 @@ impl Expression {
                     .map(|error| format!("{}:{}: {}", error.pos.0, error.pos.1, clip(&error.msg, 200)));
                 first.unwrap_or_else(|| "1:1: is not an expression".to_owned())
             })?;
-        rewrite::rewrite(&mut expression, variables)?.map_or(Ok(Self(expression)), |(id, problem)| {
-            let offset = positions.offset_for(id).map_or(0, |(start, _)| start as usize);
-            let before = &source[..source.floor_char_boundary(offset)];
-            let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
-            Err(format!("{}:{column}: {problem}", before.matches('\n').count() + 1))
-        })
+        let (paths, is_path) = (reach::paths(&expression), reach::path(&expression).is_some());
+        rewrite::rewrite(&mut expression, variables)?.map_or(
+            Ok(Self { program: expression, paths, is_path }),
+            |(id, problem)| {
+                let offset = positions.offset_for(id).map_or(0, |(start, _)| start as usize);
+                let before = &source[..source.floor_char_boundary(offset)];
+                let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
+                Err(format!("{}:{column}: {problem}", before.matches('\n').count() + 1))
+            },
+        )
     }
 }
 
@@ -84,7 +98,7 @@ impl Scope<'_> {
         let mut context = Context::with_env(library::env().map_err(Error::Failed)?);
         context.set_variable_resolver(self);
         meter::start(self.document.weight, self.deadline);
-        let result = Value::resolve_val(&expression.0, &context);
+        let result = Value::resolve_val(&expression.program, &context);
         // `||` and `exists` can swallow the error, so the meter itself is asked.
         meter::verdict().map_err(Error::Runaway)?;
         let value = result.map_err(|error| Error::Failed(describe(&error)))?;

@@ -90,7 +90,8 @@ async fn fetch(client: &Client, request: &Request, cursor: &Cursor) -> Result<(V
     let links = response.headers().get_all(LINK).iter().filter_map(|value| value.to_str().ok());
     let link = links.into_iter().find_map(link::next).map(|link| response.url().join(link));
     let link = link.transpose().map_err(|_| Failure::fetch("the Link header's next page is not a URL"))?;
-    let mut body = Vec::new();
+    let announced = response.content_length().and_then(|length| usize::try_from(length).ok());
+    let mut body = Vec::with_capacity(announced.unwrap_or_default().min(MAX_PAGE_BYTES));
     while let Some(chunk) = response.chunk().await.map_err(|error| failed(error).at("the reply is cut off"))? {
         if body.len() + chunk.len() > MAX_PAGE_BYTES {
             return Err(Failure::fetch(format!("the reply is larger than {} MiB", MAX_PAGE_BYTES >> 20)));

@@ -1,8 +1,6 @@
 //! What an inventory said, page by page, before any default applies.
 
-use std::collections::BTreeMap;
-
-use fleet_resources::{source::FailedDevice, text::digest};
+use fleet_resources::{Labels, source::FailedDevice, text::digest};
 
 use crate::Failure;
 
@@ -22,7 +20,7 @@ pub struct Device {
     /// 0 if the inventory gave none.
     pub port: u16,
     pub profile: String,
-    pub labels: BTreeMap<String, String>,
+    pub labels: Labels,
 }
 
 /// An item that is no usable device. What could be read of it finds the Target that it had.
@@ -71,7 +69,7 @@ impl Inventory {
         let lines = self.devices.iter().map(|Device { name, address, port, profile, labels }| {
             format!("{name}\0{address}\0{port}\0{profile}\0{}\n", go_json(labels))
         });
-        digest(lines.collect::<Vec<_>>().concat(), 16)
+        digest(lines.collect::<String>(), 16)
     }
 }
 

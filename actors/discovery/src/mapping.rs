@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Failure, Inventory,
-    cel::{self as language, Expression, Node, Scope},
+    cel::{self as language, Expression, Node, Reach, Scope},
     failure::TOO_SLOW,
     inventory::{Device, Reject},
 };
@@ -29,6 +29,7 @@ pub struct Mapper {
     fields: BTreeMap<&'static str, Expression>,
     next: Option<Expression>,
     on_error: OnError,
+    reach: Reach,
 }
 
 pub struct Page {
@@ -54,26 +55,26 @@ impl Mapper {
             compile(format!("{path}.mapping.{field}"), source.as_deref(), &["self", "item"])
         };
         let Mapping { items, name, address, port, profile, labels, on_error } = mapping;
-        let mut fields = BTreeMap::new();
+        let (mut fields, mut unmapped) = (BTreeMap::new(), Vec::new());
         for (field, source) in
             [("name", name), ("address", address), ("port", port), ("profile", profile), ("labels", labels)]
         {
-            fields.extend(mapped(field, source)?.map(|expression| (field, expression)));
+            match mapped(field, source)? {
+                Some(expression) => drop(fields.insert(field, expression)),
+                None => unmapped.push(field),
+            }
         }
-        Ok(Self {
-            items: mapped("items", items)?,
-            next: compile(format!("{path}.pagination.nextField"), next_field, &["self", "item", "page"])?,
-            path: path.to_owned(),
-            on_error: *on_error,
-            fields,
-        })
+        let items = mapped("items", items)?;
+        let next = compile(format!("{path}.pagination.nextField"), next_field, &["self", "item", "page"])?;
+        let reach = reach(items.as_ref(), fields.values().chain(&next), &unmapped);
+        Ok(Self { path: path.to_owned(), on_error: *on_error, items, fields, next, reach })
     }
 
     /// Reads the `number`th page. `nextField` is left alone unless `paged`.
     pub fn map(&self, bytes: &[u8], number: u32, paged: bool, deadline: Instant) -> Result<Page, Failure> {
         let unreadable = |cause: String| Failure::fetch(format!("the document {cause}"));
         let text = document::decode(bytes).map_err(|error| unreadable(error.to_string()))?;
-        let document = language::parse(&text).map_err(unreadable)?;
+        let document = language::parse(&text, &self.reach).map_err(unreadable)?;
         let (root, scope) =
             (Node::of(&*document.root), Scope { document: &document, item: None, page: number.into(), deadline });
         if matches!(root, Node::Null) {
@@ -168,7 +169,8 @@ impl Mapper {
         let profile = self.field(scope, item, "profile", "InvalidProfile", text)?;
         let labels = self.field(scope, item, "labels", "InvalidLabels", labels)?;
         let known = (name.clone().ok(), address.clone().ok());
-        let whole = || Ok(Device { name: name?, address: address?, port: port?, profile: profile?, labels: labels? });
+        let whole =
+            || Ok(Device { name: name?, address: address?, port: port?, profile: profile?, labels: labels?.into() });
         Ok(whole().map_err(|fault: Fault| {
             // With expressions for all it needs, an item may well be a plain string.
             let (reason, message) = match item {
@@ -199,6 +201,37 @@ impl Mapper {
             }
         }
     }
+}
+
+/// What of a page can be read by `items`, by the other expressions, and as the keys of unmapped fields.
+fn reach<'a>(items: Option<&'a Expression>, others: impl Iterator<Item = &'a Expression>, unmapped: &[&str]) -> Reach {
+    let fields = |path: &'a [String], variable: &str| {
+        path.split_first().filter(|(first, _)| *first == variable).map(|(_, fields)| fields.iter().map(String::as_str))
+    };
+    // Items that an expression works out may be any part of what it reads.
+    let list: Option<Vec<_>> = match items {
+        Some(items) => {
+            items.paths.first().filter(|_| items.is_path).and_then(|path| Some(fields(path, "self")?.collect()))
+        }
+        None => Some(Vec::new()),
+    };
+    let mut reach = Reach::NOTHING;
+    reach.add(["errors"]);
+    reach.add(["count"]);
+    for path in others.chain(items.filter(|_| list.is_none())).flat_map(|expression| &expression.paths) {
+        if let Some(fields) = fields(path, "self") {
+            reach.add(fields);
+        } else if let Some((list, fields)) = list.as_ref().zip(fields(path, "item")) {
+            reach.add(list.iter().copied().chain(fields));
+        }
+    }
+    if let Some(list) = list {
+        // With constants for all fields, the list itself must still be there.
+        for key in unmapped.iter().chain(&["name"]) {
+            reach.add(list.iter().copied().chain([*key]));
+        }
+    }
+    reach
 }
 
 fn token(next: Node<'_>) -> Result<Value, Failure> {
@@ -284,7 +317,7 @@ mod tests {
             address: "a".into(),
             port: 6030,
             profile: String::new(),
-            labels: labels.into(),
+            labels: BTreeMap::from(labels).into(),
         };
         assert_eq!(map(json!({}), document).unwrap().devices, [device]);
     }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 use fleet_resources::{
     Kind, Labels, Name, ObjectId,
     labels::{Sanitized, sanitize},
+    shared,
     source::{FailedDevice, TargetTemplate},
     target::TargetSpec,
     text::{clip, digest},
@@ -63,16 +64,16 @@ impl Wanted {
         }
         for device in devices {
             let (name, shown) = (target_name(source, &device.name), clip(&device.name, 253));
-            let (reason, message) =
-                match (build_target(source, template, device), wanted.targets.entry(name.as_str().into())) {
-                    (Ok((target, sanitized)), Entry::Vacant(free)) => {
-                        wanted.sanitized += usize::from(sanitized);
-                        free.insert(target);
-                        continue;
-                    }
-                    (Ok(_), Entry::Occupied(_)) => ("DuplicateName", format!("another device has the Target {name}")),
-                    (Err((reason, message)), _) => (reason, message.to_owned()),
-                };
+            let (reason, message) = match (build_target(source, template, device), wanted.targets.entry(shared(&name)))
+            {
+                (Ok((target, sanitized)), Entry::Vacant(free)) => {
+                    wanted.sanitized += usize::from(sanitized);
+                    free.insert(target);
+                    continue;
+                }
+                (Ok(_), Entry::Occupied(_)) => ("DuplicateName", format!("another device has the Target {name}")),
+                (Err((reason, message)), _) => (reason, message.to_owned()),
+            };
             wanted.listed_names.insert(name);
             wanted.failed.push(FailedDevice { name: shown, reason: reason.to_owned(), message });
         }
@@ -113,7 +114,7 @@ fn build_target(
     let profile = profile.ok_or(("NoProfile", "neither the device nor spec.target.profile names a TargetProfile"))?;
 
     let mut given = template.labels.clone();
-    given.extend(device.labels);
+    given.extend(device.labels.iter().map(|(key, value)| (key.to_owned(), value.to_owned())));
     let Sanitized { mut labels, mut annotations, changed } = sanitize(&given);
     labels.extend([(SOURCE_LABEL, source), MANAGED_BY].map(|(key, value)| (key.to_owned(), value.to_owned())));
     annotations.insert(DISCOVERED_NAME.to_owned(), device.name);
@@ -136,11 +137,10 @@ impl WantedTarget {
 
     /// The Target, without an owner.
     pub fn manifest(&self, source: &ObjectId, name: &str) -> Value {
-        let map = |pairs: &Labels| json!(pairs.iter().collect::<BTreeMap<_, _>>());
         json!({
             "apiVersion": Kind::Target.api_resource().api_version,
             "kind": Kind::Target.as_str(),
-            "metadata": {"name": name, "namespace": source.key.namespace, "labels": map(&self.labels), "annotations": map(&self.annotations)},
+            "metadata": {"name": name, "namespace": source.key.namespace, "labels": self.labels, "annotations": self.annotations},
             "spec": {"address": self.address, "profile": self.profile},
         })
     }

@@ -132,7 +132,11 @@ impl Members {
             .selectors
             .iter()
             .map(|selector| Interest::Selected(Kind::Target, self.namespace.clone(), selector.clone()));
-        named.chain(selected).chain(self.profiles.values().flat_map(|used| used.profile.reads.iter().cloned()))
+        named.chain(selected).chain(self.profile_reads().cloned())
+    }
+
+    pub fn profile_reads(&self) -> impl Iterator<Item = &Interest> {
+        self.profiles.values().flat_map(|used| &used.profile.reads)
     }
 }
 

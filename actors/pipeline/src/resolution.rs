@@ -73,17 +73,17 @@ impl Resolution {
         members.update(snapshot, snapshot);
         let resolved =
             Memo::compute(snapshot, &namespace, |reader| flow::resolve(reader, &name, &meant, &environment, reading));
-        let (files, ambiguities, seen) = (Arc::default(), Arc::default(), snapshot.clone());
+        let (files, ambiguities, seen) = Default::default();
         let mut resolution =
             Self { namespace, name, spec, environment, seen, meant, cluster, resolved, members, files, ambiguities };
         resolution.gather();
+        resolution.remember(snapshot);
         resolution
     }
 
     /// Catches up with `snapshot`. True if the interests may have changed.
     pub fn update(&mut self, snapshot: &Snapshot) -> bool {
-        let (earlier, before) =
-            (std::mem::replace(&mut self.seen, snapshot.clone()), reading(&self.environment, &self.cluster.value));
+        let (earlier, before) = (std::mem::take(&mut self.seen), reading(&self.environment, &self.cluster.value));
         if self.cluster.is_stale(&earlier, snapshot) {
             self.cluster = find_cluster(snapshot, &self.namespace, &self.spec);
         }
@@ -107,7 +107,13 @@ impl Resolution {
         if changed {
             self.gather();
         }
+        self.remember(snapshot);
         changed
+    }
+
+    fn remember(&mut self, snapshot: &Snapshot) {
+        self.seen =
+            snapshot.excerpt(self.members.profile_reads().chain(&self.cluster.reads).chain(&self.resolved.reads));
     }
 
     /// Joins what comes both from the Targets' profiles and from the rest.

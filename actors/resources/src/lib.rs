@@ -28,6 +28,7 @@ mod duration;
 mod kind;
 mod schema;
 mod selector;
+mod sharing;
 mod spelling;
 
 pub use address::split_host_port;
@@ -36,6 +37,7 @@ pub use duration::GoDuration;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 pub use kind::{Foreign, Kind};
 pub use selector::{LabelSelector, Labels};
+pub use sharing::shared;
 pub use spelling::{Encoding, Mode, StreamMode};
 
 /// A name, namespace or UID: cloned far more often than it is made.

@@ -1,13 +1,19 @@
-use std::collections::BTreeMap;
+use std::{
+    cmp::Ordering,
+    collections::BTreeMap,
+    fmt::{self, Write},
+    sync::Arc,
+};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
-use crate::schema::rule_at;
+use crate::{schema::rule_at, shared};
 
-/// An object's labels, in a tenth of the memory of a map: there is one set for every device.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Labels(Box<[(Box<str>, Box<str>)]>);
+/// An object's labels, sorted by key. There is one set for every device, so it is a single shared
+/// text, such as `4:role4:leaf`.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Labels(Arc<str>);
 
 impl Labels {
     pub fn get(&self, key: &str) -> Option<&str> {
@@ -15,13 +21,50 @@ impl Labels {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(key, value)| (&**key, &**value))
+        fn take<'a>(rest: &mut &'a str) -> Option<&'a str> {
+            let (length, tail) = rest.split_once(':')?;
+            let text;
+            (text, *rest) = tail.split_at_checked(length.parse().ok()?)?;
+            Some(text)
+        }
+        let mut rest = &*self.0;
+        std::iter::from_fn(move || take(&mut rest).zip(take(&mut rest)))
     }
 }
 
 impl From<BTreeMap<String, String>> for Labels {
     fn from(labels: BTreeMap<String, String>) -> Self {
-        Self(labels.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
+        let mut packed = String::new();
+        for text in labels.iter().flat_map(<[_; 2]>::from) {
+            // Writing to a String cannot fail.
+            _ = write!(packed, "{}:{text}", text.len());
+        }
+        Self(shared(&packed))
+    }
+}
+
+/// As a map of them is ordered.
+impl Ord for Labels {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.iter().cmp(other.iter())
+    }
+}
+
+impl PartialOrd for Labels {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Serialize for Labels {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.iter())
+    }
+}
+
+impl fmt::Debug for Labels {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_map().entries(self.iter()).finish()
     }
 }
 
@@ -87,10 +130,20 @@ impl Requirement {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
     use rstest::rstest;
     use serde_json::{Value, json};
 
     use super::*;
+
+    proptest! {
+        #[test]
+        fn labels_are_the_map_that_they_were_made_from(maps in [(); 2].map(|()| prop::collection::btree_map("[1:é]{0,12}", "[1:é]{0,12}", 0..4))) {
+            let [left, right] = maps.clone().map(Labels::from);
+            prop_assert_eq!(json!(left), json!(maps[0]));
+            prop_assert_eq!(left.cmp(&right), maps[0].cmp(&maps[1]));
+        }
+    }
 
     fn term(key: &str, operator: &str, values: &[&str]) -> Value {
         json!({"matchExpressions": [{"key": key, "operator": operator, "values": values}]})

@@ -37,6 +37,10 @@ impl Queue {
     pub fn pop(&mut self, now: Instant) -> Option<ObjectKey> {
         let (_, key) = self.lanes.iter_mut().find_map(|lane| lane.pop_front_if(|(due, _)| *due <= now))?;
         self.queued.remove(&key);
+        if self.queued.is_empty() {
+            // A cold start leaves room for every Target.
+            *self = Self::default();
+        }
         Some(key)
     }
 

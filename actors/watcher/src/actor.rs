@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use actix::{Actor, ActorFutureExt, ActorStreamExt, AsyncContext, Context, Handler, WrapFuture, fut::wrap_stream};
-use fleet_resources::{Kind, MANAGED_BY, ObjectKey, text};
+use fleet_resources::{Kind, MANAGED_BY, ObjectKey, shared, text};
 use fleet_supervision::{ActorId, Address, Child, Supervised, Supervisor, Vitals, Wake};
 use futures::{
     StreamExt, TryStreamExt,
@@ -45,7 +45,7 @@ impl Watcher {
     /// `listed` collects the objects of the list that is under way.
     fn take_in(&self, scope: &Scope, listed: &mut HashSet<ObjectKey>, event: Event<Raw>) {
         let key = |raw: &Raw| {
-            let text = |field: &Option<String>| field.clone().unwrap_or_default();
+            let text = |field: &Option<String>| shared(field.as_deref().unwrap_or_default());
             ObjectKey::new(scope.kind, text(&raw.metadata.namespace), text(&raw.metadata.name))
         };
         match event {

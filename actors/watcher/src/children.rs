@@ -69,7 +69,7 @@ impl Supervised for Children {
         let Family { kind, needs_actor, start, members } = &*self.family;
         let mut members = members.borrow_mut();
         let snapshot = self.follower.snapshot();
-        let changed = match self.seen.replace(snapshot.clone()) {
+        let changed = match self.seen.replace(snapshot.excerpt([&Interest::Every(*kind)])) {
             Some(seen) => snapshot.changed_since(&seen, *kind),
             None => members.keys().cloned().chain(snapshot.changed_since(&Snapshot::default(), *kind)).collect(),
         };

@@ -132,6 +132,14 @@ macro_rules! tables {
                 }
             }
 
+            pub(crate) fn copy_table(&mut self, from: &Self, kind: Kind) {
+                match kind {
+                    $(<$content>::KIND => self.$table = from.$table.clone(),)*
+                    Kind::Foreign(_) => self.foreign = from.foreign.clone(),
+                    _ => self.documents = from.documents.clone(),
+                }
+            }
+
             pub(crate) fn store(&mut self, key: &ObjectKey, raw: Option<&Raw>) -> bool {
                 match key.kind {
                     $(<$content>::KIND => put(&mut self.$table, &key.name, raw.map(|raw| Arc::new(Object::decode(raw)))),)*

@@ -1,4 +1,4 @@
-use fleet_resources::{GROUP, Kind, Labels, Name, ObjectId, ObjectKey, cross::is_observer};
+use fleet_resources::{GROUP, Kind, Labels, Name, ObjectId, ObjectKey, cross::is_observer, shared};
 
 use crate::{Content, Raw};
 
@@ -28,11 +28,10 @@ impl Meta {
             annotations.retain(|key, _| key.starts_with(GROUP));
         }
         let spec = raw.spec.as_deref().filter(|spec| Kind::OBSERVERS.contains(&kind) && spec.get().contains("cross"));
-        let text = |field: &Option<String>| Name::from(field.as_deref().unwrap_or_default());
         let controller = metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true));
         Self {
-            name: text(&metadata.name),
-            uid: text(&metadata.uid),
+            name: shared(metadata.name.as_deref().unwrap_or_default()),
+            uid: metadata.uid.as_deref().unwrap_or_default().into(),
             generation: metadata.generation.unwrap_or_default(),
             version: metadata
                 .resource_version
@@ -45,7 +44,7 @@ impl Meta {
             observes: spec
                 .and_then(|spec| serde_json::from_str(spec.get()).ok())
                 .is_some_and(|spec| is_observer(&spec)),
-            controller: controller.map(|owner| owner.uid.as_str().into()),
+            controller: controller.map(|owner| shared(&owner.uid)),
         }
     }
 

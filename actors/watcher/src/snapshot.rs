@@ -7,7 +7,7 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use fleet_resources::{Kind, Name, ObjectId, ObjectKey};
+use fleet_resources::{Kind, Name, ObjectId, ObjectKey, shared};
 use imbl::OrdMap;
 use serde_json::Value;
 
@@ -162,6 +162,30 @@ impl Snapshot {
             || self.unavailable(kind, namespace) != earlier.unavailable(kind, namespace)
     }
 
+    /// Just what [`Self::may_differ`] and [`Self::changed_since`] need to tell of these interests later.
+    /// An actor that kept a whole snapshot while it slept would keep old versions of everything alive.
+    #[must_use]
+    pub fn excerpt<'a>(&self, interests: impl IntoIterator<Item = &'a Interest>) -> Self {
+        let mut excerpt = Self { unavailable: self.unavailable.clone(), ..Self::default() };
+        let mut copy = |kind, name: &Name| {
+            for (from, to) in [(&self.namespaces, &mut excerpt.namespaces), (&self.rendered, &mut excerpt.rendered)] {
+                if let Some(from) = from.get(name) {
+                    Arc::make_mut(&mut to.entry(name.clone()).or_default().0).copy_table(from, kind);
+                }
+            }
+        };
+        for interest in interests {
+            match interest {
+                Interest::Named(ObjectKey { kind, namespace, .. }) | Interest::Selected(kind, namespace, _) => {
+                    copy(*kind, namespace);
+                }
+                Interest::Every(kind) => self.namespaces.keys().for_each(|namespace| copy(*kind, namespace)),
+                Interest::Statuses | Interest::WithStatus(_) => {}
+            }
+        }
+        excerpt
+    }
+
     /// The objects whose status changed since `earlier`.
     pub fn statuses_changed_since(&self, earlier: &Self) -> Vec<ObjectKey> {
         let changed = changed_keys(&earlier.namespaces, &self.namespaces).flat_map(|namespace| {
@@ -181,7 +205,7 @@ impl Snapshot {
             .and_then(|raw| raw.status.as_deref());
         let changed = edit(&mut self.namespaces, &key.namespace, |namespace| Changed {
             object: namespace.store(key, raw) || stuck,
-            status: put(&mut namespace.statuses, &(key.kind, key.name.clone()), status.map(|json| json.get().into())),
+            status: put(&mut namespace.statuses, &(key.kind, key.name.clone()), status.map(|json| shared(json.get()))),
         });
         if changed.object && Kind::OBSERVERS.contains(&key.kind) {
             edit(&mut self.rendered, &key.namespace, |namespace| namespace.store(key, None));

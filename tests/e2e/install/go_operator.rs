@@ -3,10 +3,11 @@
 
 use fleet_resources::Kind::{self, Cluster, ConfigMap, Secret, Service, StatefulSet};
 use fleet_simulator::{Certificates, DeviceInfo};
-use fleet_testkit::{PASSWORD, eventually, kubectl};
+use fleet_testkit::{
+    PASSWORD, eventually, kubectl,
+    site::{IMAGE, Site},
+};
 use serde_json::{Value, json};
-
-use crate::site::{IMAGE, Site};
 
 pub const FINALIZER: &str = "operator.gnmic.dev/cluster-finalizer";
 

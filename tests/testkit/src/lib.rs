@@ -2,10 +2,14 @@
 
 #![expect(clippy::unwrap_used, clippy::panic, clippy::missing_panics_doc, reason = "this is test code")]
 
+pub mod lab;
+pub mod site;
+
 mod devices;
 mod http;
 mod inventory;
 mod namespace;
+mod operator;
 mod process;
 mod relays;
 mod wait;
@@ -14,6 +18,7 @@ pub use devices::{Devices, PASSWORD};
 pub use http::{Metrics, http};
 pub use inventory::{Call, Inventory};
 pub use namespace::{Namespace, condition, kubectl};
+pub use operator::Operator;
 pub use process::{Process, free_port};
 pub use relays::Relay;
-pub use wait::{eventually, holds_for, until_equal};
+pub use wait::{eventually, eventually_within, holds_for, until_equal};

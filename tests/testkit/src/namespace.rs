@@ -74,7 +74,7 @@ impl Namespace {
         kubectl(&[&["--namespace", &self.name], arguments].concat(), "").unwrap()
     }
 
-    fn api(&self, kind: Kind) -> Api<DynamicObject> {
+    pub fn api(&self, kind: Kind) -> Api<DynamicObject> {
         if kind.is_namespaced() {
             Api::namespaced_with(self.client.clone(), &self.name, &kind.api_resource())
         } else {

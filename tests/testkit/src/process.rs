@@ -41,6 +41,39 @@ impl Process {
         assert!(Command::new("kill").args(["-s", signal, &self.child.id().to_string()]).status().unwrap().success());
     }
 
+    fn proc(&self, file: &str) -> String {
+        format!("/proc/{}/{file}", self.child.id())
+    }
+
+    fn mebibytes(&self, field: &str) -> f64 {
+        let status = std::fs::read_to_string(self.proc("status")).unwrap();
+        let kibibytes = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next());
+        kibibytes.unwrap().parse::<f64>().unwrap() / 1024.0
+    }
+
+    pub fn resident_mebibytes(&self) -> f64 {
+        self.mebibytes("VmRSS:")
+    }
+
+    pub fn peak_mebibytes(&self) -> f64 {
+        self.mebibytes("VmHWM:")
+    }
+
+    /// In steps of 10 ms.
+    pub fn cpu_seconds(&self) -> f64 {
+        let stat = std::fs::read_to_string(self.proc("stat")).unwrap();
+        let user_and_system = stat.rsplit(") ").next().unwrap().split(' ').skip(11).take(2);
+        user_and_system.map(|ticks| ticks.parse::<f64>().unwrap() / 100.0).sum()
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        std::fs::read_to_string(self.proc("stat")).is_ok_and(|stat| stat.contains(") T "))
+    }
+
+    pub fn descriptors(&self) -> usize {
+        std::fs::read_dir(self.proc("fd")).unwrap().count()
+    }
+
     pub fn is_running(&mut self) -> bool {
         self.child.try_wait().unwrap().is_none()
     }

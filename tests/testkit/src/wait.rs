@@ -7,8 +7,16 @@ const PATIENCE: Duration = Duration::from_secs(90);
 const PERIOD: Duration = Duration::from_millis(100);
 
 /// Waits until `check` succeeds. Its last error says what was seen instead.
-pub async fn eventually<T, E: Debug>(what: &str, mut check: impl AsyncFnMut() -> Result<T, E>) -> T {
-    let deadline = Instant::now() + PATIENCE;
+pub async fn eventually<T, E: Debug>(what: &str, check: impl AsyncFnMut() -> Result<T, E>) -> T {
+    eventually_within(PATIENCE, what, check).await
+}
+
+pub async fn eventually_within<T, E: Debug>(
+    patience: Duration,
+    what: &str,
+    mut check: impl AsyncFnMut() -> Result<T, E>,
+) -> T {
+    let deadline = Instant::now() + patience;
     loop {
         match check().await {
             Ok(value) => return value,

@@ -1,6 +1,6 @@
 //! Steps that change subscriptions, outputs, inputs and processors.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use super::{Purpose, STEP, Situation, Step};
 use crate::{Flows, Key, Plugin, wanted::without_tagger};
@@ -86,8 +86,9 @@ impl Situation<'_> {
     }
 
     fn remove<T>(&self, label: &'static str, keys: &[Key], kind: Kind<T>) -> Option<Step> {
-        (!keys.is_empty())
-            .then(|| self.edit(label, |config| kind(&mut config.flows).retain(|key, _| !keys.contains(key))))
+        (!keys.is_empty()).then(|| {
+            self.edit(label, |config| kind(Arc::make_mut(&mut config.flows)).retain(|key, _| !keys.contains(key)))
+        })
     }
 
     fn set<T: Clone + PartialEq>(
@@ -100,7 +101,7 @@ impl Situation<'_> {
         let keys = arrived(stored, wanted);
         let values =
             wanted.iter().filter(|(key, _)| keys.contains(key)).map(|(key, value)| (key.clone(), value.clone()));
-        (!keys.is_empty()).then(|| self.edit(label, |config| kind(&mut config.flows).extend(values)))
+        (!keys.is_empty()).then(|| self.edit(label, |config| kind(Arc::make_mut(&mut config.flows)).extend(values)))
     }
 }
 

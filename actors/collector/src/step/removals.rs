@@ -61,6 +61,6 @@ fn stand_in(key: &Key) -> Target {
     }
     let second = Settings::nanos(Duration::from_secs(1));
     let settings = Settings { insecure: true, timeout: second, retry_timer: second, ..Settings::default() };
-    let subscriptions = vec![crate::api::UNUSED.into()];
+    let subscriptions = [crate::api::UNUSED.into()].into();
     Target { name: key.clone(), address: tunnel::NO_ADDRESS.into(), subscriptions, settings: Arc::new(settings) }
 }

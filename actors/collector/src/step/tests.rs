@@ -21,7 +21,7 @@ fn config(targets: impl IntoIterator<Item = usize>, password: &str, path: &str) 
         let name = Key::from(format!("net/{number}"));
         (
             name.clone(),
-            Target { name, address: "a:1".into(), subscriptions: vec!["s".into()], settings: settings.clone() },
+            Target { name, address: "a:1".into(), subscriptions: ["s".into()].into(), settings: settings.clone() },
         )
     });
     let subscription = Subscription {
@@ -35,7 +35,7 @@ fn config(targets: impl IntoIterator<Item = usize>, password: &str, path: &str) 
         outputs: [("o".into(), serde_json::from_value(json!({"type": "file"})).unwrap())].into(),
         ..Flows::default()
     };
-    Config { targets: targets.collect(), flows, ..Config::default() }
+    Config { targets: targets.collect(), flows: flows.into(), ..Config::default() }
 }
 
 struct Model {
@@ -74,11 +74,11 @@ impl Model {
                 self.observed.running.remove(&key);
                 continue;
             };
-            let streams = target.subscriptions.iter().map(|name| (name.to_string(), "running".into())).collect();
+            let streams = target.subscriptions.iter().map(|name| (name.to_string(), "running".into()));
             let state = State {
                 phase: "running".into(),
                 connection_state: "READY".into(),
-                subscriptions: streams,
+                subscriptions: Arc::new(streams.collect()),
                 ..State::default()
             };
             let refused = State { phase: "failed".into(), failed_reason: "Unauthenticated".into(), ..State::default() };
@@ -106,7 +106,10 @@ impl Model {
             Action::Apply(config) => config,
             Action::Post(targets) | Action::Dial(targets) => {
                 assert!(
-                    targets.iter().flat_map(|it| &it.subscriptions).all(|it| old.flows.subscriptions.contains_key(it))
+                    targets
+                        .iter()
+                        .flat_map(|it| it.subscriptions.iter())
+                        .all(|it| old.flows.subscriptions.contains_key(it))
                 );
                 let mut config = Config::clone(&old);
                 config.targets.extend(targets.into_iter().map(|target| (target.name.clone(), target)));
@@ -222,11 +225,12 @@ fn one_device_that_refuses_a_good_password_holds_up_no_other() {
 #[test]
 fn a_target_whose_login_is_refused_for_one_stream_leaves_rather_than_retry_for_ever() {
     let mut wanted = config(0..1, "pw", "/a");
-    wanted.flows.subscriptions.insert("t".into(), wanted.flows.subscriptions["s"].clone());
-    wanted.targets.values_mut().for_each(|target| target.subscriptions.push("t".into()));
+    let subscriptions = &mut Arc::make_mut(&mut wanted.flows).subscriptions;
+    subscriptions.insert("t".into(), subscriptions["s"].clone());
+    wanted.targets.values_mut().for_each(|target| target.subscriptions = ["s".into(), "t".into()].into());
     for (reason, remedy) in [("InvalidArgument", "reopen streams"), ("Unauthenticated", "withdraw rejected targets")] {
         let mut model = Model::running(&wanted);
-        model.state("net/0").subscriptions.remove("t");
+        Arc::make_mut(&mut model.state("net/0").subscriptions).remove("t");
         model.state("net/0").failed_reason = reason.into();
         assert_eq!((0..100).find_map(|_| model.turn(&wanted, 0)), Some(remedy));
     }
@@ -251,7 +255,7 @@ fn a_renewed_certificate_costs_one_stream_until_it_has_reached_the_pod() {
 fn silent_update_an_edited_output_leaves_first() {
     let mut wanted = config(0..1, "pw", "/a");
     let mut model = Model::running(&wanted);
-    wanted.flows.outputs.get_mut("o").unwrap().set("format", "event");
+    Arc::make_mut(&mut wanted.flows).outputs.get_mut("o").unwrap().set("format", "event");
     assert_eq!(model.converge(&wanted), ["remove outputs", "set outputs"]);
 }
 

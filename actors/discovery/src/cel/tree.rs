@@ -7,9 +7,9 @@ use cel::common::{
     value::Val,
 };
 use fleet_resources::document::{self, MAX_VALUES};
-use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
-use super::meter::NODE_WEIGHT;
+use super::{Reach, meter::NODE_WEIGHT};
 
 pub static NULL: CelNull = CelNull;
 /// Up to here a float holds every integer.
@@ -21,8 +21,8 @@ pub struct Document<'a> {
     pub weight: usize,
 }
 
-/// Reads JSON or YAML. A blank document is null.
-pub fn parse(text: &str) -> Result<Document<'_>, String> {
+/// Reads JSON or YAML, as far as `reach` goes. A blank document is null.
+pub fn parse<'a>(text: &'a str, reach: &Reach) -> Result<Document<'a>, String> {
     let start = text.trim_start();
     if start.starts_with('<') {
         return Err("is HTML or XML, not JSON or YAML; it may be a login page".to_owned());
@@ -31,7 +31,7 @@ pub fn parse(text: &str) -> Result<Document<'_>, String> {
     let mut json_error = None;
     if start.starts_with(['{', '[']) {
         let mut json = serde_json::Deserializer::from_str(text);
-        match Builder(&values).deserialize(&mut json).and_then(|root| json.end().map(|()| root)) {
+        match Builder(&values, reach).deserialize(&mut json).and_then(|root| json.end().map(|()| root)) {
             Ok(root) => return Ok(Document { root, weight: values.get() * NODE_WEIGHT + text.len() }),
             Err(error) if error.is_eof() => return Err(format!("is cut off: {error}")),
             Err(error) if error.is_data() => return Err(error.to_string()),
@@ -45,13 +45,14 @@ pub fn parse(text: &str) -> Result<Document<'_>, String> {
         return Err(format!("holds {} YAML documents, not one", documents.len()));
     }
     values.set(0);
-    let root = Builder(&values).deserialize(documents.pop().unwrap_or_default()).map_err(|error| error.to_string())?;
+    let root =
+        Builder(&values, reach).deserialize(documents.pop().unwrap_or_default()).map_err(|error| error.to_string())?;
     Ok(Document { root, weight: values.get() * NODE_WEIGHT + text.len() })
 }
 
 /// Counts the values that it builds.
 #[derive(Clone, Copy)]
-struct Builder<'c>(&'c Cell<usize>);
+struct Builder<'c>(&'c Cell<usize>, &'c Reach);
 
 impl<'de> DeserializeSeed<'de> for Builder<'_> {
     type Value = Box<dyn Val + 'de>;
@@ -121,8 +122,12 @@ impl<'de> Visitor<'de> for Builder<'_> {
         // Collected first, so that the table is made once at its final size.
         let mut pairs = Vec::new();
         while let Some(Text(key)) = entries.next_key()? {
+            let Some(reach) = self.1.field(&key) else {
+                entries.next_value::<IgnoredAny>()?;
+                continue;
+            };
             self.0.set(self.0.get() + 1);
-            pairs.push((CelMapKey::String(key.into()), entries.next_value_seed(self)?));
+            pairs.push((CelMapKey::String(key.into()), entries.next_value_seed(Self(self.0, reach))?));
         }
         Ok(Box::new(CelMap::from(HashMap::from_iter(pairs))))
     }

@@ -6,9 +6,10 @@ use fleet_resources::Kind::{
     Cluster, ConfigMap, Output, Pipeline, Pod, Secret, Service, Subscription, Target, TargetProfile,
 };
 use fleet_simulator::DeviceInfo;
-use fleet_testkit::{Devices, Metrics, Namespace, PASSWORD, eventually, kubectl, until_equal};
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
+
+use crate::{Devices, Metrics, Namespace, PASSWORD, eventually, kubectl, until_equal};
 
 pub const IMAGE: &str = "ghcr.io/openconfig/gnmic:0.47.0";
 /// The lab's node, where the tests run and pods can reach them.

@@ -1,0 +1,99 @@
+//! The parts of a document that expressions can get at. Nothing else is built: of a NetBox
+//! device, a mapping reads a twentieth.
+
+use std::collections::BTreeMap;
+
+use cel::{
+    IdedExpr,
+    common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators},
+};
+
+/// A variable, and the fields that are selected from it in turn.
+pub type Path = Vec<String>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reach {
+    All,
+    /// Of a map, or of each map in a list.
+    Fields(BTreeMap<String, Self>),
+}
+
+impl Reach {
+    pub const NOTHING: Self = Self::Fields(BTreeMap::new());
+
+    pub fn field(&self, name: &str) -> Option<&Self> {
+        match self {
+            Self::All => Some(self),
+            Self::Fields(fields) => fields.get(name),
+        }
+    }
+
+    /// Adds all that lies under a path of fields.
+    pub fn add<'a>(&mut self, path: impl IntoIterator<Item = &'a str>) {
+        let mut reach = self;
+        for field in path {
+            let Self::Fields(fields) = reach else { return };
+            reach = fields.entry(field.to_owned()).or_insert(Self::NOTHING);
+        }
+        *reach = Self::All;
+    }
+}
+
+/// The path that an expression is, if it is nothing else.
+pub fn path(expression: &IdedExpr) -> Option<Path> {
+    let (operand, field) = match &expression.expr {
+        Expr::Ident(variable) => return Some(vec![variable.clone()]),
+        Expr::Select(select) if !select.test => (&*select.operand, select.field.clone()),
+        Expr::Call(CallExpr { func_name, args, .. }) if func_name == operators::OPT_SELECT => match &args[..] {
+            [operand, IdedExpr { expr: Expr::Literal(LiteralValue::String(field)), .. }] => {
+                (operand, field.inner().to_owned())
+            }
+            _ => return None,
+        },
+        _ => return None,
+    };
+    Some([path(operand)?, vec![field]].concat())
+}
+
+/// Every path in an expression. It may use all that lies under each.
+pub fn paths(expression: &IdedExpr) -> Vec<Path> {
+    if let Some(path) = path(expression) {
+        return vec![path];
+    }
+    let parts: Vec<&IdedExpr> = match &expression.expr {
+        Expr::Select(select) if let Some(operand) = path(&select.operand) => {
+            return vec![[operand, vec![select.field.clone()]].concat()];
+        }
+        Expr::Select(select) => vec![&select.operand],
+        Expr::Call(call) => call.target.as_deref().into_iter().chain(&call.args).collect(),
+        Expr::List(list) => list.elements.iter().collect(),
+        Expr::Map(map) => {
+            let entries = map.entries.iter().filter_map(|entry| match &entry.expr {
+                EntryExpr::MapEntry(entry) => Some([&entry.key, &entry.value]),
+                EntryExpr::StructField(_) => None,
+            });
+            entries.flatten().collect()
+        }
+        Expr::Comprehension(it) => vec![&it.iter_range, &it.accu_init, &it.loop_cond, &it.loop_step, &it.result],
+        Expr::Ident(_) | Expr::Literal(_) | Expr::Struct(_) | Expr::Unspecified => Vec::new(),
+    };
+    parts.into_iter().flat_map(paths).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use crate::cel::Expression;
+
+    #[rstest]
+    #[case("item.?a.?b.or(item.c.d)", "item.a.b item.c.d")]
+    #[case("has(item.a.b) ? item['x'].y : self.n", "item.a.b item self.n")]
+    #[case("{item.k: [item.v.size()]}", "item.k item.v")]
+    #[case("item.tags.exists(tag, tag.slug == self.want)", "item.tags self.want")]
+    fn an_expression_reaches_what_it_names(#[case] source: &str, #[case] expected: &str) {
+        let paths = Expression::compile(source, &["self", "item"]).unwrap().paths;
+        let paths = paths.iter().filter(|path| ["self", "item"].contains(&&*path[0])).map(|path| path.join("."));
+        assert_eq!(paths.collect::<Vec<_>>().join(" "), expected);
+    }
+}

@@ -1,0 +1,55 @@
+//! One copy of texts that thousands of objects have in common.
+//!
+//! The crates for this have pointer types of their own, and these texts go where any `Arc<str>` does.
+
+use std::{
+    collections::HashSet,
+    sync::{Arc, LazyLock},
+};
+
+use parking_lot::Mutex;
+
+/// Texts that nobody holds any more are dropped when the pool has grown by a quarter and this many.
+const SLACK: usize = 256;
+
+#[derive(Default)]
+struct Pool {
+    texts: HashSet<Arc<str>>,
+    sweep_at: usize,
+}
+
+impl Pool {
+    fn share(&mut self, text: &str) -> Arc<str> {
+        if let Some(known) = self.texts.get(text) {
+            return Arc::clone(known);
+        }
+        if self.texts.len() >= self.sweep_at {
+            self.texts.retain(|text| Arc::strong_count(text) > 1);
+            self.sweep_at = self.texts.len() * 5 / 4 + SLACK;
+            self.texts.shrink_to(self.sweep_at);
+        }
+        let text = Arc::from(text);
+        self.texts.insert(Arc::clone(&text));
+        text
+    }
+}
+
+/// Not for secrets: a text outlives its last holder for a while.
+pub fn shared(text: &str) -> Arc<str> {
+    static POOL: LazyLock<Mutex<Pool>> = LazyLock::new(Mutex::default);
+    POOL.lock().share(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn held_texts_stay_shared_and_the_others_go() {
+        let mut pool = Pool::default();
+        let held = pool.share("held");
+        (0..10_000).for_each(|number| drop(pool.share(&number.to_string())));
+        assert!(Arc::ptr_eq(&held, &pool.share("held")));
+        assert!(pool.texts.len() <= SLACK + 1);
+    }
+}

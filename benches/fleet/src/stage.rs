@@ -1,0 +1,81 @@
+//! What all scenarios start from.
+
+use std::time::Duration;
+
+use fleet_resources::Kind::{Cluster, Output, Secret, Subscription, Target, TargetProfile, TargetSource};
+use fleet_testkit::{Namespace, Operator, PASSWORD, eventually_within, site::IMAGE};
+use kube::api::ListParams;
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
+
+use crate::netbox::NetBox;
+
+pub const PATIENCE: Duration = Duration::from_mins(30);
+pub const PER_POD: usize = 500;
+
+/// With the flags that the chart gives it.
+pub fn operator() -> Operator {
+    Operator::start(std::env::var("LAB_OPERATOR").unwrap(), &["--leader-elect"])
+}
+
+/// A namespace with a Cluster `c` for this many Targets, and all that a [`pipeline`] refers to.
+pub async fn namespace(targets: usize) -> Namespace {
+    let namespace = Namespace::create("net").await;
+    namespace.put(Cluster, "c", json!({"image": IMAGE, "replicas": targets.div_ceil(PER_POD)})).await;
+    namespace.apply(Secret, "login", json!({"stringData": {"username": "admin", "password": PASSWORD}})).await;
+    namespace.put(TargetProfile, "default", json!({"credentialsRef": "login", "insecure": true})).await;
+    // Seldom, since the collectors share their cores with everything else.
+    namespace.put(Subscription, "a", json!({"paths": ["/a"], "sampleInterval": "10m"})).await;
+    namespace.put(Output, "sink", json!({"type": "file", "config": {"filename": "/tmp/telemetry"}})).await;
+    namespace
+}
+
+pub fn pipeline(role: &str) -> Value {
+    json!({
+        "clusterRef": "c", "enabled": true, "targetSelectors": [{"matchLabels": {"role": role}}],
+        "subscriptionRefs": ["a"], "outputs": {"outputRefs": ["sink"]},
+    })
+}
+
+/// Creates the TargetSource `netbox`, and gives the seconds until it has made its Targets.
+pub async fn discover(namespace: &Namespace, netbox: &NetBox, targets: usize) -> f64 {
+    let started = Instant::now();
+    namespace.put(TargetSource, "netbox", netbox.source()).await;
+    eventually_within(PATIENCE, "the Targets", async || {
+        let status = namespace.get(TargetSource, "netbox").await["status"].take();
+        if status["managed"] == targets { Ok(()) } else { Err(status) }
+    })
+    .await;
+    started.elapsed().as_secs_f64()
+}
+
+/// Waits until the operator has this many Targets streaming and has stopped writing. Gives the time of its last write.
+pub async fn until_rest(operator: &Operator, streaming: usize) -> Instant {
+    let (started, mut writes, mut last_write) = (Instant::now(), 0, Instant::now());
+    loop {
+        sleep(Duration::from_secs(1)).await;
+        let seen = operator.metrics().await.sum(&["cluster_targets", r#"state="streaming""#]);
+        if seen == Some(streaming as u64) && std::mem::replace(&mut writes, operator.writes().await) == writes {
+            if last_write.elapsed() > Duration::from_secs(3) {
+                return last_write;
+            }
+        } else {
+            last_write = Instant::now();
+        }
+        assert!(started.elapsed() < PATIENCE, "no rest, with {seen:?} Targets streaming");
+    }
+}
+
+/// The resource versions of the READY Targets, by name.
+pub async fn ready_versions(namespace: &Namespace) -> Vec<String> {
+    let (mut versions, mut page) = (Vec::new(), ListParams::default().limit(2_000));
+    loop {
+        let list = namespace.api(Target).list(&page).await.unwrap();
+        let ready = list.items.into_iter().filter(|target| target.data["status"]["connectionState"] == "READY");
+        versions.extend(ready.filter_map(|target| target.metadata.resource_version));
+        match list.metadata.continue_.filter(|token| !token.is_empty()) {
+            Some(token) => page = page.continue_token(&token),
+            None => return versions,
+        }
+    }
+}

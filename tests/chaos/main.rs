@@ -1,0 +1,57 @@
+//! The fault campaign. `CHAOS_SEED` and `CHAOS_FAULTS` decide all that it does.
+
+#![expect(clippy::unwrap_used, reason = "this is test code")]
+
+mod faults;
+mod judge;
+mod replicas;
+mod script;
+mod sink;
+mod world;
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use crate::{faults::Faults, judge::Judge, replicas::Replicas, world::World};
+
+/// How long the operator has after the last fault.
+const RECOVERY: Duration = Duration::from_mins(1);
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
+}
+
+#[tokio::test]
+async fn the_fleet_recovers_from_any_run_of_faults() {
+    let (seed, count) = (setting("CHAOS_SEED", 1), setting("CHAOS_FAULTS", 24));
+    let (mut world, mut replicas) = (World::create().await, Replicas::start().await);
+    let mut judge = Judge::begin(&world, &replicas).await;
+    let (mut faults, started) = (Faults::default(), Instant::now());
+
+    for (number, step) in script::draw(seed, count).into_iter().enumerate() {
+        println!("{:>4}s  #{number} {:?}, {:?}", started.elapsed().as_secs(), step.change, step.fault);
+        world.change(step.change).await;
+        faults.begin(step.fault, &mut world, &replicas).await;
+        sleep(step.pause).await;
+        faults.end_due(&mut world, &replicas).await;
+        replicas.revive();
+        judge.watch_targets(&world).await;
+    }
+    world.restore().await;
+    while faults.end_due(&mut world, &replicas).await {
+        sleep(Duration::from_millis(100)).await;
+    }
+
+    let calm = Instant::now();
+    let complaints = loop {
+        replicas.revive();
+        let complaints = judge.complaints(&world, &replicas).await;
+        if complaints.is_empty() || calm.elapsed() > RECOVERY {
+            break complaints;
+        }
+        sleep(Duration::from_secs(1)).await;
+    };
+    println!("seed {seed}: {count} faults, judged after {} s; {}", calm.elapsed().as_secs(), replicas.history().await);
+    assert!(complaints.is_empty(), "seed {seed}:\n{}", complaints.join("\n"));
+}
