@@ -35,6 +35,7 @@ test: ## Run all tests: packaging, unit, collector, API server and end to end (L
 lint: ## Check formatting, clippy, scripts, Go helpers, chart, workflows and generated files
 	@tests/lab/install lint
 	tests/deploy/lint
+	tests/chaos/sabotage --check
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 	@# --all-targets leaves out the suites that need the lab, and overrides --test.

@@ -266,8 +266,8 @@ spec:
             - --leader-elect=true
             - --metrics-bind-address=:8080
             - --api-bind-address=:8082
-            - --kube-api-qps=500
-            - --kube-api-burst=1000
+            - --kube-api-qps=2000
+            - --kube-api-burst=2000
             - --relay-image=$(OPERATOR_IMAGE)
             - --log-format=text
             - --log-level=info

@@ -31,10 +31,10 @@ pub struct Options {
     #[arg(long, value_name = "NAMESPACES", value_delimiter = ',', value_parser = namespace)]
     watch_namespaces: Vec<String>,
     /// Kubernetes API calls a second. Status writes and discovery each have another budget of this size
-    #[arg(long, value_name = "RATE", default_value_t = 500.0, value_parser = rate)]
+    #[arg(long, value_name = "RATE", default_value_t = 2000.0, value_parser = rate)]
     pub kube_api_qps: f64,
     /// Kubernetes API calls that may go out at once after a pause
-    #[arg(long, value_name = "CALLS", default_value = "1000")]
+    #[arg(long, value_name = "CALLS", default_value = "2000")]
     pub kube_api_burst: NonZeroU32,
     /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
     #[arg(long, value_name = "FILE")]

@@ -75,8 +75,14 @@ impl Faults {
         self.0.push((Instant::now() + lasts, ending));
     }
 
-    /// True if others still last.
-    pub async fn end_due(&mut self, world: &mut World, replicas: &Replicas) -> bool {
+    pub async fn outlast(&mut self, world: &mut World, replicas: &Replicas) {
+        while let Some(due) = self.0.iter().map(|(due, _)| *due).min() {
+            tokio::time::sleep_until(due).await;
+            self.end_due(world, replicas).await;
+        }
+    }
+
+    pub async fn end_due(&mut self, world: &mut World, replicas: &Replicas) {
         for (_, ending) in self.0.extract_if(.., |(due, _)| *due <= Instant::now()).collect::<Vec<_>>() {
             match ending {
                 Ending::ThawOperators => replicas.operators.iter().for_each(|operator| operator.process.signal("CONT")),
@@ -89,7 +95,6 @@ impl Faults {
                 Ending::Rebooted => {}
             }
         }
-        !self.0.is_empty()
     }
 }
 

@@ -11,6 +11,7 @@ mod world;
 
 use std::time::Duration;
 
+use fleet_testkit::eventually;
 use tokio::time::{Instant, sleep};
 
 use crate::{faults::Faults, judge::Judge, replicas::Replicas, world::World};
@@ -29,7 +30,15 @@ async fn the_fleet_recovers_from_any_run_of_faults() {
     let mut judge = Judge::begin(&world, &replicas).await;
     let (mut faults, started) = (Faults::default(), Instant::now());
 
-    for (number, step) in script::draw(seed, count).into_iter().enumerate() {
+    for (number, step) in (0..).zip(script::draw(seed, count)) {
+        if number == script::gentle_from(count) {
+            faults.outlast(&mut world, &replicas).await;
+            eventually("a leader", async || {
+                replicas.revive();
+                replicas.leader().await.map(drop).ok_or(())
+            })
+            .await;
+        }
         println!("{:>4}s  #{number} {:?}, {:?}", started.elapsed().as_secs(), step.change, step.fault);
         world.change(step.change).await;
         faults.begin(step.fault, &mut world, &replicas).await;
@@ -39,9 +48,7 @@ async fn the_fleet_recovers_from_any_run_of_faults() {
         judge.watch_targets(&world).await;
     }
     world.restore().await;
-    while faults.end_due(&mut world, &replicas).await {
-        sleep(Duration::from_millis(100)).await;
-    }
+    faults.outlast(&mut world, &replicas).await;
 
     let calm = Instant::now();
     let complaints = loop {

@@ -56,16 +56,22 @@ pub struct Step {
     pub pause: Duration,
 }
 
+/// A new process would hide a leak, so one leader lives through the last third.
+pub fn gentle_from(faults: u64) -> u64 {
+    faults * 2 / 3
+}
+
 pub fn draw(seed: u64, faults: u64) -> Vec<Step> {
     let (mut random, mut deck) = (StdRng::seed_from_u64(seed), Vec::new());
-    // A new process would hide a leak, so one leader lives through the last third.
-    let gentle_from = faults * 2 / 3;
+    let gentle_from = gentle_from(faults);
     let step = |number| {
         if deck.is_empty() || number == gentle_from {
             deck = every_kind(&mut random, number >= gentle_from);
         }
         let pause = Duration::from_millis(random.random_range(200..3_000));
-        Step { change: change(&mut random), fault: deck.pop().unwrap(), pause }
+        // So that it also sees a pod come and go.
+        let change = if number + 3 == faults { Change::Scale(4) } else { change(&mut random) };
+        Step { change, fault: deck.pop().unwrap(), pause }
     };
     (0..faults).map(step).collect()
 }

@@ -45,7 +45,7 @@ async fn the_commands_and_the_page_say_why_a_device_is_silent() {
     site.apply(
         Target,
         "typo",
-        json!({"metadata": {"labels": {"role": "lef"}}, "spec": {"address": "192.0.2.1:1", "profile": "default"}}),
+        json!({"metadata": {"labels": {"role": "lef"}}, "spec": {"address": "192.0.2.1:1", "profile": MARKUP}}),
     )
     .await;
     let rejected =
@@ -73,7 +73,7 @@ async fn the_commands_and_the_page_say_why_a_device_is_silent() {
         page.contains(r#"href="/targets/seeing/locked0""#) && page.contains("seeing/prom") && page.contains("2/3"),
         "{page}"
     );
-    for route in ["/targets/seeing/inv-bad".to_owned(), format!("/?q=%22%3E{}", MARKUP.replace(' ', "+"))] {
+    for route in ["/targets/seeing/typo".to_owned(), format!("/?q=%22%3E{}", MARKUP.replace(' ', "+"))] {
         let page = browse(&route, "&lt;img").await;
         assert!(!page.contains("<img") && !page.contains("<script"), "{page}");
     }

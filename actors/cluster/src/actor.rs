@@ -33,6 +33,7 @@ use crate::{
     fleet::{Fleet, Size},
     metrics::Series,
     names, pods,
+    rush::Rush,
     status::{self, Facts, Relay},
 };
 
@@ -120,6 +121,7 @@ pub struct ClusterActor {
     /// Whether the Cluster was scaled while no actor watched. Known from the first turn on.
     scaled_meanwhile: Option<bool>,
     remedies: Remedies,
+    rush: Rush,
     alarm: Alarm,
 }
 
@@ -137,6 +139,7 @@ impl ClusterActor {
             changed: true,
             scaled_meanwhile: None,
             remedies: Remedies::default(),
+            rush: Rush::default(),
             alarm: Alarm::default(),
             lasting,
             vitals,
@@ -192,7 +195,7 @@ impl ClusterActor {
             });
             self.lasting.address.send(ClusterMail::Changed);
         }
-        let again = self.fleet.update(size, &mut self.demand, Instant::now());
+        let mut again = self.fleet.update(size, &mut self.demand, Instant::now());
 
         let Lasting { id, shared, address, pushers, revision, reporter, series } = &*self.lasting;
         let mut pushers = pushers.borrow_mut();
@@ -208,7 +211,11 @@ impl ClusterActor {
             for (name, attendance) in self.fleet.reports().flat_map(|report| &report.policies) {
                 policies.get_mut(name).into_iter().for_each(|total| total.add(attendance));
             }
-            reporter.states(self.fleet.states(), policies);
+            let [_, assigned, streaming] = whole;
+            match self.rush.holds(assigned, streaming, self.fleet.starting(), Instant::now()) {
+                Some(until) => again = Some(again.map_or(until, |again| again.min(until))),
+                None => reporter.states(self.fleet.states(), policies),
+            }
             series.show(whole, &pods);
         }
         again

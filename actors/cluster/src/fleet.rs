@@ -324,6 +324,12 @@ impl Fleet {
         Some((whole, pods.collect()))
     }
 
+    /// The Targets that do not stream yet, on the pods that are still taking theirs.
+    pub fn starting(&self) -> usize {
+        let busy = self.pods.values().filter(|pod| pod.is_reached() && pod.answer() != Some(&Contact::Settled));
+        busy.map(|pod| pod.given.len().saturating_sub(pod.report.as_ref().map_or(0, |report| report.streaming))).sum()
+    }
+
     pub fn states(&self) -> TargetStates {
         self.states.clone()
     }

@@ -15,6 +15,7 @@ mod placement;
 mod pods;
 mod ports;
 mod pusher;
+mod rush;
 mod status;
 mod workload;
 

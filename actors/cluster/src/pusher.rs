@@ -74,6 +74,8 @@ struct Session {
     observed: Option<Rc<Observation>>,
     /// Whether `observed` has only just come in.
     fresh: bool,
+    /// The last look, if it called for nothing and no assignment has come since.
+    calm: Option<Rc<Observation>>,
     call: Option<SpawnHandle>,
     plugin_states: Option<SpawnHandle>,
     last_step: (Instant, Purpose),
@@ -116,6 +118,7 @@ impl Pusher {
             ledger: Ledger::new(now),
             observed: None,
             fresh: false,
+            calm: None,
             call: None,
             plugin_states: None,
             last_step: (now, Purpose::Change),
@@ -175,12 +178,16 @@ impl Pusher {
                         wrap_stream(collector.plugin_states()).map(|(key, failure), pusher: &mut Self, context| {
                             pusher.session.iter_mut().for_each(|it| {
                                 it.ledger.set_plugin_failure(key.clone(), Clone::clone(&failure), Instant::now());
+                                it.calm = None;
                             });
                             pusher.alarm.set(Duration::ZERO, context);
                         });
                     session.plugin_states = Some(context.spawn(states.finish()));
                 }
-                session.ledger.observe(&observed, &mut self.shared.logins.lock(), now);
+                session.calm.take_if(|calm| !observed.repeats(calm));
+                if session.calm.is_none() {
+                    session.ledger.observe(&observed, &mut self.shared.logins.lock(), now);
+                }
                 let rest = now + (now - session.last_step.0).clamp(QUICKEST_LOOK, SLOWEST_LOOK);
                 (session.next_look, session.last_answer) =
                     (session.ledger.next_due().map_or(rest, |due| due.min(rest)), now);
@@ -189,7 +196,7 @@ impl Pusher {
                 self.vitals.succeeded();
             }
             Err(error) => {
-                session.failures += 1;
+                (session.failures, session.calm) = (session.failures + 1, None);
                 session.next_look = now + session.retry.advance();
                 if session.failures > FAILURES_TOLERATED || now - started > FAILURE_TOLERATED_FOR {
                     self.reporting.trouble(assignment, Contact::Failing(error.to_string()));
@@ -208,6 +215,9 @@ impl Pusher {
             self.reporting.inventory(assignment, &observed);
             return Some(session.next_look);
         };
+        if session.calm.is_some() {
+            return Some(session.next_look);
+        }
         let mut config = wanted.config(&observed.stored, equipment);
         let culprit = session.ledger.wedged_by(&observed);
         culprit.inspect(|culprit| self.quarantine.wedged(culprit, &config, now));
@@ -247,6 +257,12 @@ impl Pusher {
             };
             self.reporting.progress(assignment, &findings, &self.quarantine);
         }
+        let idle = decision.settled
+            && decision.step.is_none()
+            && decision.handshakes.is_empty()
+            && decision.waiting.is_empty();
+        session.calm = (idle && !decision.impatient && session.ledger.is_calm() && self.quarantine.is_empty())
+            .then(|| Rc::clone(&observed));
         if !decision.settled {
             session.next_look = session.next_look.min(session.last_answer + BUSY_LOOK);
         }
@@ -297,6 +313,7 @@ impl Handler<Assignment> for Pusher {
         if self.session.as_ref().map(|session| &session.life) != assignment.pod.life() {
             self.change_pod(assignment.pod.life(), context);
         }
+        self.session.iter_mut().for_each(|session| session.calm = None);
         self.assignment = Some(assignment);
     }
 }

@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    hash::{DefaultHasher, Hash, Hasher},
     net::SocketAddr,
     sync::Arc,
     time::Duration,
@@ -14,9 +13,9 @@ use reqwest::{Client, RequestBuilder, StatusCode};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Access, Action, Config, Flows, Key, Observation, Step, Subscription, Target,
+    Access, Action, Config, Flows, Key, Observation, Running, Step, Subscription, Target,
     plugin_states::{self, PluginState},
-    replies,
+    replies::{self, Last},
     tunnel::Matches,
 };
 
@@ -52,8 +51,8 @@ pub enum Error {
 pub struct Collector {
     client: Client,
     base: Arc<str>,
-    /// The last stored configuration and the hash of its text. At rest it is not parsed again.
-    stored: Option<(u64, Arc<Config>)>,
+    stored: Last<Config>,
+    running: Last<BTreeMap<Key, Running>>,
 }
 
 #[derive(Serialize)]
@@ -76,26 +75,21 @@ impl Collector {
             None => ("http", builder.tls_certs_only([])),
         };
         let client = builder.build().map_err(|error| Error::Tls(causes(&error)))?;
-        Ok(Self { client, base: format!("{scheme}://{address}/api/v1").into(), stored: None })
+        Ok(Self {
+            client,
+            base: format!("{scheme}://{address}/api/v1").into(),
+            stored: Last::default(),
+            running: Last::default(),
+        })
     }
 
     pub async fn observe(&mut self) -> Result<Observation, Error> {
-        let stored = self.read_store().await?;
-        let known = Arc::clone(&stored);
-        let running = parse("targets", self.get("targets").await?, move |text| replies::running(text, &known)).await?;
-        Ok(Observation { stored, running })
-    }
-
-    async fn read_store(&mut self) -> Result<Arc<Config>, Error> {
-        let text = self.get("config").await?;
-        let mut hasher = DefaultHasher::new();
-        text.hash(&mut hasher);
-        let stored = match self.stored.take() {
-            Some((hash, stored)) if hash == hasher.finish() => stored,
-            _ => Arc::new(parse("config", text, replies::stored).await?),
-        };
-        self.stored = Some((hasher.finish(), Arc::clone(&stored)));
-        Ok(stored)
+        let last = self.stored.clone();
+        self.stored = parse("config", self.get("config").await?, move |text| replies::stored(text, last)).await?;
+        let (stored, last) = (self.stored.clone(), self.running.clone());
+        self.running =
+            parse("targets", self.get("targets").await?, move |text| replies::running(text, &stored, last)).await?;
+        Ok(Observation { stored: Arc::clone(&self.stored.value), running: Arc::clone(&self.running.value) })
     }
 
     /// `stored` is what the step was decided on.

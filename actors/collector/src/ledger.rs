@@ -264,6 +264,17 @@ impl Ledger {
         }
     }
 
+    /// Whether the passing of time alone can change nothing.
+    pub fn is_calm(&self) -> bool {
+        self.queue.waiting.is_empty()
+            && self.queue.lost.is_empty()
+            && self.troubles.is_empty()
+            && self.dials.is_empty()
+            && self.handshakes.is_empty()
+            && self.next_polls.is_empty()
+            && self.failed_plugins.is_empty()
+    }
+
     /// When something next falls due without any change.
     pub fn next_due(&self) -> Option<Instant> {
         self.troubles

@@ -14,7 +14,7 @@ use crate::{Config, Key, Target};
 #[derive(Clone, Debug, Default)]
 pub struct Observation {
     pub stored: Arc<Config>,
-    pub running: BTreeMap<Key, Running>,
+    pub running: Arc<BTreeMap<Key, Running>>,
 }
 
 /// One entry of `GET /targets`: a target as the collector's manager has it.
@@ -84,6 +84,11 @@ impl Running {
 }
 
 impl Observation {
+    /// True only if the collector said the very same both times.
+    pub fn repeats(&self, earlier: &Self) -> bool {
+        Arc::ptr_eq(&self.stored, &earlier.stored) && Arc::ptr_eq(&self.running, &earlier.running)
+    }
+
     /// The targets whose creation, change or removal is stored but has not reached the manager:
     /// it is either queued or lost.
     pub(crate) fn unconfirmed(&self) -> BTreeSet<Key> {

@@ -123,6 +123,10 @@ impl Quarantine {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.targets.is_empty() && self.plugins.is_empty() && !self.is_investigating()
+    }
+
     pub fn is_investigating(&self) -> bool {
         !self.suspects.is_empty() || self.on_probation.is_some()
     }

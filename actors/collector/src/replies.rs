@@ -1,14 +1,38 @@
 //! Reads what a collector stores and runs. The results are kept for every pod, so their equal parts are shared.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
+};
 
 use fleet_resources::shared;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::{Config, Flows, Key, Plugin, Running, Subscription, Target, api::UNUSED, tunnel::Matches};
 
 /// Targets have few profiles and few lists of subscriptions between them.
 const VARIANTS: usize = 16;
+
+/// A reply, with a hash of its text. At rest none is parsed again.
+#[derive(Clone, Default)]
+pub struct Last<T> {
+    hash: Option<u64>,
+    pub value: Arc<T>,
+}
+
+impl<T> Last<T> {
+    fn renew(self, hash: u64, read: impl FnOnce() -> Option<T>) -> Option<Self> {
+        Some(if self.hash == Some(hash) { self } else { Self { hash: Some(hash), value: Arc::new(read()?) } })
+    }
+}
+
+fn hash(text: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    text.hash(&mut hasher);
+    hasher.finish()
+}
 
 /// The first values of one type that came by.
 struct Variants<T: ?Sized>(Vec<Arc<T>>);
@@ -43,7 +67,11 @@ struct StoredTarget {
     target: Target,
 }
 
-pub fn stored(text: &[u8]) -> Option<Config> {
+pub fn stored(text: &[u8], last: Last<Config>) -> Option<Last<Config>> {
+    last.renew(hash(text), || read_stored(text))
+}
+
+fn read_stored(text: &[u8]) -> Option<Config> {
     let Store { targets, mut subscriptions, outputs, inputs, processors, tunnel_target_matches } =
         serde_json::from_slice(text).ok()?;
     subscriptions.remove(UNUSED);
@@ -64,15 +92,45 @@ pub fn stored(text: &[u8]) -> Option<Config> {
     Some(config)
 }
 
+type Runners = BTreeMap<Key, Running>;
+
 /// `GET /targets`, without the guests that wait in the lobby.
-pub fn running(text: &[u8], stored: &Config) -> Option<BTreeMap<Key, Running>> {
+pub fn running(text: &[u8], stored: &Last<Config>, last: Last<Runners>) -> Option<Last<Runners>> {
+    // They come in another order each time.
+    let entries: Vec<&RawValue> = serde_json::from_slice(text).ok()?;
+    let sum = entries.iter().fold(hash(stored.hash), |sum, entry| sum.wrapping_add(hash(entry.get())));
+    last.renew(sum, || read_running(&entries, &stored.value))
+}
+
+fn read_running(entries: &[&RawValue], stored: &Config) -> Option<Runners> {
     let (mut lists, mut streams) = (Variants(Vec::new()), Variants(Vec::new()));
-    let all: Vec<Running> = serde_json::from_slice(text).ok()?;
-    let admitted = all.into_iter().filter(|target| !stored.has_in_lobby(target)).map(|mut target| {
-        target.name = shared(&target.name);
-        lists.share(&mut target.config.subscriptions);
-        streams.share(&mut target.state.subscriptions);
-        (target.name.clone(), target)
-    });
-    Some(admitted.collect())
+    let mut admitted = Vec::with_capacity(entries.len());
+    for entry in entries {
+        let mut target: Running = serde_json::from_str(entry.get()).ok()?;
+        if !stored.has_in_lobby(&target) {
+            target.name = shared(&target.name);
+            lists.share(&mut target.config.subscriptions);
+            streams.share(&mut target.state.subscriptions);
+            admitted.push((target.name.clone(), target));
+        }
+    }
+    Some(admitted.into_iter().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_reply_is_read_again_when_a_target_differs_and_not_when_the_order_does() {
+        let read = |states: [(&str, &str); 2], last| {
+            let text = json!(states.map(|(name, state)| json!({"name": name, "state": {"state": state}}))).to_string();
+            running(text.as_bytes(), &Last::default(), last).unwrap()
+        };
+        let first = read([("n/a", "running"), ("n/b", "failed")], Last::default());
+        assert!(Arc::ptr_eq(&read([("n/b", "failed"), ("n/a", "running")], first.clone()).value, &first.value));
+        assert!(read([("n/a", "failed"), ("n/b", "running")], first).value["n/b"].is_started());
+    }
 }

@@ -24,7 +24,7 @@ use crate::{
     stage::{self, PATIENCE, ready_versions, until_rest},
 };
 
-const REST: Duration = Duration::from_secs(30);
+const REST: Duration = Duration::from_secs(20);
 
 pub async fn measure(targets: usize, sheet: &mut Sheet) {
     let (namespace, netbox, network) =
@@ -38,6 +38,7 @@ pub async fn measure(targets: usize, sheet: &mut Sheet) {
     sheet.note("empty MiB", operator.process.resident_mebibytes());
     sheet.note("discovery s", stage::discover(&namespace, &netbox, targets).await);
     cold_start(&namespace, &operator, &network, targets, sheet).await;
+    sheet.note("cold start MiB", operator.process.peak_mebibytes());
     rest(&operator, sheet).await;
 
     let probe = Probe::start(&namespace).await;
@@ -135,6 +136,7 @@ async fn change_leaders(
     standby.until_probe("readyz", 200, "ok").await;
     sheet.note("standby MiB", standby.process.peak_mebibytes());
     let mut peak = first.process.peak_mebibytes();
+    sheet.note("code MiB", first.process.mebibytes("RssFile:"));
     first.stop().await;
     until_rest(&standby, streaming).await;
     peak = peak.max(standby.process.peak_mebibytes());

@@ -7,11 +7,11 @@ use std::{
 
 use fleet_resources::Kind::Target;
 use fleet_testkit::{Devices, Namespace, Process, free_port, site::NODE};
-use futures::{StreamExt, TryStreamExt};
-use kube::api::{ListParams, WatchParams};
+use futures::{StreamExt, TryStreamExt, stream::BoxStream};
+use kube::api::{DynamicObject, WatchEvent, WatchParams};
 use serde_json::json;
 use tempfile::TempDir;
-use tokio::time::sleep;
+use tokio::{sync::Mutex, time::sleep};
 
 use crate::{
     bare::{self, Collector},
@@ -21,13 +21,15 @@ use crate::{
 
 pub const SAMPLES: usize = 31;
 /// Lets the work for one sample end before the next begins.
-const PAUSE: Duration = Duration::from_millis(300);
+const PAUSE: Duration = Duration::from_millis(200);
 
 pub struct Probe<'a> {
     namespace: &'a Namespace,
     devices: Devices,
     /// The floor's own, since the operator would undo a change to one of its pods.
     collector: Collector,
+    /// Of the floor's Targets, which no Pipeline selects.
+    events: Mutex<BoxStream<'static, kube::Result<WatchEvent<DynamicObject>>>>,
     _process: (Process, TempDir),
 }
 
@@ -38,7 +40,9 @@ impl<'a> Probe<'a> {
         std::fs::write(&config, format!("api-server:\n  address: {address}\n")).unwrap();
         let process = Process::spawn(Command::new("gnmic").args(["collector", "--config"]).arg(config));
         let (devices, collector) = (Devices::start(NODE.into()), Collector::prepare(&address).await);
-        Self { namespace, devices, collector, _process: (process, folder) }
+        let api = Namespace::open(&namespace.name).await.api(Target);
+        let watch = api.watch(&WatchParams::default().labels("role=unselected").disable_bookmarks(), "0").await;
+        Self { namespace, devices, collector, events: Mutex::new(watch.unwrap().boxed()), _process: (process, folder) }
     }
 
     /// Adds [`SAMPLES`] streaming Targets.
@@ -69,13 +73,9 @@ impl<'a> Probe<'a> {
 
     async fn bare(&self, name: &str) -> f64 {
         let address = self.devices.add_one(Devices::spec(name)).await.address.to_string();
-        let (api, only) = (self.namespace.api(Target), format!("metadata.name={name}"));
-        let version = api.list(&ListParams::default().fields(&only)).await.unwrap().metadata.resource_version.unwrap();
-        let mut events =
-            api.watch(&WatchParams::default().fields(&only).disable_bookmarks(), &version).await.unwrap().boxed();
         let started = SystemTime::now();
         let deliver = async {
-            events.try_next().await.unwrap().unwrap();
+            self.events.lock().await.try_next().await.unwrap().unwrap();
             self.collector.add(name, &address).await;
         };
         tokio::join!(self.create(name, "unselected", &address), deliver);

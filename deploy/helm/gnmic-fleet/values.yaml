@@ -29,8 +29,8 @@ goOperator:
 
 # Kubernetes API calls. Status writes and discovery each have another budget of the same size.
 kubeApi:
-  qps: 500
-  burst: 1000
+  qps: 2000
+  burst: 2000
 
 log:
   # text or json

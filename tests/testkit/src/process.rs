@@ -45,7 +45,8 @@ impl Process {
         format!("/proc/{}/{file}", self.child.id())
     }
 
-    fn mebibytes(&self, field: &str) -> f64 {
+    /// A field of the kernel's status file.
+    pub fn mebibytes(&self, field: &str) -> f64 {
         let status = std::fs::read_to_string(self.proc("status")).unwrap();
         let kibibytes = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next());
         kibibytes.unwrap().parse::<f64>().unwrap() / 1024.0

@@ -175,7 +175,8 @@ impl<'a> Situation<'a> {
             return Some(step("update targets", Purpose::Change, Action::Post(updates), keys));
         }
         if !many.is_empty() {
-            return Some(dial("dial targets", Purpose::Change, &many));
+            // Each step is followed by a look, which costs the collector as much as several dials.
+            return (self.room() >= many.len().min(STEP / 2)).then(|| dial("dial targets", Purpose::Change, &many));
         }
         if !withdrawals.is_empty() {
             return self.evict(

@@ -71,7 +71,7 @@ impl Model {
     fn turn(&mut self, wanted: &Config, manager_takes: usize) -> Option<&'static str> {
         for (key, target) in self.queue.drain(..manager_takes.min(self.queue.len())) {
             let Some(target) = target else {
-                self.observed.running.remove(&key);
+                Arc::make_mut(&mut self.observed.running).remove(&key);
                 continue;
             };
             let streams = target.subscriptions.iter().map(|name| (name.to_string(), "running".into()));
@@ -85,7 +85,7 @@ impl Model {
             self.refusals += usize::from((self.refusing)(&target));
             let state = if (self.refusing)(&target) { refused } else { state };
             let config = Applied { timeout: target.settings.timeout, subscriptions: target.subscriptions };
-            self.observed.running.insert(key.clone(), Running { name: key, config, state });
+            Arc::make_mut(&mut self.observed.running).insert(key.clone(), Running { name: key, config, state });
         }
         self.now += Duration::from_millis(100);
         self.ledger.observe(&self.observed, &mut self.logins, self.now);
@@ -137,7 +137,7 @@ impl Model {
     }
 
     fn state(&mut self, key: &str) -> &mut State {
-        &mut self.observed.running.get_mut(key).unwrap().state
+        &mut Arc::make_mut(&mut self.observed.running).get_mut(key).unwrap().state
     }
 }
 
