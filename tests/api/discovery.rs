@@ -102,6 +102,7 @@ async fn targets_follow_the_inventory_and_an_unchanged_one_writes_none() {
         "nor do its own writes cause a fetch"
     );
 
+    namespace.patch(Target, "inv-a", json!({"metadata": {"labels": {"mine": "kept"}}})).await;
     // `b` loses its address and keeps its Target; `c` is gone; `a` loses a label.
     discovery
         .inventory
@@ -113,7 +114,12 @@ async fn targets_follow_the_inventory_and_an_unchanged_one_writes_none() {
         ("a b d".into(), &json!("MissingAddress"))
     );
     assert_ne!(status["sourceDigest"], source["status"]["sourceDigest"]);
-    assert_eq!(namespace.get(Target, "inv-a").await["metadata"]["labels"]["site"], Value::Null);
+    let metadata = namespace.get(Target, "inv-a").await["metadata"].take();
+    assert_eq!(
+        [&metadata["labels"]["site"], &metadata["annotations"]["operator.gnmic.dev/label.site"]],
+        [&Value::Null; 2]
+    );
+    assert_eq!(metadata["labels"]["mine"], "kept");
 
     let metrics = discovery.operator.metrics().await;
     let series = [

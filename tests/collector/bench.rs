@@ -139,7 +139,7 @@ impl Bench {
             }
             .start("net", "pod-0".into(), 0, self.reports.clone())
         };
-        let life = Life { address: self.address, uid: "uid".into(), restarts: self.restarts };
+        let life = Life { address: self.address, uid: "uid".into(), restarts: self.restarts, after_kill: false };
         let pod = PodState::Up { life, access: None, equipment: self.equipment.clone() };
         self.pusher.get_or_insert_with(start).0.send(Assignment {
             revision: self.revision,

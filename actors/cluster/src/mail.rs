@@ -108,6 +108,8 @@ pub struct Life {
     pub address: SocketAddr,
     pub uid: Name,
     pub restarts: i32,
+    /// Whether the life before it was ended from outside.
+    pub after_kill: bool,
 }
 
 impl PodState {

@@ -71,7 +71,12 @@ pub fn states<'a>(
         equipment.relay.take_if(|_| !info.relaying);
         let state = match (info.endpoint, &info.waiting) {
             (Some(address), _) => PodState::Up {
-                life: Life { address: address.into(), uid: meta.uid.clone(), restarts: info.restarts },
+                life: Life {
+                    address: address.into(),
+                    uid: meta.uid.clone(),
+                    restarts: info.restarts,
+                    after_kill: info.killed,
+                },
                 access: access.map(Arc::new),
                 equipment,
             },

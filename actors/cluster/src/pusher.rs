@@ -7,7 +7,7 @@ use std::{rc::Rc, sync::Arc, time::Duration};
 
 use actix::{Actor, ActorFutureExt, ActorStreamExt, AsyncContext, Context, Handler, SpawnHandle, fut::wrap_stream};
 use fleet_collector::{
-    Access, Action, Collector, Error, Ledger, Logins, Observation, Purpose, Quarantine, Situation, Step, Target,
+    Access, Action, Collector, Error, Ledger, Logins, Observation, Purpose, Quarantine, Situation, Step, Target, Wanted,
 };
 use fleet_supervision::{ActorId, Address, Alarm, Child, Outbox, RetryDelay, Supervised, Supervisor, Vitals};
 use futures::{StreamExt, stream::FuturesUnordered};
@@ -76,6 +76,8 @@ struct Session {
     fresh: bool,
     /// The last look, if it called for nothing and no assignment has come since.
     calm: Option<Rc<Observation>>,
+    /// The new Targets of a pod that was calm. Until the next look, decisions are about them alone.
+    newcomers: Option<Wanted>,
     call: Option<SpawnHandle>,
     plugin_states: Option<SpawnHandle>,
     last_step: (Instant, Purpose),
@@ -106,7 +108,7 @@ impl Pusher {
         }
         let Some(life) = life else { return };
         if let Some((before, alive)) = self.lost.take()
-            && (before.uid == life.uid && before.restarts < life.restarts)
+            && (before.uid == life.uid && before.restarts < life.restarts && !life.after_kill)
         {
             tracing::warn!("the collector crashed; what it was given last returns one at a time");
             self.quarantine.crashed(alive);
@@ -119,6 +121,7 @@ impl Pusher {
             observed: None,
             fresh: false,
             calm: None,
+            newcomers: None,
             call: None,
             plugin_states: None,
             last_step: (now, Purpose::Change),
@@ -169,7 +172,7 @@ impl Pusher {
         let (Some(session), Some(assignment), now) = (&mut self.session, &self.assignment, Instant::now()) else {
             return;
         };
-        session.call = None;
+        (session.call, session.newcomers) = (None, None);
         match result {
             Ok((observed, access, collector)) => {
                 if session.plugin_states.is_none() {
@@ -218,6 +221,10 @@ impl Pusher {
         if session.calm.is_some() {
             return Some(session.next_look);
         }
+        let (wanted, observed) = match &session.newcomers {
+            Some(newcomers) => (newcomers, Rc::new(observed.without_targets())),
+            None => (wanted, observed),
+        };
         let mut config = wanted.config(&observed.stored, equipment);
         let culprit = session.ledger.wedged_by(&observed);
         culprit.inspect(|culprit| self.quarantine.wedged(culprit, &config, now));
@@ -232,6 +239,11 @@ impl Pusher {
             handshake_first,
         }
         .decide();
+        let narrowed = session.newcomers.is_some();
+        if narrowed && !decision.only_dials(&session.ledger) {
+            session.newcomers = None;
+            return self.deliver(context);
+        }
         if decision.settled && fresh {
             self.quarantine.survived(now);
         }
@@ -241,7 +253,7 @@ impl Pusher {
             session.retry.reset();
         }
         // A new Target is not kept waiting for a report, which the look after its step will give.
-        let hurrying = !fresh && (decision.step.is_some() || !decision.handshakes.is_empty());
+        let hurrying = narrowed || (!fresh && (decision.step.is_some() || !decision.handshakes.is_empty()));
         // A step that keeps being refused is still a failure after a good look. And between the
         // two halves of a rerun, the pod lacks something by design.
         if !hurrying
@@ -257,7 +269,8 @@ impl Pusher {
             };
             self.reporting.progress(assignment, &findings, &self.quarantine);
         }
-        let idle = decision.settled
+        let idle = !hurrying
+            && decision.settled
             && decision.step.is_none()
             && decision.handshakes.is_empty()
             && decision.waiting.is_empty();
@@ -313,7 +326,13 @@ impl Handler<Assignment> for Pusher {
         if self.session.as_ref().map(|session| &session.life) != assignment.pod.life() {
             self.change_pod(assignment.pod.life(), context);
         }
-        self.session.iter_mut().for_each(|session| session.calm = None);
+        if let Some(session) = &mut self.session {
+            let calm =
+                session.calm.take().zip(self.assignment.as_ref()).filter(|(_, earlier)| earlier.pod == assignment.pod);
+            session.newcomers = calm.and_then(|(observed, earlier)| {
+                assignment.wanted.as_ref()?.newcomers(earlier.wanted.as_ref()?, &observed)
+            });
+        }
         self.assignment = Some(assignment);
     }
 }

@@ -23,6 +23,8 @@ use crate::{
 pub(crate) const UNUSED: &str = "_unused";
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+/// A connection keeps a buffer as large as its largest reply, so none is kept between the looks at rest.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(1);
 /// The largest call, an apply of a full pod, takes a tenth of a second.
 const CALL_TIMEOUT: Duration = Duration::from_secs(5);
 /// The collector applies changed matches to its guests in the background.
@@ -67,8 +69,11 @@ struct Apply<'a> {
 impl Collector {
     pub fn new(address: SocketAddr, access: Option<&Access>) -> Result<Self, Error> {
         // It never takes a detour, since its requests carry passwords.
-        let builder =
-            Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
+        let builder = Client::builder()
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .pool_idle_timeout(IDLE_TIMEOUT);
         let tls = access.map(Access::client_config).transpose().map_err(|error| Error::Tls(causes(&*error)))?;
         let (scheme, builder) = match tls {
             Some(tls) => ("https", builder.tls_backend_preconfigured(tls)),

@@ -9,7 +9,7 @@ use fleet_resources::target::{READY, RUNNING};
 use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
 
-use crate::{Config, Key, Target};
+use crate::{Config, Key, Target, Tunnel};
 
 #[derive(Clone, Debug, Default)]
 pub struct Observation {
@@ -87,6 +87,14 @@ impl Observation {
     /// True only if the collector said the very same both times.
     pub fn repeats(&self, earlier: &Self) -> bool {
         Arc::ptr_eq(&self.stored, &earlier.stored) && Arc::ptr_eq(&self.running, &earlier.running)
+    }
+
+    /// What a decision about new targets needs to know of a pod where all is well.
+    #[must_use]
+    pub fn without_targets(&self) -> Self {
+        let tunnel = Tunnel { open: self.stored.tunnel.open, ..Tunnel::default() };
+        let stored = Config { targets: BTreeMap::new(), flows: Arc::clone(&self.stored.flows), tunnel };
+        Self { stored: stored.into(), running: Arc::default() }
     }
 
     /// The targets whose creation, change or removal is stored but has not reached the manager:

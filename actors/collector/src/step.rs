@@ -97,6 +97,16 @@ pub struct Decision {
     pub impatient: bool,
 }
 
+impl Decision {
+    /// Whether it dials devices, or asks or awaits them for that, and does nothing else.
+    pub fn only_dials(&self, ledger: &Ledger) -> bool {
+        match &self.step {
+            Some(step) => matches!(step.action, Action::Dial(_)) && !step.replaces_all(),
+            None => !self.handshakes.is_empty() || ledger.handshakes_under_way() > 0,
+        }
+    }
+}
+
 /// All that a decision rests on.
 pub struct Situation<'a> {
     pub wanted: &'a Config,

@@ -6,10 +6,10 @@ use std::{
 };
 
 use fleet_resources::{Name, tunnel_policy::Pattern};
-use imbl::OrdMap;
+use imbl::{OrdMap, ordmap::DiffItem};
 use serde_json::{Value, json};
 
-use crate::{Config, Equipment, Flows, Key, Plugin, RELAY, Settings, Target, Tunnel};
+use crate::{Config, Equipment, Flows, Key, Observation, Plugin, RELAY, Settings, Target, Tunnel};
 
 /// No Kubernetes name has an underscore, so this meets no user's processor.
 const TAGGER: &str = "_target-labels";
@@ -78,6 +78,18 @@ impl Wanted {
             Arc::make_mut(&mut config.flows).outputs.insert(RELAY.into(), output);
         }
         config
+    }
+
+    /// Just the Targets that were added since `earlier`, if nothing else differs and the pod has none of them.
+    pub fn newcomers(&self, earlier: &Self, observed: &Observation) -> Option<Self> {
+        let added = earlier.targets.diff(&self.targets).map(|change| match change {
+            DiffItem::Add(key, target) if !observed.stored.targets.contains_key(key) => {
+                Some((key.clone(), target.clone()))
+            }
+            _ => None,
+        });
+        let same = Arc::ptr_eq(&self.flows, &earlier.flows) && self.policies == earlier.policies;
+        Some(Self { targets: added.collect::<Option<_>>().filter(|_| same)?, ..self.clone() })
     }
 
     /// The streams of all policies that match, and the settings of the first that has any.

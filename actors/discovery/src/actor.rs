@@ -59,6 +59,7 @@ impl Sources {
                 task: None,
                 wanted: None,
                 conflicts: BTreeSet::new(),
+                unseen: Vec::new(),
                 checked: Table::new(),
                 alarm: Alarm::default(),
                 follower,
@@ -97,6 +98,8 @@ struct Scheduler {
     /// The last result that was written, by which edited Targets are put back without a fetch.
     wanted: Option<Arc<Wanted>>,
     conflicts: BTreeSet<Name>,
+    /// The last run could not count these, since the cache had yet to hear of them.
+    unseen: Vec<Name>,
     /// The Targets as they were when they were last compared with `wanted`.
     checked: Table<TargetSpec>,
     alarm: Alarm,
@@ -168,6 +171,7 @@ impl Scheduler {
             if let Outcome::Done(done) = outcome {
                 (scheduler.wanted, scheduler.conflicts, scheduler.checked) =
                     (Some(done.wanted), done.conflicts.into_iter().collect(), before);
+                scheduler.unseen = done.written.unseen;
             }
             scheduler.task = None;
             scheduler.act(context);
@@ -203,11 +207,12 @@ impl Scheduler {
         let changes = Changes::restoring(&wanted, changed_keys(&checked, live), live, &lasting.id.uid);
         // A conflict that began or ended changes the status, which only a run works out.
         let known = |name| self.conflicts.contains(name);
-        if changes.applies.iter().any(|(name, _)| known(name)) || !changes.conflicts.iter().all(known) {
+        let caught_up = self.unseen.extract_if(.., |name| live.contains_key(name)).count() > 0;
+        if caught_up || changes.applies.iter().any(|(name, _)| known(name)) || !changes.conflicts.iter().all(known) {
             self.schedule.run_now();
         } else if !changes.applies.is_empty() {
             let task = async move {
-                let written = writer::write(&lasting.shared.kubernetes, &lasting.id, &wanted, &changes).await;
+                let written = writer::write(&lasting.shared, &lasting.id, &wanted, &changes).await;
                 tokio::time::sleep(REPAIR_PAUSE).await;
                 written
             };

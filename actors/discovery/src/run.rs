@@ -81,7 +81,7 @@ impl Run {
         if hold.is_some() {
             changes.deletes.clear();
         }
-        let written = writer::write(&shared.kubernetes, &self.id, &wanted, &changes).await;
+        let written = writer::write(shared, &self.id, &wanted, &changes).await;
         Ok(Outcome::Done(Done {
             managed_before: changes.managed,
             managed: (changes.managed + written.created).saturating_sub(written.deleted),

@@ -10,7 +10,7 @@ use fleet_resources::{
     target::TargetSpec,
     text::{clip, digest},
 };
-use fleet_watcher::Object;
+use fleet_watcher::{Meta, Object};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -133,6 +133,11 @@ impl WantedTarget {
         live.content.as_ref().is_ok_and(|spec| spec.address == self.address && spec.profile == self.profile)
             && has_all(&self.labels, &live.meta.labels)
             && has_all(&self.annotations, &live.meta.annotations)
+    }
+
+    pub(crate) fn lacks_keys_of(&self, live: &Meta) -> bool {
+        let lacks = |wanted: &Labels, live: &Labels| live.iter().any(|(key, _)| wanted.get(key).is_none());
+        lacks(&self.labels, &live.labels) || lacks(&self.annotations, &live.annotations)
     }
 
     /// The Target, without an owner.

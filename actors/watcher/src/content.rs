@@ -11,7 +11,7 @@ use k8s_openapi::{
     ByteString,
     api::{
         apps::v1::{StatefulSetSpec, StatefulSetStatus},
-        core::v1::{PodSpec, PodStatus, ServiceSpec},
+        core::v1::{ContainerStateTerminated, PodSpec, PodStatus, ServiceSpec},
     },
 };
 use serde::de::DeserializeOwned;
@@ -231,6 +231,8 @@ pub struct PodInfo {
     /// The REST API's address, while the collector's container runs.
     pub endpoint: Option<(IpAddr, u16)>,
     pub restarts: i32,
+    /// Whether its last process was ended from outside, and so did not crash.
+    pub killed: bool,
     /// Kubernetes's reason why the container does not run, such as `ImagePullBackOff`.
     pub waiting: Option<String>,
     /// Whether the container that serves gNMI runs.
@@ -272,11 +274,37 @@ impl Content for PodInfo {
             inherited: names.filter(|_| !is_ours).collect(),
             relaying: relay.and_then(|relay| relay.state.as_ref()).is_some_and(|state| state.running.is_some()),
             endpoint: ip.zip(port),
+            killed: container.and_then(|it| it.last_state.as_ref()?.terminated.as_ref()).is_some_and(was_killed),
             restarts: container.map_or(0, |container| container.restart_count),
             waiting: state
                 .waiting
                 .and_then(|waiting| waiting.reason)
                 .or(unscheduled.and_then(|condition| condition.reason)),
         })
+    }
+}
+
+/// The collector exits with 0 on SIGTERM. Running out of memory may be its own doing.
+fn was_killed(end: &ContainerStateTerminated) -> bool {
+    const BY_SIGKILL: i32 = 128 + 9;
+    const BY_SIGTERM: i32 = 128 + 15;
+    matches!(end.exit_code, 0 | BY_SIGKILL | BY_SIGTERM) && end.reason.as_deref() != Some("OOMKilled")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_kill_is_told_from_a_crash() {
+        let killed = |(code, reason)| {
+            let container = json!({"name": "gnmic", "lastState": {"terminated": {"exitCode": code, "reason": reason}}});
+            let pod = json!({"metadata": {}, "status": {"containerStatuses": [container]}});
+            PodInfo::decode(&serde_json::from_str(&pod.to_string()).unwrap()).unwrap().killed
+        };
+        let ends = [(137, "Error"), (0, "Completed"), (137, "OOMKilled"), (2, "Error")];
+        assert_eq!(ends.map(killed), [true, true, false, false]);
     }
 }

@@ -12,6 +12,8 @@ use crate::{
 
 /// Each takes a socket for up to three seconds.
 const MAX_HANDSHAKES: usize = 200;
+/// A look at once would find nothing yet, and slow the dial.
+const DIAL_PAUSE: Duration = Duration::from_millis(10);
 
 const SILENT: &str = "the device did not answer the operator's handshake, so it is dialled after those that did";
 const BARRED: &str =
@@ -167,7 +169,8 @@ impl<'a> Situation<'a> {
         let step = |label, purpose, action, targets| Step { action, purpose, label, targets, pause: Duration::ZERO };
         let dial = |label, purpose, targets: &[&Target]| {
             let targets: Vec<_> = targets.iter().take(self.room()).map(|target| self.version_to_dial(target)).collect();
-            step(label, purpose, Action::Dial(targets.clone()), targets.into_iter().map(|target| target.name).collect())
+            let keys = targets.iter().map(|target| target.name.clone()).collect();
+            Step { pause: DIAL_PAUSE, ..step(label, purpose, Action::Dial(targets), keys) }
         };
         if !updates.is_empty() {
             updates.truncate(self.room());
