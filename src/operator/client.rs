@@ -61,6 +61,9 @@ impl Clients {
 }
 
 fn budgeted(client: Client, quota: Quota, budget: &'static str, calls: IntCounterVec) -> Client {
+    for method in ["GET", "POST", "PATCH", "DELETE"] {
+        calls.with_label_values(&[budget, method]).reset();
+    }
     let namespace = client.default_namespace().to_owned();
     let limiter = Arc::new(RateLimiter::direct(quota));
     let service = tower::service_fn(move |request: Request<Body>| {

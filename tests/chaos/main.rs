@@ -14,7 +14,7 @@ use std::time::Duration;
 use fleet_testkit::eventually;
 use tokio::time::{Instant, sleep};
 
-use crate::{faults::Faults, judge::Judge, replicas::Replicas, world::World};
+use crate::{faults::Faults, judge::Judge, replicas::Replicas, script::Fault, world::World};
 
 /// How long the operator has after the last fault.
 const RECOVERY: Duration = Duration::from_mins(1);
@@ -49,6 +49,8 @@ async fn the_fleet_recovers_from_any_run_of_faults() {
     }
     world.restore().await;
     faults.outlast(&mut world, &replicas).await;
+    // Later changes would mend what a missed deletion or a failed first dial leaves behind, so these come last.
+    faults.begin(Fault::ExpireWatches, &mut world, &replicas).await;
 
     let calm = Instant::now();
     let complaints = loop {

@@ -11,7 +11,7 @@ use rand::{
 /// A number stands for the nth of whatever there is at the time.
 #[derive(Clone, Copy, Debug)]
 pub enum Change {
-    /// The inventory drops a device for good, and lists a new one.
+    /// The inventory drops a device for good, and lists a new one, which may still be booting.
     ReplaceDevice(usize),
     /// A Target that was written by hand is deleted, or created again.
     ToggleTarget(usize),

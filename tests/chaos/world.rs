@@ -108,6 +108,12 @@ impl World {
             Change::ReplaceDevice(nth) => {
                 let (old, new) =
                     (*self.listed.iter().nth(DOWN + nth % (LISTED - DOWN)).unwrap(), self.add_device().await);
+                if nth.is_multiple_of(3) {
+                    self.site
+                        .devices
+                        .make(&self.devices[new].name, fleet_simulator::Change::Reboot { down_millis: 12_000 })
+                        .await;
+                }
                 self.listed.remove(&old);
                 self.listed.insert(new);
                 self.answer(self.reply).await;

@@ -71,7 +71,10 @@ impl Metrics {
             Outcome::Done(_) | Outcome::Failed(_) => failure,
         };
         self.duration.with_label_values(&[&**namespace, name, type_.as_str()]).observe(took.as_secs_f64());
-        self.runs.with_label_values(&[&**namespace, name, type_.as_str(), result]).inc();
+        // All three exist from the start, or a rate would miss the first failure.
+        for each in RESULTS {
+            self.runs.with_label_values(&[&**namespace, name, type_.as_str(), each]).inc_by((each == result).into());
+        }
     }
 
     pub(crate) fn show(&self, ObjectKey { namespace, name, .. }: &ObjectKey, status: &TargetSourceStatus) {

@@ -98,7 +98,7 @@ async fn rest(operator: &Operator, sheet: &mut Sheet) {
     sheet.note("rest MiB", operator.process.resident_mebibytes());
 
     let started = Instant::now();
-    let page = http().get(operator.url("?q=d99")).send().await.unwrap().text().await.unwrap();
+    let page = http().get(operator.url("?q=d999")).send().await.unwrap().text().await.unwrap();
     assert!(page.contains("netbox-d999"));
     sheet.note("search ms", started.elapsed().as_secs_f64() * 1e3);
 }

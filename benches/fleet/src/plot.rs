@@ -9,7 +9,7 @@ const PANELS: [(&str, &str, Option<&str>); 4] = [
     ("Inventory → all Targets, s", "discovery s", Some("discovery floor s")),
     ("Pipeline → last stream, s", "stream s", Some("stream floor s")),
     ("One Target → its stream, ms", "quiet ms", Some("quiet floor ms")),
-    ("Peak resident memory, MiB", "peak MiB", None),
+    ("Peak memory under load, MiB", "peak MiB", None),
 ];
 const OPERATOR: &str = "#0969da";
 const FLOOR: &str = "#767676";

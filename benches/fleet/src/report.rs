@@ -26,6 +26,7 @@ fn ratio(value: Option<f64>, base: Option<f64>, limit: f64) -> Cell {
 fn fleet(figures: &Figures, size: usize) -> Vec<(&'static str, Cell)> {
     let get = |name: &str| figures.get("fleet", size, name);
     let shown = |name| at_most(get(name), f64::INFINITY);
+    let memory = |name| at_most(get(name), if size <= 5_000 { 40.0 } else { 60.0 });
     let over_floor = |name: &str, unit: &str, limit| {
         ratio(get(&format!("{name} {unit}")), get(&format!("{name} floor {unit}")), limit)
     };
@@ -47,10 +48,9 @@ fn fleet(figures: &Figures, size: usize) -> Vec<(&'static str, Cell)> {
             "CPU at rest, % of a core | 1 at 5,000",
             at_most(get("rest CPU %"), if size <= 5_000 { 1.0 } else { f64::INFINITY }),
         ),
-        (
-            "Peak resident memory, MiB | 40 at 5,000; 60",
-            at_most(get("peak MiB"), if size <= 5_000 { 40.0 } else { 60.0 }),
-        ),
+        ("Peak resident memory, from discovery to rest, MiB | 40 at 5,000; 60", memory("cold start MiB")),
+        ("The same for a restarted leader | 40 at 5,000; 60", memory("restarted MiB")),
+        ("The same after the storm and the syncs | 40 at 5,000; 60", memory("peak MiB")),
         ("Of that, code and libraries, MiB | ", shown("code MiB")),
         ("The peak of a standby, MiB | ", shown("standby MiB")),
         ("Streams restarted by two new leaders | 0", at_most(get("restarted streams"), 0.0)),
