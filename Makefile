@@ -46,8 +46,9 @@ lint: ## Check formatting, clippy, scripts, Go helpers, chart, workflows and gen
 	@$(OPERATOR) crds | diff -u $(CRDS) - || { echo "$(CRDS) is stale: run make generate"; exit 1; }
 	cargo test --locked --workspace --quiet --test manual
 
-bench: ## Measure fleets of up to 100,000 Targets, or only SCENARIOS (Linux, root)
+bench: ## Run the micro-benchmarks and measure whole fleets, or only SCENARIOS (Linux, root)
 	@tests/lab/install
+	$(if $(SCENARIOS),,cargo bench --locked --bench '*')
 	benches/fleet/run $(SCENARIOS)
 
 chaos: ## Run the fault campaign: FAULTS faults drawn from SEED (Linux, root)
