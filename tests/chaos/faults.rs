@@ -89,7 +89,7 @@ impl Faults {
                 // It may have been killed meanwhile.
                 Ending::ThawCollector(pod) => _ = lab::signal_collector(&pod, "SIGCONT"),
                 Ending::StopThrottling => {
-                    drop(kubectl(&["delete", "flowschema/chaos", "--ignore-not-found"], "").unwrap())
+                    drop(kubectl(&["delete", "flowschema/chaos", "--ignore-not-found"], "").unwrap());
                 }
                 Ending::TellTheTruth => world.answer(Reply::True).await,
                 Ending::Rebooted => {}
