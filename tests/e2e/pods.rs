@@ -74,7 +74,8 @@ async fn a_new_image_and_pod_settings_roll_the_pods_and_bounce_no_target() {
     site.devices.until(&[("/a", 6)]).await;
     site.until_ready_targets(6).await;
     assert_eq!(owners().await, before);
-    assert!(site.devices.devices().await.unwrap().iter().all(|device| device.streams_opened == 2));
+    let opened: Vec<_> = site.devices.devices().await.unwrap().iter().map(|device| device.streams_opened).collect();
+    assert_eq!(opened, [2; 6]);
 
     let pod = site.get(Pod, "gnmic-c-0").await;
     assert!(settings.as_object().unwrap().iter().all(|(field, value)| pod["spec"][field] == *value), "{pod}");

@@ -111,7 +111,9 @@ impl Namespace {
     }
 
     pub async fn delete_all(&self, kind: Kind) {
-        self.api(kind).delete_collection(&DeleteParams::background(), &ListParams::default()).await.unwrap();
+        let (api, parameters, all) = (self.api(kind), DeleteParams::background(), ListParams::default());
+        // The API server may close an idle connection just as it is used.
+        eventually("the deletion", async || api.delete_collection(&parameters, &all).await).await;
     }
 
     /// Null if there is no such object.
