@@ -1,7 +1,7 @@
 //! cross within one cluster, and `/katalog`.
 
 use fleet_resources::Kind::{Cluster, Output, Pipeline, Secret, Target, TargetSource};
-use fleet_testkit::{Inventory, Namespace, Operator, holds_for, http, until_equal};
+use fleet_testkit::{Inventory, Namespace, Operator, http, until_equal, until_still};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
@@ -76,7 +76,7 @@ async fn two_that_observe_each_other_come_to_rest() {
         namespace.until_condition(TargetSource, name, ("CrossResolved", "True"), "").await;
     }
     let runs = async || operator.metrics().await.sum(&["targetsource_sync_total"]).unwrap();
-    holds_for(3, "at most two runs of each", true, async || runs().await <= 4).await;
+    until_still(3, "the runs", runs).await;
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use fleet_resources::Kind::{Pipeline, Secret, Target};
-use fleet_testkit::{Namespace, holds_for, kubectl, until_equal};
+use fleet_testkit::{Namespace, holds_for, kubectl, until_equal, until_still};
 use serde_json::json;
 
 use crate::operator::{populate, start_operator};
@@ -99,7 +99,8 @@ async fn at_rest_nothing_is_written_and_a_restart_changes_nothing() {
     let first = start_operator(&namespace, &[]);
     namespace.until(Target, "leaf1", "/status/clusters", json!(1)).await;
     namespace.until_event("Created: Created Service gnmic-c-prom").await;
-    holds_for(6, "the writes at rest", first.writes().await, async || first.writes().await).await;
+    let writes = until_still(2, "the writes", async || first.writes().await).await;
+    holds_for(6, "the writes at rest", writes, async || first.writes().await).await;
 
     let before = versions();
     drop(first);

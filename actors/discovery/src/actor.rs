@@ -7,11 +7,10 @@ use actix::{Actor, ActorFutureExt, AsyncContext, Context, Handler, SpawnHandle, 
 use fleet_resources::{
     Kind, LabelSelector, Name, ObjectId, ObjectKey, REQUESTED_AT,
     source::{SourceType, TargetSourceSpec, TargetSourceStatus},
-    target::TargetSpec,
 };
 use fleet_status::{Report, Reporter};
 use fleet_supervision::{ActorId, Address, Alarm, Child, Supervised, Supervisor, Vitals, Wake};
-use fleet_watcher::{Cache, Follower, Interest, Memo, Meta, Snapshot, Table, changed_keys};
+use fleet_watcher::{Cache, Follower, Interest, Memo, Meta, Snapshot};
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use tokio::{sync::Semaphore, time::Instant};
 
@@ -22,6 +21,7 @@ use crate::{
     schedule::Schedule,
     source::interval,
     status,
+    tracker::Tracker,
     wanted::SOURCE_LABEL,
     webhook, writer,
 };
@@ -50,7 +50,8 @@ impl Sources {
             Rc::new(Lasting { reporter: Reporter::new(id.clone(), self.status.clone()), shared: self.clone(), id });
         self.supervisor.spawn(actor, address.clone(), move |vitals| {
             let follower = lasting.shared.cache.follower(address.waker(Wake));
-            let stored = follower.snapshot().status(&lasting.id.key).and_then(|json| serde_json::from_str(json).ok());
+            let snapshot = follower.snapshot();
+            let stored = snapshot.status(&lasting.id.key).and_then(|json| serde_json::from_str(json).ok());
             Scheduler {
                 lasting: Rc::clone(&lasting),
                 status: stored.unwrap_or_default(),
@@ -59,8 +60,7 @@ impl Sources {
                 task: None,
                 wanted: None,
                 conflicts: BTreeSet::new(),
-                unseen: Vec::new(),
-                checked: Table::new(),
+                tracker: Tracker::new(snapshot.namespace(&lasting.id.key.namespace).targets.clone()),
                 alarm: Alarm::default(),
                 follower,
                 vitals,
@@ -98,10 +98,7 @@ struct Scheduler {
     /// The last result that was written, by which edited Targets are put back without a fetch.
     wanted: Option<Arc<Wanted>>,
     conflicts: BTreeSet<Name>,
-    /// The last run could not count these, since the cache had yet to hear of them.
-    unseen: Vec<Name>,
-    /// The Targets as they were when they were last compared with `wanted`.
-    checked: Table<TargetSpec>,
+    tracker: Tracker,
     alarm: Alarm,
 }
 
@@ -150,7 +147,7 @@ impl Scheduler {
         }
     }
 
-    fn start_run(&mut self, spec: Option<&TargetSourceSpec>, snapshot: &Snapshot, context: &mut Context<Self>) {
+    fn start_run(&mut self, spec: Option<&TargetSourceSpec>, context: &mut Context<Self>) {
         let Some(Inputs { meta, source }) = &self.inputs else { return };
         let run = Run {
             id: self.lasting.id.clone(),
@@ -163,15 +160,14 @@ impl Scheduler {
         let (started, generation) = (Instant::now(), meta.generation);
         let every = spec.map_or(fleet_resources::source::DEFAULT_INTERVAL.0, interval);
         let type_ = spec.map_or(SourceType::Http, |spec| spec.source.type_);
-        let before = snapshot.namespace(&run.id.key.namespace).targets.clone();
+
         self.schedule.started(started);
         let task = run.perform(self.lasting.shared.clone()).into_actor(self).map(move |outcome, scheduler, context| {
             scheduler.lasting.shared.metrics.count_run(&scheduler.lasting.id.key, type_, &outcome, started.elapsed());
             scheduler.conclude(&outcome, generation, every);
             if let Outcome::Done(done) = outcome {
-                (scheduler.wanted, scheduler.conflicts, scheduler.checked) =
-                    (Some(done.wanted), done.conflicts.into_iter().collect(), before);
-                scheduler.unseen = done.written.unseen;
+                scheduler.tracker.expect(&done.written, Instant::now());
+                (scheduler.wanted, scheduler.conflicts) = (Some(done.wanted), done.conflicts.into_iter().collect());
             }
             scheduler.task = None;
             scheduler.act(context);
@@ -201,14 +197,15 @@ impl Scheduler {
     }
 
     fn repair(&mut self, snapshot: &Snapshot, context: &mut Context<Self>) {
+        let (recount, touched) = (self.tracker.take_recount(), self.tracker.take_changed());
         let (Some(wanted), lasting) = (self.wanted.clone(), Rc::clone(&self.lasting)) else { return };
         let live = &snapshot.namespace(&lasting.id.key.namespace).targets;
-        let checked = std::mem::replace(&mut self.checked, live.clone());
-        let changes = Changes::restoring(&wanted, changed_keys(&checked, live), live, &lasting.id.uid);
+
+        let changes = Changes::restoring(&wanted, touched.iter(), live, &lasting.id.uid);
         // A conflict that began or ended changes the status, which only a run works out.
         let known = |name| self.conflicts.contains(name);
-        let caught_up = self.unseen.extract_if(.., |name| live.contains_key(name)).count() > 0;
-        if caught_up || changes.applies.iter().any(|(name, _)| known(name)) || !changes.conflicts.iter().all(known) {
+
+        if recount || changes.applies.iter().any(|(name, _)| known(name)) || !changes.conflicts.iter().all(known) {
             self.schedule.run_now();
         } else if !changes.applies.is_empty() {
             let task = async move {
@@ -276,13 +273,14 @@ impl Supervised for Scheduler {
         if spec.is_some_and(|spec| spec.suspend) {
             return self.report(status::suspended(&self.status, object.meta.generation));
         }
+        self.tracker.follow(&snapshot.namespace(&self.lasting.id.key.namespace).targets);
         if self.task.is_none() && self.schedule.due(Instant::now()) > Instant::now() {
             self.repair(&snapshot, context);
         }
         let now = Instant::now();
-        match self.schedule.due(now) - now {
+        match self.schedule.due(now).max(self.tracker.lags_until().unwrap_or(now)) - now {
             _ if self.task.is_some() || !resolved => {}
-            Duration::ZERO => self.start_run(spec, &snapshot, context),
+            Duration::ZERO => self.start_run(spec, context),
             wait => self.alarm.set(wait, context),
         }
     }

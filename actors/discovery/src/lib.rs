@@ -19,6 +19,7 @@ mod run;
 mod schedule;
 mod source;
 mod status;
+mod tracker;
 mod wanted;
 mod writer;
 

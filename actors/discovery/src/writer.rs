@@ -3,14 +3,13 @@
 use std::cell::RefCell;
 
 use fleet_resources::{Kind, Name, ObjectId, ObjectKey, text::api_failure};
-use fleet_watcher::Raw;
 use futures::{StreamExt, future::ready, stream};
 use kube::{
-    Api, Client,
-    api::{DeleteParams, DynamicObject, Patch, PatchParams, PostParams, Preconditions},
-    core::{Request, Resource},
+    Client,
+    api::{DeleteParams, DynamicObject, GetParams, Patch, PatchParams, PostParams, Preconditions},
+    core::{Request, Resource, request},
 };
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
 use crate::{Sources, Wanted, changes::Changes};
@@ -24,29 +23,34 @@ pub struct Written {
     pub created: usize,
     pub updated: usize,
     pub deleted: usize,
-    /// Targets that were there already, though the cache did not have them.
-    pub unseen: Vec<Name>,
+    /// The Targets behind those three counts.
+    pub accepted: Vec<Name>,
+    /// Targets that were there already, or gone already, though the cache did not know.
+    pub miscounted: Vec<Name>,
     /// One sentence for each write that failed.
     pub failures: Vec<String>,
 }
 
 /// Creates and updates first, so that a renamed device is never without a Target.
 pub async fn write(shared: &Sources, source: &ObjectId, wanted: &Wanted, changes: &Changes) -> Written {
-    let api = Api::<Raw<true>>::namespaced_with(
-        shared.kubernetes.clone(),
-        &source.key.namespace,
-        &Kind::Target.api_resource(),
-    );
     let manager = format!("targetsource.operator.gnmic.dev/{}", source.key.name);
     let targets = Targets { client: &shared.kubernetes, namespace: &source.key.namespace, manager: &manager };
     let written = RefCell::new(Written::default());
     let go_on = || ready(written.borrow().failures.len() < MAX_FAILURES);
-    let record = |name: &Name, result: kube::Result<()>, counter: fn(&mut Written) -> &mut usize| match result {
-        Ok(()) => *counter(&mut written.borrow_mut()) += 1,
-        Err(kube::Error::Api(refusal)) if refusal.is_already_exists() => written.borrow_mut().unseen.push(name.clone()),
-        // The cache was behind. When it catches up, the Target is looked at again.
-        Err(kube::Error::Api(refusal)) if refusal.is_conflict() || refusal.is_not_found() => {}
-        Err(error) => written.borrow_mut().failures.push(format!("Target {name}: {}", api_failure(&error))),
+    let record = |name: &Name, result: kube::Result<IgnoredAny>, counter: fn(&mut Written) -> &mut usize| {
+        let mut written = written.borrow_mut();
+        match result {
+            Ok(_) => {
+                *counter(&mut written) += 1;
+                written.accepted.push(name.clone());
+            }
+            Err(kube::Error::Api(refusal))
+                if refusal.is_already_exists() || refusal.is_conflict() || refusal.is_not_found() =>
+            {
+                written.miscounted.push(name.clone());
+            }
+            Err(error) => written.failures.push(format!("Target {name}: {}", api_failure(&error))),
+        }
     };
 
     let applies = changes.applies.iter().filter_map(|(name, uid)| Some((name, uid, wanted.targets.get(name)?)));
@@ -63,16 +67,14 @@ pub async fn write(shared: &Sources, source: &ObjectId, wanted: &Wanted, changes
             if has_more {
                 targets.drop_first_keys(name, &body).await?;
             }
-            api.patch(name, &PatchParams::apply(&manager).force(), &Patch::Apply(&body)).await.map(drop)
+            targets.apply(name, &body).await
         };
         record(name, update.await, |written| &mut written.updated);
     };
     stream::iter(applies).take_while(|_| go_on()).for_each_concurrent(CONCURRENT_WRITES, |entry| apply(entry)).await;
 
     let delete = async |(name, uid): &(Name, Name)| {
-        let preconditions = Preconditions { uid: Some(uid.to_string()), resource_version: None };
-        let result = api.delete(name, &DeleteParams::default().preconditions(preconditions)).await.map(drop);
-        record(name, result, |written| &mut written.deleted);
+        record(name, targets.delete(name, uid).await, |written| &mut written.deleted);
     };
     stream::iter(&changes.deletes)
         .take_while(|_| go_on())
@@ -81,6 +83,7 @@ pub async fn write(shared: &Sources, source: &ObjectId, wanted: &Wanted, changes
     written.take()
 }
 
+/// `Api` creates only typed objects, and decodes every reply.
 struct Targets<'a> {
     client: &'a Client,
     namespace: &'a str,
@@ -88,22 +91,36 @@ struct Targets<'a> {
 }
 
 impl Targets<'_> {
-    fn request(&self) -> Request {
-        Request::new(DynamicObject::url_path(&Kind::Target.api_resource(), Some(self.namespace)))
+    async fn send<T: DeserializeOwned>(
+        &self,
+        build: impl FnOnce(Request) -> Result<axum::http::Request<Vec<u8>>, request::Error>,
+    ) -> kube::Result<T> {
+        let request = build(Request::new(DynamicObject::url_path(&Kind::Target.api_resource(), Some(self.namespace))));
+        self.client.request(request.map_err(kube::Error::BuildRequest)?).await
     }
 
-    /// A plain create costs the API server half of what an apply does.
-    async fn create(&self, manifest: &Value) -> kube::Result<()> {
+    /// It costs the API server less than an apply, and never changes a Target that another has made.
+    async fn create(&self, manifest: &Value) -> kube::Result<IgnoredAny> {
         let parameters = PostParams { field_manager: Some(self.manager.to_owned()), ..PostParams::default() };
-        let request = self.request().create(&parameters, manifest.to_string().into_bytes());
-        self.client.request::<IgnoredAny>(request.map_err(kube::Error::BuildRequest)?).await.map(drop)
+        self.send(|request| request.create(&parameters, manifest.to_string().into_bytes())).await
+    }
+
+    async fn apply(&self, name: &str, manifest: &Value) -> kube::Result<IgnoredAny> {
+        self.send(|request| {
+            request.patch_metadata(name, &PatchParams::apply(self.manager).force(), &Patch::Apply(manifest))
+        })
+        .await
+    }
+
+    async fn delete(&self, name: &str, uid: &str) -> kube::Result<IgnoredAny> {
+        let preconditions = Preconditions { uid: Some(uid.to_owned()), resource_version: None };
+        self.send(|request| request.delete(name, &DeleteParams::default().preconditions(preconditions))).await
     }
 
     /// An apply removes only what an earlier apply set. This removes the labels and annotations that
     /// the Target was created with and `manifest` lacks, and leaves those of users.
     async fn drop_first_keys(&self, name: &str, manifest: &Value) -> kube::Result<()> {
-        let request = self.request().get_metadata(name, &kube::api::GetParams::default());
-        let live: Value = self.client.request(request.map_err(kube::Error::BuildRequest)?).await?;
+        let live: Value = self.send(|request| request.get_metadata(name, &GetParams::default())).await?;
         let entries = live["metadata"]["managedFields"].as_array().into_iter().flatten();
         let mut metadata = json!({});
         for entry in entries.filter(|entry| entry["manager"] == self.manager && entry["operation"] == "Update") {
@@ -120,7 +137,7 @@ impl Targets<'_> {
         }
         metadata["uid"] = manifest["metadata"]["uid"].clone();
         let parameters = PatchParams { field_manager: Some(self.manager.to_owned()), ..PatchParams::default() };
-        let request = self.request().patch(name, &parameters, &Patch::Merge(json!({"metadata": metadata})));
-        self.client.request::<IgnoredAny>(request.map_err(kube::Error::BuildRequest)?).await.map(drop)
+        let patch = Patch::Merge(json!({"metadata": metadata}));
+        self.send::<IgnoredAny>(|request| request.patch(name, &parameters, &patch)).await.map(drop)
     }
 }

@@ -21,4 +21,4 @@ pub use namespace::{Namespace, condition, kubectl};
 pub use operator::Operator;
 pub use process::{Process, free_port};
 pub use relays::Relay;
-pub use wait::{eventually, eventually_within, holds_for, until_equal};
+pub use wait::{eventually, eventually_within, holds_for, until_equal, until_still};

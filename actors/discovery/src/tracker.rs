@@ -1,0 +1,91 @@
+//! Which Targets have changed in the cache, and which of a source's own writes it has yet to show.
+//!
+//! A run that compared with a cache that lags would repeat those writes, and miscount.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use fleet_resources::{Name, target::TargetSpec};
+use fleet_watcher::{Table, changed_keys};
+use tokio::time::Instant;
+
+use crate::writer::Written;
+
+/// A write that changed nothing never shows.
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
+
+pub struct Tracker {
+    /// Kept up to date even during a run, since an old table keeps the old version of every Target alive.
+    seen: Table<TargetSpec>,
+    changed: BTreeSet<Name>,
+    awaited: BTreeSet<Name>,
+    awaited_until: Option<Instant>,
+    miscounted: Vec<Name>,
+}
+
+impl Tracker {
+    pub fn new(seen: Table<TargetSpec>) -> Self {
+        Self { seen, changed: BTreeSet::new(), awaited: BTreeSet::new(), awaited_until: None, miscounted: Vec::new() }
+    }
+
+    pub fn follow(&mut self, live: &Table<TargetSpec>) {
+        let seen = std::mem::replace(&mut self.seen, live.clone());
+        for name in changed_keys(&seen, live) {
+            self.awaited.remove(name);
+            self.changed.insert(name.clone());
+        }
+    }
+
+    pub fn expect(&mut self, written: &Written, now: Instant) {
+        let unseen = written.accepted.iter().chain(&written.miscounted).filter(|name| !self.changed.contains(*name));
+        (self.awaited, self.awaited_until) = (unseen.cloned().collect(), Some(now + LONGEST_WAIT));
+        self.miscounted.clone_from(&written.miscounted);
+    }
+
+    /// Until when a run should wait for the cache, at the latest.
+    pub fn lags_until(&self) -> Option<Instant> {
+        self.awaited_until.filter(|_| !self.awaited.is_empty())
+    }
+
+    /// Whether the cache has now heard of a Target that the last run got wrong.
+    pub fn take_recount(&mut self) -> bool {
+        self.miscounted.extract_if(.., |name| self.changed.contains(name)).count() > 0
+    }
+
+    pub fn take_changed(&mut self) -> BTreeSet<Name> {
+        std::mem::take(&mut self.changed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fleet_watcher::Object;
+
+    use super::*;
+
+    fn table(names: &[&str]) -> Table<TargetSpec> {
+        let target = || Object::decode(&serde_json::from_str(r#"{"metadata": {}}"#).unwrap());
+        names.iter().map(|name| (Name::from(*name), target())).collect()
+    }
+
+    #[test]
+    fn a_run_waits_until_the_cache_shows_every_write() {
+        let (mut tracker, now) = (Tracker::new(table(&["deleted"])), Instant::now());
+        tracker.follow(&table(&["deleted", "early"]));
+        let accepted = ["early", "late", "deleted"].map(Name::from).into();
+        tracker.expect(&Written { accepted, ..Written::default() }, now);
+        tracker.follow(&table(&["deleted", "early", "late"]));
+        assert_eq!(tracker.lags_until(), Some(now + LONGEST_WAIT));
+        tracker.follow(&table(&["early", "late"]));
+        assert_eq!((tracker.lags_until(), tracker.take_recount()), (None, false));
+        assert_eq!(tracker.take_changed(), ["deleted", "early", "late"].map(Name::from).into());
+    }
+
+    #[test]
+    fn a_target_that_the_cache_lacked_is_counted_once_it_arrives() {
+        let mut tracker = Tracker::new(table(&[]));
+        tracker.expect(&Written { miscounted: vec!["a".into()], ..Written::default() }, Instant::now());
+        assert!(!tracker.take_recount());
+        tracker.follow(&table(&["a"]));
+        assert_eq!([tracker.take_recount(), tracker.take_recount()], [true, false]);
+    }
+}
