@@ -8,4 +8,5 @@ mod delivery;
 mod dialling;
 mod plugins;
 mod repair;
+mod takeover;
 mod tunnels;

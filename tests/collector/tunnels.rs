@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::bench::{Bench, settings, with_bench};
 
-fn policy(name: &str, id: &str, subscriptions: &[&str], settings: Settings) -> Policy {
+pub fn policy(name: &str, id: &str, subscriptions: &[&str], settings: Settings) -> Policy {
     let spec: TunnelTargetPolicySpec = serde_json::from_value(json!({"profile": "p", "match": {"id": id}})).unwrap();
     let device = Device::Known { address: NO_ADDRESS.into(), settings: Arc::new(settings) };
     let subscriptions = subscriptions.iter().map(|name| format!("net/p/{name}").into()).collect();
@@ -18,18 +18,18 @@ fn policy(name: &str, id: &str, subscriptions: &[&str], settings: Settings) -> P
 }
 
 impl Bench {
-    async fn admit(&mut self, policies: &[Policy]) {
+    pub async fn admit(&mut self, policies: &[Policy]) {
         (self.equipment.tunnel, self.wanted.policies) = (true, policies.into());
         self.deliver().await;
     }
 
-    async fn dial_in(&self, names: impl IntoIterator<Item = impl AsRef<str>>) {
+    pub async fn dial_in(&self, names: impl IntoIterator<Item = impl AsRef<str>>) {
         let guests: Vec<_> =
             names.into_iter().map(|name| Devices::guest(name.as_ref(), "GNMI_GNOI", self.tunnel)).collect();
         self.devices.add(&guests).await.unwrap();
     }
 
-    async fn until_attendance(&mut self, policy: &str, connected: usize, streaming: usize) {
+    pub async fn until_attendance(&mut self, policy: &str, connected: usize, streaming: usize) {
         until_equal("the connected and the streaming devices", Some((connected, streaming)), async || {
             self.report()?.policies.get(policy).map(|it| (it.connected, it.streaming))
         })

@@ -100,6 +100,9 @@ impl Collector {
     /// `stored` is what the step was decided on.
     pub async fn take(&self, step: Step, stored: &Config) -> Result<(), Error> {
         let whole = step.replaces_all();
+        if whole && let Some(both) = stored.adoption() {
+            self.post("config/apply", &acceptable(stored, both)).await?;
+        }
         match step.action {
             Action::Apply(config) => self.replace(stored, &config).await?,
             Action::Post(targets) | Action::Dial(targets) if whole => self.replace_in_rounds(stored, targets).await?,

@@ -14,6 +14,11 @@ use crate::Tunnel;
 /// A device that dials out has the ID that it announces, which has no `/`.
 pub type Key = Arc<str>;
 
+/// The Go operator's v0.3.0 named a subscription `<namespace>/<name>`.
+pub(crate) fn lacks_pipeline(subscription: &str) -> bool {
+    subscription.matches('/').count() == 1
+}
+
 /// A reconnect is forced by changing `timeout` within this many nanoseconds, which no user means.
 const NUDGES: u64 = 1_000;
 
@@ -50,8 +55,8 @@ pub struct Target {
     pub name: Key,
     #[serde(default)]
     pub address: Arc<str>,
-    /// Never empty when sent: to the collector that means every subscription.
-    #[serde(default)]
+    /// Empty means every subscription, which only the Go operator's guests have.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     pub subscriptions: Arc<[Key]>,
     #[serde(flatten)]
     pub settings: Arc<Settings>,
@@ -67,6 +72,13 @@ impl Target {
         };
         self.address == other.address
             && (self.settings == other.settings || plain(&self.settings) == plain(&other.settings))
+    }
+
+    /// Whether going from this to `wanted` takes a new connection. Renamed streams do not need one,
+    /// but a whole fleet's should be paced like one.
+    pub(crate) fn must_reconnect_for(&self, wanted: &Self) -> bool {
+        !self.connects_like(wanted)
+            || (self.subscriptions != wanted.subscriptions && self.subscriptions.iter().any(|key| lacks_pipeline(key)))
     }
 
     pub(crate) fn is_equivalent(&self, other: &Self) -> bool {

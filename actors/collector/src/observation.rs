@@ -55,7 +55,11 @@ fn null_as_default<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<
 
 impl Running {
     fn has_taken(&self, stored: &Target) -> bool {
-        self.config.timeout == stored.settings.timeout && self.config.subscriptions == stored.subscriptions
+        fn distinct(names: &[Key]) -> impl Iterator<Item = Option<&Key>> {
+            names.chunk_by(Key::eq).map(<[_]>::first)
+        }
+        self.config.timeout == stored.settings.timeout
+            && distinct(&self.config.subscriptions).eq(distinct(&stored.subscriptions))
     }
 
     pub(crate) fn is_started(&self) -> bool {

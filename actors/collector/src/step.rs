@@ -20,6 +20,8 @@
 //!   crash the collector. It is removed and created instead, which reports a failure.
 //! - **Second delete.** The collector removes a deleted output from its store once more, a moment
 //!   later, which would take a quick successor with it.
+//! - **Same streams.** A new list of subscriptions is ignored if just those are running, so an empty one
+//!   would go on meaning all. It is first replaced by a list that repeats its last name.
 //! - **No order.** Kinds are handled concurrently, so a step changes one kind, then pauses.
 
 mod dials;

@@ -12,7 +12,7 @@ use std::{
     time::Duration,
 };
 
-use fleet_resources::text::digest;
+use fleet_resources::{text::digest, tunnel_policy::TunnelMatch};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -38,6 +38,8 @@ pub struct Tunnel {
     pub guests: BTreeMap<Key, Arc<str>>,
     /// Whether the matches are not those of these guests, as after one has left.
     pub untidy: bool,
+    /// The matches that the Go operator left, which have users' own patterns.
+    pub(crate) inherited: Matches,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -120,17 +122,31 @@ impl Config {
         // From the last, since the first match wins.
         let listed = matches.values().rev().flat_map(|it| it.literals().map(move |id| ((id, &*it.type_), &it.config)));
         let listed: BTreeMap<_, _> = listed.collect();
+        let inherited: Matches = matches.clone().extract_if(.., |key, _| key.contains('/')).collect();
+        let patterns = inherited.values().filter_map(|Match { type_, id, config }| {
+            Some((TunnelMatch { type_: Some(type_.clone()), id: Some(id.clone()) }.compile().ok()?, config))
+        });
+        let patterns: Vec<_> = patterns.collect();
         for (id, type_) in &guests {
-            if let Some(config) = listed.get(&(&*literal(id), &*any_of([&*literal(type_)]))) {
+            let by_pattern =
+                || patterns.iter().find(|(it, _)| is_guest(id) && it.matches(id, type_)).map(|(_, config)| config);
+            if let Some(config) = listed.get(&(&*literal(id), &*any_of([&*literal(type_)]))).or_else(by_pattern) {
                 self.targets.insert(id.clone(), Target { name: id.clone(), ..Target::clone(config) });
             }
         }
-        self.tunnel = Tunnel { open: matches.contains_key(LOBBY), guests, untidy: false };
+        self.tunnel = Tunnel { open: matches.contains_key(LOBBY), guests, untidy: false, inherited };
         self.tunnel.untidy = self.matches() != *matches;
     }
 
     pub(crate) fn has_in_lobby(&self, running: &Running) -> bool {
         self.tunnel.guests.contains_key(&running.name) && *running.config.subscriptions == [WAITING.into()]
+    }
+
+    /// What to apply first over the Go operator's matches. It lists their guests with the very settings
+    /// that they have, so that none notices when those matches go.
+    pub(crate) fn adoption(&self) -> Option<Matches> {
+        let inherited = &self.tunnel.inherited;
+        (!inherited.is_empty()).then(|| self.matches().into_iter().chain(inherited.clone()).collect())
     }
 
     /// What to apply before `next` if a guest changes its match. An apply removes before it adds,

@@ -9,7 +9,10 @@ use fleet_resources::{Name, tunnel_policy::Pattern};
 use imbl::{OrdMap, ordmap::DiffItem};
 use serde_json::{Value, json};
 
-use crate::{Config, Equipment, Flows, Key, Observation, Plugin, RELAY, Settings, Target, Tunnel};
+use crate::{
+    Config, Equipment, Flows, Key, Observation, Plugin, RELAY, Settings, Target, Tunnel, config::lacks_pipeline,
+    is_guest,
+};
 
 /// No Kubernetes name has an underscore, so this meets no user's processor.
 const TAGGER: &str = "_target-labels";
@@ -61,23 +64,34 @@ impl Wanted {
                 ),
                 Device::Held => stored.targets.get(key).map(|kept| (kept.address.clone(), kept.settings.clone()))?,
             };
+            // The Go operator's guests have another address. It is never dialled, but a change would reconnect.
+            let address =
+                stored.targets.get(key).filter(|_| is_guest(key)).map_or(address, |kept| kept.address.clone());
             Some((key.clone(), Target { name: key.clone(), address, subscriptions: target.subscriptions, settings }))
         });
         let tunnel = Tunnel { open: equipment.tunnel, ..Tunnel::default() };
         let mut config = Config { targets: targets.collect(), flows: Arc::clone(&self.flows), tunnel };
-        // Any new spelling would restart its streams.
-        for (key, kept) in &stored.flows.subscriptions {
-            if kept.stream_mode.is_empty()
-                && self.flows.subscriptions.get(key).is_some_and(|wanted| kept.is_short_for(wanted))
-            {
-                Arc::make_mut(&mut config.flows).subscriptions.insert(key.clone(), kept.clone());
-            }
-        }
+        self.keep_inherited_subscriptions(&mut config, stored);
         add_tagger(&mut config);
         if let Some(output) = equipment.relay_output() {
             Arc::make_mut(&mut config.flows).outputs.insert(RELAY.into(), output);
         }
         config
+    }
+
+    /// Spares the streams that the Go operator started: a new spelling would restart them, and those
+    /// under a key of v0.3.0 run until it is their target's turn to reconnect.
+    fn keep_inherited_subscriptions(&self, config: &mut Config, stored: &Config) {
+        let is_used = |key| stored.targets.values().any(|target| target.subscriptions.contains(key));
+        for (key, kept) in &stored.flows.subscriptions {
+            let stays = match self.flows.subscriptions.get(key) {
+                Some(wanted) => kept.stream_mode.is_empty() && kept.is_short_for(wanted),
+                None => lacks_pipeline(key) && is_used(key),
+            };
+            if stays {
+                Arc::make_mut(&mut config.flows).subscriptions.insert(key.clone(), kept.clone());
+            }
+        }
     }
 
     /// Just the Targets that were added since `earlier`, if nothing else differs and the pod has none of them.

@@ -89,7 +89,13 @@ impl PartialEq for Pattern {
 impl TunnelTargetPolicySpec {
     /// The error names the field.
     pub fn pattern(&self) -> Result<Pattern, String> {
-        let TunnelMatch { type_, id } = self.match_.clone().unwrap_or_default();
+        self.match_.clone().unwrap_or_default().compile()
+    }
+}
+
+impl TunnelMatch {
+    pub fn compile(self) -> Result<Pattern, String> {
+        let Self { type_, id } = self;
         let compile = |field, pattern: Option<String>| {
             RegexBuilder::new(&pattern.unwrap_or_default()).size_limit(PATTERN_BYTES).build().map_err(|error| {
                 // The lines before the last one draw the pattern.

@@ -75,14 +75,20 @@ impl<'a> Situation<'a> {
         let Some(stored) = self.stored().targets.get(key) else {
             return if trouble.is_some() { due.then_some(Need::Redial) } else { Some(Need::Dial) };
         };
-        if self.ledger.queue.lost.contains(key) || !stored.connects_like(wanted) {
+        if self.ledger.queue.lost.contains(key) || stored.must_reconnect_for(wanted) {
             return Some(Need::Dial);
         }
         if self.lacks_client(key) {
             return due.then_some(Need::Redial);
         }
         if !stored.is_equivalent(wanted) {
-            return Some(Need::Update(wanted.with_timeout(stored.settings.timeout)));
+            let mut update = wanted.with_timeout(stored.settings.timeout);
+            if stored.subscriptions.is_empty() {
+                // *Same streams*.
+                update.subscriptions =
+                    wanted.subscriptions.iter().chain(wanted.subscriptions.last()).cloned().collect();
+            }
+            return Some(Need::Update(update));
         }
         let streams = &self.observed.running.get(key).filter(|_| due)?.state.subscriptions;
         let worth_keeping = |closed: &[Key]| {

@@ -10,7 +10,10 @@ impl Situation<'_> {
         let risks_retry_race =
             |key| matches!(self.observed.health(key), Health::Reconnecting | Health::Rejected(_) | Health::Dead(_));
         let leaving = self.stored().targets.iter().filter(|(key, stored)| {
-            self.wanted.targets.get(*key).is_none_or(|wanted| !wanted.connects_like(stored) && risks_retry_race(key))
+            self.wanted
+                .targets
+                .get(*key)
+                .is_none_or(|wanted| stored.must_reconnect_for(wanted) && risks_retry_race(key))
         });
         self.evict("remove targets", Purpose::Change, leaving.map(|(key, _)| key)).or_else(|| {
             let ghosts = self.observed.running.keys();
