@@ -30,7 +30,7 @@ use self::{objects::Objects, remedies::Remedies};
 use crate::{
     Assignment, ClusterMail, Demand, Metrics, Pushers, adoption,
     certificates::{self, Certificates, Scene},
-    fleet::{Fleet, Size},
+    fleet::{self, Fleet, Size},
     metrics::Series,
     names, pods,
     rush::Rush,
@@ -336,10 +336,13 @@ impl Supervised for ClusterActor {
             }
         }
         let replacing = rollout.is_some_and(|set| set.replacing);
+        let observed = stateful_set
+            .zip(rollout)
+            .is_none_or(|(set, rollout)| rollout.observed_generation == Some(set.meta.generation));
         let size = Size {
             replicas: spec.replicas.into(),
             capacity: spec.pod_capacity(),
-            grace: spec.failover_after(),
+            grace: fleet::grace(spec.failover_after(), observed),
             replacing,
         };
         let vigil = self.deliver(size, &snapshot, awaited.is_empty());

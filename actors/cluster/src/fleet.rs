@@ -19,6 +19,7 @@ use imbl::OrdMap;
 use tokio::time::Instant;
 
 use self::failover::Vigil;
+pub use self::failover::grace;
 use crate::{Assignment, Contact, Demand, Dialling, Placement, PodReport, PodState};
 
 struct Pod {

@@ -10,6 +10,11 @@ use crate::{Contact, placement::Standing};
 /// Enough to pull an image. A rollout that takes longer is stuck.
 const ROLLOUT_GRACE: Duration = Duration::from_mins(5);
 
+/// Until the StatefulSet's controller has reported on an edit, a pod that goes may be a rollout's first.
+pub fn grace(failover_after: Duration, edit_observed: bool) -> Duration {
+    if edit_observed { failover_after } else { failover_after.max(ROLLOUT_GRACE) }
+}
+
 /// What is remembered of a pod's contact.
 #[derive(Default)]
 pub struct Vigil {
