@@ -73,7 +73,7 @@ fn tables(wanted: &Wanted) -> String {
             .iter()
             .filter(|(key, _)| !key.starts_with(GROUP))
             .map(|(key, value)| format!("{key}={value}"));
-        [name.to_string(), target.address.clone(), target.profile.clone(), labels.collect::<Vec<_>>().join(",")]
+        [name.to_string(), target.address.to_string(), target.profile.to_string(), labels.collect::<Vec<_>>().join(",")]
     });
     let mut text = table(["TARGET", "ADDRESS", "PROFILE", "LABELS"], targets);
     if !wanted.failed.is_empty() {

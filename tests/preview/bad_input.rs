@@ -42,7 +42,7 @@ fn alias_bomb(_: &Call) -> Response {
 #[case::stalled(|_: &Call| streamed(stream::iter([Ok::<_, Infallible>("[".into())]).chain(stream::pending())), "1s", "page 1: did not finish within spec.timeout")]
 #[case::endless(|_: &Call| streamed(stream::repeat(Ok::<_, Infallible>(vec![b' '; 1 << 20].into()))), "60s", "larger than 64 MiB")]
 #[case::too_many_values(|_: &Call| format!("[{}0]", "0,".repeat(5_000_000)).into_response(), "2m", "more than 5000000 keys and values")]
-#[case::deep(|_: &Call| "[".repeat(1 << 20).into_response(), "60s", "recursion limit")]
+#[case::deep(|_: &Call| ["[".repeat(1 << 19), "]".repeat(1 << 19)].concat().into_response(), "60s", "recursion limit")]
 #[case::aliases(alias_bomb, "60s", "is not valid YAML")]
 #[tokio::test]
 async fn the_run_fails_by_cause_and_quotes_no_url(

@@ -1,6 +1,6 @@
 //! How many Targets each Cluster and each pod should have, has, and streams from.
 
-use std::{cell::RefCell, collections::BTreeSet};
+use std::{cell::RefCell, collections::BTreeMap};
 
 use fleet_resources::ObjectKey;
 use prometheus::{IntCounter, IntGaugeVec, Opts, Registry};
@@ -44,7 +44,7 @@ impl Metrics {
 pub struct Series {
     metrics: Metrics,
     cluster: ObjectKey,
-    pods: RefCell<BTreeSet<usize>>,
+    pods: RefCell<BTreeMap<usize, Census>>,
 }
 
 impl Series {
@@ -59,7 +59,8 @@ impl Series {
         for (state, value) in values(whole) {
             self.metrics.clusters.with_label_values(&[&**namespace, name, state]).set(value);
         }
-        for (ordinal, census) in pods {
+        for (ordinal, census) in pods.iter().filter(|(ordinal, census)| self.pods.borrow().get(ordinal) != Some(census))
+        {
             for (state, value) in values(*census) {
                 self.metrics
                     .pods
@@ -67,12 +68,12 @@ impl Series {
                     .set(value);
             }
         }
-        self.keep_pods(&pods.iter().map(|(ordinal, _)| *ordinal).collect());
+        self.keep_pods(pods.iter().copied().collect());
     }
 
-    fn keep_pods(&self, kept: &BTreeSet<usize>) {
+    fn keep_pods(&self, kept: BTreeMap<usize, Census>) {
         let ObjectKey { namespace, name, .. } = &self.cluster;
-        for gone in self.pods.replace(kept.clone()).difference(kept) {
+        for gone in self.pods.replace(kept).keys().filter(|ordinal| !self.pods.borrow().contains_key(ordinal)) {
             for state in STATES {
                 drop(self.metrics.pods.remove_label_values(&[&**namespace, name, &names::pod(name, *gone), state]));
             }
@@ -82,7 +83,7 @@ impl Series {
 
 impl Drop for Series {
     fn drop(&mut self) {
-        self.keep_pods(&BTreeSet::new());
+        self.keep_pods(BTreeMap::new());
         for state in STATES {
             drop(self.metrics.clusters.remove_label_values(&[&*self.cluster.namespace, &self.cluster.name, state]));
         }

@@ -1,28 +1,30 @@
 //! The Pusher: one for each pod. It looks, takes the step that the collector crate chooses, and
 //! looks again, so a slow pod delays only itself.
 
+mod focus;
 mod reporting;
 
 use std::{rc::Rc, sync::Arc, time::Duration};
 
 use actix::{Actor, ActorFutureExt, ActorStreamExt, AsyncContext, Context, Handler, SpawnHandle, fut::wrap_stream};
 use fleet_collector::{
-    Access, Action, Collector, Error, Ledger, Logins, Observation, Purpose, Quarantine, Situation, Step, Target, Wanted,
+    Access, Action, Collector, Error, Ledger, Logins, Observation, Purpose, Quarantine, Situation, Step, Target,
 };
 use fleet_supervision::{ActorId, Address, Alarm, Child, Outbox, RetryDelay, Supervised, Supervisor, Vitals};
 use futures::{StreamExt, stream::FuturesUnordered};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use self::reporting::{Findings, Reporting};
+use self::{
+    focus::Focus,
+    reporting::{Findings, Reporting},
+};
 use crate::{Assignment, ClusterMail, Contact, Life, Metrics, PodState};
 
 /// The pod is read again after as long as has passed since the last step, within these bounds:
 /// a stream opens in milliseconds, and at rest a device's failure should show within seconds.
 const QUICKEST_LOOK: Duration = Duration::from_millis(10);
 const SLOWEST_LOOK: Duration = Duration::from_secs(5);
-/// While changes are outstanding.
-const BUSY_LOOK: Duration = Duration::from_secs(1);
 /// How soon to decide again while waiting for the pace, or for another pod's login.
 const SOON: Duration = Duration::from_millis(50);
 const FIRST_RETRY: Duration = Duration::from_millis(100);
@@ -74,10 +76,7 @@ struct Session {
     observed: Option<Rc<Observation>>,
     /// Whether `observed` has only just come in.
     fresh: bool,
-    /// The last look, if it called for nothing and no assignment has come since.
-    calm: Option<Rc<Observation>>,
-    /// The new Targets of a pod that was calm. Until the next look, decisions are about them alone.
-    newcomers: Option<Wanted>,
+    focus: Focus,
     call: Option<SpawnHandle>,
     plugin_states: Option<SpawnHandle>,
     last_step: (Instant, Purpose),
@@ -120,8 +119,7 @@ impl Pusher {
             ledger: Ledger::new(now),
             observed: None,
             fresh: false,
-            calm: None,
-            newcomers: None,
+            focus: Focus::Whole,
             call: None,
             plugin_states: None,
             last_step: (now, Purpose::Change),
@@ -172,7 +170,7 @@ impl Pusher {
         let (Some(session), Some(assignment), now) = (&mut self.session, &self.assignment, Instant::now()) else {
             return;
         };
-        (session.call, session.newcomers) = (None, None);
+        session.call = None;
         match result {
             Ok((observed, access, collector)) => {
                 if session.plugin_states.is_none() {
@@ -181,14 +179,14 @@ impl Pusher {
                         wrap_stream(collector.plugin_states()).map(|(key, failure), pusher: &mut Self, context| {
                             pusher.session.iter_mut().for_each(|it| {
                                 it.ledger.set_plugin_failure(key.clone(), Clone::clone(&failure), Instant::now());
-                                it.calm = None;
+                                it.focus = Focus::Whole;
                             });
                             pusher.alarm.set(Duration::ZERO, context);
                         });
                     session.plugin_states = Some(context.spawn(states.finish()));
                 }
-                session.calm.take_if(|calm| !observed.repeats(calm));
-                if session.calm.is_none() {
+                session.focus.observe(&observed);
+                if !session.focus.is_calm() {
                     session.ledger.observe(&observed, &mut self.shared.logins.lock(), now);
                 }
                 let rest = now + (now - session.last_step.0).clamp(QUICKEST_LOOK, SLOWEST_LOOK);
@@ -199,7 +197,7 @@ impl Pusher {
                 self.vitals.succeeded();
             }
             Err(error) => {
-                (session.failures, session.calm) = (session.failures + 1, None);
+                (session.failures, session.focus) = (session.failures + 1, Focus::Whole);
                 session.next_look = now + session.retry.advance();
                 if session.failures > FAILURES_TOLERATED || now - started > FAILURE_TOLERATED_FOR {
                     self.reporting.trouble(assignment, Contact::Failing(error.to_string()));
@@ -218,12 +216,10 @@ impl Pusher {
             self.reporting.inventory(assignment, &observed);
             return Some(session.next_look);
         };
-        if session.calm.is_some() {
-            return Some(session.next_look);
-        }
-        let (wanted, observed) = match &session.newcomers {
-            Some(newcomers) => (newcomers, Rc::new(observed.without_targets())),
-            None => (wanted, observed),
+        let (wanted, observed, narrowed) = match &session.focus {
+            Focus::Calm(_) => return Some(session.next_look),
+            Focus::Newcomers(newcomers) => (newcomers, Rc::new(observed.without_targets()), true),
+            Focus::Whole => (wanted, observed, false),
         };
         let mut config = wanted.config(&observed.stored, equipment);
         let culprit = session.ledger.wedged_by(&observed);
@@ -239,9 +235,9 @@ impl Pusher {
             handshake_first,
         }
         .decide();
-        let narrowed = session.newcomers.is_some();
+
         if narrowed && !decision.only_dials(&session.ledger) {
-            session.newcomers = None;
+            session.focus = Focus::Whole;
             return self.deliver(context);
         }
         if decision.settled && fresh {
@@ -253,7 +249,7 @@ impl Pusher {
             session.retry.reset();
         }
         // A new Target is not kept waiting for a report, which the look after its step will give.
-        let hurrying = narrowed || (!fresh && (decision.step.is_some() || !decision.handshakes.is_empty()));
+        let hurrying = narrowed || (!fresh && decision.has_work());
         // A step that keeps being refused is still a failure after a good look. And between the
         // two halves of a rerun, the pod lacks something by design.
         if !hurrying
@@ -269,15 +265,10 @@ impl Pusher {
             };
             self.reporting.progress(assignment, &findings, &self.quarantine);
         }
-        let idle = !hurrying
-            && decision.settled
-            && decision.step.is_none()
-            && decision.handshakes.is_empty()
-            && decision.waiting.is_empty();
-        session.calm = (idle && !decision.impatient && session.ledger.is_calm() && self.quarantine.is_empty())
-            .then(|| Rc::clone(&observed));
         if !decision.settled {
-            session.next_look = session.next_look.min(session.last_answer + BUSY_LOOK);
+            session.next_look = session.next_look.min(session.focus.busy_look(session.last_answer, now));
+        } else if !hurrying && decision.is_at_rest() && session.ledger.is_calm() && self.quarantine.is_empty() {
+            session.focus = Focus::Calm(observed);
         }
         Self::shake_hands(session, decision.handshakes, context);
 
@@ -326,12 +317,8 @@ impl Handler<Assignment> for Pusher {
         if self.session.as_ref().map(|session| &session.life) != assignment.pod.life() {
             self.change_pod(assignment.pod.life(), context);
         }
-        if let Some(session) = &mut self.session {
-            let calm =
-                session.calm.take().zip(self.assignment.as_ref()).filter(|(_, earlier)| earlier.pod == assignment.pod);
-            session.newcomers = calm.and_then(|(observed, earlier)| {
-                assignment.wanted.as_ref()?.newcomers(earlier.wanted.as_ref()?, &observed)
-            });
+        if let (Some(session), Some(earlier)) = (&mut self.session, &self.assignment) {
+            session.focus.reassign(earlier, &assignment);
         }
         self.assignment = Some(assignment);
     }

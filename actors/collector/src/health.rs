@@ -31,14 +31,14 @@ impl Observation {
     pub fn health(&self, key: &str) -> Health {
         let Some(running) = self.running.get(key) else { return Health::Starting };
         let state = &running.state;
-        if matches!(state.phase.as_str(), "failed" | "stopped") {
+        if matches!(&*state.phase, "failed" | "stopped") {
             return Health::Failed;
         }
         // A finished ONCE looks exactly like a dead stream, and is healthy.
         let lasting = |name: &&Key| self.stored.flows.subscriptions.get(*name).is_none_or(Subscription::is_lasting);
         let closed = |name: &&Key| state.subscriptions.get(&***name).is_none_or(|stream| stream != RUNNING);
         let closed: Vec<_> = running.config.subscriptions.iter().filter(lasting).filter(closed).cloned().collect();
-        let (connected, erred) = (state.connection_state == READY, !state.failed_reason.is_empty());
+        let (connected, erred) = (&*state.connection_state == READY, !state.failed_reason.is_empty());
         let has_streams =
             closed.len() < running.config.subscriptions.len() && state.subscriptions.values().any(|it| it == RUNNING);
         match (closed.is_empty(), erred) {
@@ -91,11 +91,11 @@ impl Observation {
             }),
         };
         // gRPC lets a connection without streams go idle, which is no fault after a ONCE.
-        let resting = failed_reason.is_none() && state.connection_state == "IDLE";
+        let resting = failed_reason.is_none() && &*state.connection_state == "IDLE";
         let connection = if resting { READY } else { &state.connection_state };
         ClusterState {
             pod,
-            state: Some(state.phase.clone()),
+            state: Some(state.phase.to_string()),
             failed_reason: failed_reason.map(|reason| clip(&reason, REASON_BYTES)),
             connection_state: (!connection.is_empty()).then(|| connection.to_owned()),
             subscriptions: BTreeMap::clone(&state.subscriptions),

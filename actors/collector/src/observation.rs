@@ -40,10 +40,10 @@ pub struct Applied {
 #[expect(clippy::struct_field_names, reason = "the collector names them")]
 pub struct State {
     #[serde(rename = "state")]
-    pub phase: String,
+    pub phase: Arc<str>,
     pub failed_reason: String,
     /// Empty when the collector could not even make a client.
-    pub connection_state: String,
+    pub connection_state: Arc<str>,
     pub subscriptions: Arc<BTreeMap<String, String>>,
     pub last_updated: Option<Timestamp>,
 }
@@ -63,7 +63,7 @@ impl Running {
     }
 
     pub(crate) fn is_started(&self) -> bool {
-        self.state.phase == RUNNING
+        &*self.state.phase == RUNNING
     }
 
     fn is_quiet(&self) -> bool {
@@ -74,11 +74,11 @@ impl Running {
 
     /// Whether the manager waits for this device to answer, which holds up all other changes.
     pub(crate) fn is_connecting(&self) -> bool {
-        self.state.phase == "starting" || (self.is_quiet() && self.state.connection_state == "CONNECTING")
+        &*self.state.phase == "starting" || (self.is_quiet() && &*self.state.connection_state == "CONNECTING")
     }
 
     pub(crate) fn is_connected_and_quiet(&self) -> bool {
-        self.is_quiet() && self.state.connection_state == READY
+        self.is_quiet() && &*self.state.connection_state == READY
     }
 
     /// Connected, with no subscription started yet.

@@ -55,7 +55,7 @@ fn parse(line: &[u8]) -> Option<PluginState> {
         object: State,
     }
     let Event { name, change, object } = serde_json::from_slice(line.strip_prefix(b"data:")?).ok()?;
-    match object.phase.as_str() {
+    match &*object.phase {
         // A failure stands while its object is out of the collector for another try.
         _ if change == "delete" => None,
         "failed" => Some((name, Some(object.failed_reason))),

@@ -81,7 +81,7 @@ fn read_stored(text: &[u8]) -> Option<Config> {
             guests.insert(key, type_);
             return None;
         }
-        target.name = shared(&target.name);
+        (target.name, target.address) = (shared(&target.name), shared(&target.address));
         settings.share(&mut target.settings);
         lists.share(&mut target.subscriptions);
         Some((shared(&key), target))
@@ -103,7 +103,7 @@ pub fn running(text: &[u8], stored: &Last<Config>, last: Last<Runners>) -> Optio
 }
 
 fn read_running(entries: &[&RawValue], stored: &Config) -> Option<Runners> {
-    let (mut lists, mut streams) = (Variants(Vec::new()), Variants(Vec::new()));
+    let (mut lists, mut streams, mut words) = (Variants(Vec::new()), Variants(Vec::new()), Variants(Vec::new()));
     let mut admitted = Vec::with_capacity(entries.len());
     for entry in entries {
         let mut target: Running = serde_json::from_str(entry.get()).ok()?;
@@ -111,6 +111,8 @@ fn read_running(entries: &[&RawValue], stored: &Config) -> Option<Runners> {
             target.name = shared(&target.name);
             lists.share(&mut target.config.subscriptions);
             streams.share(&mut target.state.subscriptions);
+            words.share(&mut target.state.phase);
+            words.share(&mut target.state.connection_state);
             admitted.push((target.name.clone(), target));
         }
     }

@@ -100,6 +100,15 @@ pub struct Decision {
 }
 
 impl Decision {
+    pub fn has_work(&self) -> bool {
+        self.step.is_some() || !self.handshakes.is_empty()
+    }
+
+    /// Whether there is nothing to do, and nothing to wait for.
+    pub fn is_at_rest(&self) -> bool {
+        self.settled && !self.has_work() && self.waiting.is_empty() && !self.impatient
+    }
+
     /// Whether it dials devices, or asks or awaits them for that, and does nothing else.
     pub fn only_dials(&self, ledger: &Ledger) -> bool {
         match &self.step {

@@ -30,6 +30,8 @@ pub struct Mapper {
     next: Option<Expression>,
     on_error: OnError,
     reach: Reach,
+    /// The path of the list, if nothing reads it but by `item`.
+    list: Option<Vec<String>>,
 }
 
 pub struct Page {
@@ -66,15 +68,14 @@ impl Mapper {
         }
         let items = mapped("items", items)?;
         let next = compile(format!("{path}.pagination.nextField"), next_field, &["self", "item", "page"])?;
-        let reach = reach(items.as_ref(), fields.values().chain(&next), &unmapped);
-        Ok(Self { path: path.to_owned(), on_error: *on_error, items, fields, next, reach })
+        let (reach, list) = reach(items.as_ref(), fields.values().chain(&next), &unmapped);
+        Ok(Self { path: path.to_owned(), on_error: *on_error, items, fields, next, reach, list })
     }
 
     /// Reads the `number`th page. `nextField` is left alone unless `paged`.
     pub fn map(&self, bytes: &[u8], number: u32, paged: bool, deadline: Instant) -> Result<Page, Failure> {
-        let unreadable = |cause: String| Failure::fetch(format!("the document {cause}"));
-        let text = document::decode(bytes).map_err(|error| unreadable(error.to_string()))?;
-        let document = language::parse(&text, &self.reach).map_err(unreadable)?;
+        let text = document::decode(bytes).map_err(|error| unreadable(&error))?;
+        let document = language::parse(&text, &self.reach, self.list.as_deref()).map_err(|cause| unreadable(&cause))?;
         let (root, scope) =
             (Node::of(&*document.root), Scope { document: &document, item: None, page: number.into(), deadline });
         if matches!(root, Node::Null) {
@@ -148,7 +149,12 @@ impl Mapper {
             if Instant::now() > scope.deadline {
                 return Err(Failure::fetch(format!("mapping {TOO_SLOW}")));
             }
-            match self.device(&Scope { item: Some(&**item), ..*scope }, Node::of(&**item), index)? {
+            let opened = scope
+                .document
+                .open(&**item)
+                .map_err(|cause| unreadable(&format!("has a bad item #{index}: {cause}")))?;
+            let item = opened.as_deref().unwrap_or(&**item);
+            match self.device(&Scope { item: Some(item), ..*scope }, Node::of(item), index)? {
                 Ok(device) => inventory.push(device)?,
                 Err(Reject { failed, .. }) if self.on_error == OnError::Fail => {
                     return Err(Failure::fetch(format!(
@@ -203,8 +209,17 @@ impl Mapper {
     }
 }
 
+fn unreadable(cause: &impl std::fmt::Display) -> Failure {
+    Failure::fetch(format!("the document {cause}"))
+}
+
 /// What of a page can be read by `items`, by the other expressions, and as the keys of unmapped fields.
-fn reach<'a>(items: Option<&'a Expression>, others: impl Iterator<Item = &'a Expression>, unmapped: &[&str]) -> Reach {
+/// With it comes the path of the list, unless something reads that as a whole.
+fn reach<'a>(
+    items: Option<&'a Expression>,
+    others: impl Iterator<Item = &'a Expression>,
+    unmapped: &[&str],
+) -> (Reach, Option<Vec<String>>) {
     let fields = |path: &'a [String], variable: &str| {
         path.split_first().filter(|(first, _)| *first == variable).map(|(_, fields)| fields.iter().map(String::as_str))
     };
@@ -218,20 +233,22 @@ fn reach<'a>(items: Option<&'a Expression>, others: impl Iterator<Item = &'a Exp
     let mut reach = Reach::NOTHING;
     reach.add(["errors"]);
     reach.add(["count"]);
+    let mut by_item_only = list.as_ref().filter(|list| list.first() != Some(&"errors"));
     for path in others.chain(items.filter(|_| list.is_none())).flat_map(|expression| &expression.paths) {
         if let Some(fields) = fields(path, "self") {
+            by_item_only.take_if(|list| list.iter().copied().zip(fields.clone()).all(|(left, right)| left == right));
             reach.add(fields);
         } else if let Some((list, fields)) = list.as_ref().zip(fields(path, "item")) {
             reach.add(list.iter().copied().chain(fields));
         }
     }
-    if let Some(list) = list {
+    if let Some(list) = &list {
         // With constants for all fields, the list itself must still be there.
         for key in unmapped.iter().chain(&["name"]) {
             reach.add(list.iter().copied().chain([*key]));
         }
     }
-    reach
+    (reach, by_item_only.map(|list| list.iter().copied().map(str::to_owned).collect()))
 }
 
 fn token(next: Node<'_>) -> Result<Value, Failure> {
@@ -322,6 +339,23 @@ mod tests {
         assert_eq!(map(json!({}), document).unwrap().devices, [device]);
     }
 
+    #[rstest]
+    #[case("self.a.list", "item.id + self.a.end", "x!")]
+    #[case("self.a.list", "item.id + self.a.list[0].id", "xx")]
+    #[case("self.a.list", "item.id + self['a'].list[0].id", "xx")]
+    #[case("self.a.list.filter(it, it.id != '')", "item.id", "x")]
+    fn an_item_reads_the_same_whether_or_not_its_list_is_parsed_whole(
+        #[case] items: &str,
+        #[case] name: &str,
+        #[case] expected: &str,
+    ) {
+        let document = r#"{"a": {"list": [{"id": "x", "address": "h"}, "text"], "end": "!"}}"#;
+        let document = if items.contains("filter") { document.replace(r#", "text""#, "") } else { document.to_owned() };
+        let inventory = map(json!({"items": items, "name": name}), &document).unwrap();
+        assert_eq!(inventory.devices.iter().map(|it| &*it.name).collect::<Vec<_>>(), [expected]);
+        assert!(inventory.rejects.iter().all(|it| it.failed.message == "the item is a string"));
+    }
+
     #[test]
     fn each_unreadable_item_is_rejected_with_its_reason() {
         let items = json!([
@@ -354,7 +388,7 @@ mod tests {
     #[rstest]
     #[case(json!({}), "<!DOCTYPE html><title>Log in</title>", "it may be a login page")]
     #[case(json!({}), r#"[{"name": "a", "address": "b"}, {"na"#, "the document is cut off")]
-    #[case(json!({}), &"[".repeat(100_000), "recursion limit")]
+    #[case(json!({}), &["[".repeat(100_000), "]".repeat(100_000)].concat(), "bad item #0: recursion limit")]
     #[case(json!({}), "a: b", "is a map, not a list; spec.source.http.mapping.items")]
     #[case(json!({}), "- a\n---\n- b", "2 YAML documents")]
     #[case(json!({"items": "self.results"}), r#"{"results": null}"#, "mapping.items: gives null, not a list")]

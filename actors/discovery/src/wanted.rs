@@ -1,6 +1,9 @@
 //! From devices to the Targets that they should have.
 
-use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
+use std::{
+    collections::{BTreeMap, BTreeSet, btree_map::Entry},
+    sync::Arc,
+};
 
 use fleet_resources::{
     Kind, Labels, Name, ObjectId,
@@ -28,8 +31,8 @@ const HASH: &str = "operator.gnmic.dev/targetsource-hash";
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct WantedTarget {
-    pub address: String,
-    pub profile: String,
+    pub address: Arc<str>,
+    pub profile: Name,
     pub labels: Labels,
     annotations: Labels,
 }
@@ -123,14 +126,22 @@ fn build_target(
         16,
     );
     annotations.insert(HASH.to_owned(), hash);
-    Ok((WantedTarget { address, profile, labels: labels.into(), annotations: annotations.into() }, changed))
+    Ok((
+        WantedTarget {
+            address: shared(&address),
+            profile: shared(&profile),
+            labels: labels.into(),
+            annotations: annotations.into(),
+        },
+        changed,
+    ))
 }
 
 impl WantedTarget {
     /// Whether a live Target has all of this. Its hash shows a label that should have gone.
     pub(crate) fn is_met_by(&self, live: &Object<TargetSpec>) -> bool {
         let has_all = |wanted: &Labels, live: &Labels| wanted.iter().all(|(key, value)| live.get(key) == Some(value));
-        live.content.as_ref().is_ok_and(|spec| spec.address == self.address && spec.profile == self.profile)
+        live.content.as_ref().is_ok_and(|spec| spec.address == *self.address && spec.profile == *self.profile)
             && has_all(&self.labels, &live.meta.labels)
             && has_all(&self.annotations, &live.meta.annotations)
     }

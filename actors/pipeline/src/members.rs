@@ -7,7 +7,7 @@ use std::{
 
 use fleet_collector::Device;
 use fleet_resources::{
-    Kind, LabelSelector, Name, ObjectKey, pipeline::PipelineSpec, split_host_port, target::TargetSpec,
+    Kind, LabelSelector, Name, ObjectKey, pipeline::PipelineSpec, shared, split_host_port, target::TargetSpec,
 };
 use fleet_status::TargetProblems;
 use fleet_watcher::{Interest, Memo, Object, Snapshot, Table, changed_keys};
@@ -108,7 +108,7 @@ impl Members {
         });
         used.users.insert(target.meta.name.clone());
         let profile = used.profile.value.as_ref().map_err(Arc::clone)?;
-        Ok(Device::Known { address: spec.address.as_str().into(), settings: profile.settings_for(&target.meta) })
+        Ok(Device::Known { address: shared(&spec.address), settings: profile.settings_for(&target.meta) })
     }
 
     pub fn is_pending(&self) -> bool {

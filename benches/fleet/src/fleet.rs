@@ -9,7 +9,7 @@ use fleet_resources::{
     Kind::{Cluster, Pipeline, Pod, Target, TargetSource},
     REQUESTED_AT,
 };
-use fleet_testkit::{Namespace, Operator, eventually_within, http, kubectl, until_equal};
+use fleet_testkit::{Namespace, Operator, eventually_within, http, until_equal};
 use futures::{StreamExt, stream};
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
@@ -78,15 +78,8 @@ async fn cold_start(namespace: &Namespace, operator: &Operator, network: &Networ
         *streams.entry(stream.device).or_default() += 1;
     }
     sheet.note("streaming once", streams.values().filter(|count| **count == 1).count() as f64);
-    sheet.note("status writes", status_writes() / targets as f64);
-}
-
-/// Of Targets, as the API server counts them.
-fn status_writes() -> f64 {
-    let metrics = kubectl(&["get", "--raw", "/metrics"], "").unwrap();
-    let marks = ["apiserver_request_total{", r#"resource="targets""#, r#"subresource="status""#];
-    let series = metrics.lines().filter(|line| marks.iter().all(|mark| line.contains(mark)));
-    series.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+    let status_writes = ["apiserver_request_total{", r#"resource="targets""#, r#"subresource="status""#];
+    sheet.note("status writes", stage::api_server_metric(&status_writes) / targets as f64);
 }
 
 async fn rest(operator: &Operator, sheet: &mut Sheet) {

@@ -84,7 +84,8 @@ fn growth(figures: &Figures) -> Vec<(&'static str, Cell)> {
             over("stand-ins", stand_ins, "ready s", 12.0),
         ),
         ("The operator's CPU time for that, s | 12×", over("stand-ins", stand_ins, "CPU s", 12.0)),
-        ("Its peak memory, MiB | 12×", over("stand-ins", stand_ins, "peak MiB", 12.0)),
+        ("The API server's CPU time for it, s | ", over("stand-ins", stand_ins, "server CPU s", f64::INFINITY)),
+        ("The operator's peak memory, MiB | 12×", over("stand-ins", stand_ins, "peak MiB", 12.0)),
     ]
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fleet_resources::Kind::{Cluster, Output, Secret, Subscription, Target, TargetProfile, TargetSource};
-use fleet_testkit::{Namespace, Operator, PASSWORD, eventually_within, site::IMAGE};
+use fleet_testkit::{Namespace, Operator, PASSWORD, eventually_within, kubectl, site::IMAGE};
 use kube::api::ListParams;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
@@ -78,4 +78,11 @@ pub async fn ready_versions(namespace: &Namespace) -> Vec<String> {
             None => return versions,
         }
     }
+}
+
+/// The sum of the API server's own series whose line has all of `marks`.
+pub fn api_server_metric(marks: &[&str]) -> f64 {
+    let metrics = kubectl(&["get", "--raw", "/metrics"], "").unwrap();
+    let series = metrics.lines().filter(|line| !line.starts_with('#') && marks.iter().all(|mark| line.contains(mark)));
+    series.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
 }

@@ -32,11 +32,13 @@ pub async fn measure(targets: usize, sheet: &mut Sheet) {
     start_pods(&namespace, targets.div_ceil(PER_POD)).await;
     until_rest(&operator, 0).await;
 
-    let started = Instant::now();
+    let server_cpu = || stage::api_server_metric(&["process_cpu_seconds_total"]);
+    let (server_before, started) = (server_cpu(), Instant::now());
     sheet.note("discovery s", stage::discover(&namespace, &netbox, targets).await);
     namespace.put(Pipeline, "p", stage::pipeline("leaf")).await;
     sheet.note("ready s", (until_rest(&operator, targets).await - started).as_secs_f64());
     sheet.note("CPU s", operator.process.cpu_seconds());
+    sheet.note("server CPU s", server_cpu() - server_before);
     sheet.note("peak MiB", operator.process.peak_mebibytes());
     assert_eq!(ready_versions(&namespace).await.len(), targets);
 }

@@ -20,7 +20,7 @@ const DOCUMENT: &str = r#"{
 }"#;
 
 fn evaluate_on(index: usize, source: &str) -> Result<String, Error> {
-    let document = parse(DOCUMENT, &Reach::All).unwrap();
+    let document = parse(DOCUMENT, &Reach::All, None).unwrap();
     let Node::List(items) = Node::of(&*document.root).field("results") else { panic!("no items") };
     let deadline = Instant::now() + Duration::from_mins(1);
     let scope = Scope { document: &document, item: Some(&*items[index]), page: 3, deadline };
@@ -196,7 +196,7 @@ fn a_huge_precision_allocates_nothing() {
 
 #[test]
 fn the_deadline_stops_an_evaluation() {
-    let document = parse("[1]", &Reach::All).unwrap();
+    let document = parse("[1]", &Reach::All, None).unwrap();
     let scope = Scope { document: &document, item: None, page: 1, deadline: Instant::now() };
     let result = scope.evaluate(&Expression::compile("self.map(x, x)", &["self"]).unwrap(), |_| ());
     assert_eq!(result, Err(Error::Runaway("did not finish within spec.timeout")));

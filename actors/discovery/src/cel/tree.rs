@@ -9,6 +9,8 @@ use cel::common::{
 use fleet_resources::document::{self, MAX_VALUES};
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
+use serde_json::value::RawValue;
+
 use super::{Reach, meter::NODE_WEIGHT};
 
 pub static NULL: CelNull = CelNull;
@@ -19,10 +21,22 @@ pub struct Document<'a> {
     pub root: Box<dyn Val + 'a>,
     /// Roughly its bytes in memory.
     pub weight: usize,
+    /// Set if the items of the list are still text.
+    item_reach: Option<&'a Reach>,
 }
 
-/// Reads JSON or YAML, as far as `reach` goes. A blank document is null.
-pub fn parse<'a>(text: &'a str, reach: &Reach) -> Result<Document<'a>, String> {
+impl<'a> Document<'a> {
+    /// Parses an item that was left as text.
+    pub fn open(&self, item: &'a (dyn Val + 'a)) -> Result<Option<Box<dyn Val + 'a>>, String> {
+        let (Some(reach), Node::Text(text)) = (self.item_reach, Node::of(item)) else { return Ok(None) };
+        let builder = Builder { values: &Cell::new(0), reach, list: None };
+        builder.deserialize(&mut serde_json::Deserializer::from_str(text)).map(Some).map_err(|error| error.to_string())
+    }
+}
+
+/// Reads JSON or YAML, as far as `reach` goes. A blank document is null. In JSON, the items of the
+/// list at the path `list` stay text, so that only one at a time takes the room of a tree.
+pub fn parse<'a>(text: &'a str, reach: &'a Reach, list: Option<&[String]>) -> Result<Document<'a>, String> {
     let start = text.trim_start();
     if start.starts_with('<') {
         return Err("is HTML or XML, not JSON or YAML; it may be a login page".to_owned());
@@ -31,8 +45,12 @@ pub fn parse<'a>(text: &'a str, reach: &Reach) -> Result<Document<'a>, String> {
     let mut json_error = None;
     if start.starts_with(['{', '[']) {
         let mut json = serde_json::Deserializer::from_str(text);
-        match Builder(&values, reach).deserialize(&mut json).and_then(|root| json.end().map(|()| root)) {
-            Ok(root) => return Ok(Document { root, weight: values.get() * NODE_WEIGHT + text.len() }),
+        let item_reach = list.and_then(|list| list.iter().try_fold(reach, |reach, field| reach.field(field)));
+        match (Builder { values: &values, reach, list })
+            .deserialize(&mut json)
+            .and_then(|root| json.end().map(|()| root))
+        {
+            Ok(root) => return Ok(Document { root, weight: values.get() * NODE_WEIGHT + text.len(), item_reach }),
             Err(error) if error.is_eof() => return Err(format!("is cut off: {error}")),
             Err(error) if error.is_data() => return Err(error.to_string()),
             // YAML's flow style starts the same way.
@@ -45,22 +63,35 @@ pub fn parse<'a>(text: &'a str, reach: &Reach) -> Result<Document<'a>, String> {
         return Err(format!("holds {} YAML documents, not one", documents.len()));
     }
     values.set(0);
-    let root =
-        Builder(&values, reach).deserialize(documents.pop().unwrap_or_default()).map_err(|error| error.to_string())?;
-    Ok(Document { root, weight: values.get() * NODE_WEIGHT + text.len() })
+    let root = Builder { values: &values, reach, list: None }
+        .deserialize(documents.pop().unwrap_or_default())
+        .map_err(|error| error.to_string())?;
+    Ok(Document { root, weight: values.get() * NODE_WEIGHT + text.len(), item_reach: None })
 }
 
-/// Counts the values that it builds.
 #[derive(Clone, Copy)]
-struct Builder<'c>(&'c Cell<usize>, &'c Reach);
+struct Builder<'c> {
+    /// How many have been built.
+    values: &'c Cell<usize>,
+    reach: &'c Reach,
+    /// The rest of the path to the list whose items stay text.
+    list: Option<&'c [String]>,
+}
+
+impl Builder<'_> {
+    fn count<E: de::Error>(self) -> Result<(), E> {
+        if self.values.replace(self.values.get() + 1) >= MAX_VALUES {
+            return Err(E::custom(format!("has more than {MAX_VALUES} keys and values")));
+        }
+        Ok(())
+    }
+}
 
 impl<'de> DeserializeSeed<'de> for Builder<'_> {
     type Value = Box<dyn Val + 'de>;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
-        if self.0.replace(self.0.get() + 1) >= MAX_VALUES {
-            return Err(de::Error::custom(format!("has more than {MAX_VALUES} keys and values")));
-        }
+        self.count()?;
         deserializer.deserialize_any(self)
     }
 }
@@ -112,8 +143,15 @@ impl<'de> Visitor<'de> for Builder<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
         let mut list = Vec::new();
-        while let Some(item) = items.next_element_seed(self)? {
-            list.push(item);
+        if self.list.is_some_and(<[_]>::is_empty) {
+            while let Some(text) = items.next_element::<&RawValue>()? {
+                self.count()?;
+                list.push(self.visit_borrowed_str(text.get())?);
+            }
+        } else {
+            while let Some(item) = items.next_element_seed(Self { list: None, ..self })? {
+                list.push(item);
+            }
         }
         Ok(Box::new(CelList::from(list)))
     }
@@ -122,12 +160,13 @@ impl<'de> Visitor<'de> for Builder<'_> {
         // Collected first, so that the table is made once at its final size.
         let mut pairs = Vec::new();
         while let Some(Text(key)) = entries.next_key()? {
-            let Some(reach) = self.1.field(&key) else {
+            let Some(reach) = self.reach.field(&key) else {
                 entries.next_value::<IgnoredAny>()?;
                 continue;
             };
-            self.0.set(self.0.get() + 1);
-            pairs.push((CelMapKey::String(key.into()), entries.next_value_seed(Self(self.0, reach))?));
+            self.count()?;
+            let list = self.list.and_then(<[_]>::split_first).filter(|(next, _)| **next == key).map(|(_, rest)| rest);
+            pairs.push((CelMapKey::String(key.into()), entries.next_value_seed(Self { reach, list, ..self })?));
         }
         Ok(Box::new(CelMap::from(HashMap::from_iter(pairs))))
     }

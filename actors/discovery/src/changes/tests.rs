@@ -115,7 +115,7 @@ fn of_two_devices_with_one_name_the_first_valid_one_in_byte_order_wins() {
     let wanted = wanted(
         &json!([{"name": "leaf-1", "address": "c"}, {"name": "Leaf_1", "address": "b"}, {"name": "LEAF 1", "address": "?"}]),
     );
-    assert_eq!(wanted.targets["inv-leaf-1"].address, "b:57400");
+    assert_eq!(&*wanted.targets["inv-leaf-1"].address, "b:57400");
     assert_eq!(
         wanted.failed.iter().map(|it| (&*it.name, &*it.reason)).collect::<Vec<_>>(),
         [("LEAF 1", "InvalidAddress"), ("leaf-1", "DuplicateName")]
