@@ -11,6 +11,7 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig},
 };
 use prometheus::{IntCounterVec, Opts, Registry};
+use tokio::sync::Semaphore;
 use tower::BoxError;
 
 use super::Options;
@@ -19,6 +20,9 @@ use super::Options;
 const DEADLINE: Duration = Duration::from_secs(30);
 /// For a reply that has begun. The API server ends a quiet watch just before.
 const SILENCE: Duration = Duration::from_mins(5);
+
+/// For each budget. Every call under way has a connection of its own, and a thousand actors can start at once.
+const CONCURRENT_CALLS: usize = 32;
 
 pub struct Clients {
     pub work: Client,
@@ -65,11 +69,12 @@ fn budgeted(client: Client, quota: Quota, budget: &'static str, calls: IntCounte
         calls.with_label_values(&[budget, method]).reset();
     }
     let namespace = client.default_namespace().to_owned();
-    let limiter = Arc::new(RateLimiter::direct(quota));
+    let (limiter, slots) = (Arc::new(RateLimiter::direct(quota)), Arc::new(Semaphore::new(CONCURRENT_CALLS)));
     let service = tower::service_fn(move |request: Request<Body>| {
         calls.with_label_values(&[budget, request.method().as_str()]).inc();
-        let (client, limiter) = (client.clone(), Arc::clone(&limiter));
+        let (client, limiter, slots) = (client.clone(), Arc::clone(&limiter), Arc::clone(&slots));
         async move {
+            let _slot = slots.acquire().await?;
             limiter.until_ready().await;
             Ok::<_, BoxError>(tokio::time::timeout(DEADLINE, client.send(request)).await??)
         }

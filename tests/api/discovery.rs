@@ -331,3 +331,16 @@ async fn stalled_servers_and_runaway_expressions_delay_no_other_source() {
         .until_condition(TargetSource, "runaway5", ("Ready", "False"), "mapping.name: exceeds the cost limit")
         .await;
 }
+
+#[tokio::test]
+async fn many_sources_at_once_open_few_connections() {
+    let namespace = Namespace::create("herd").await;
+    let devices: Value = (0..8).map(|number| json!({"name": format!("d{number}"), "address": "192.0.2.1"})).collect();
+    let source =
+        json!({"spec": {"source": {"type": "Static", "static": {"devices": devices}}, "target": {"profile": "p"}}});
+    namespace.apply_all(TargetSource, (0..30).map(|number| (format!("s{number}"), source.clone()))).await;
+    let operator = start_operator(&namespace, &[]);
+    until_equal("the Targets", 240, async || namespace.list(Target).await.len()).await;
+    // Idle connections stay open for a while, so this is their peak.
+    assert!(operator.process.descriptors() < 180, "{}", operator.process.descriptors());
+}

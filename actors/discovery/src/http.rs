@@ -7,7 +7,7 @@ mod link;
 mod paging;
 mod request;
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{collections::HashSet, hash::BuildHasher, sync::Arc, time::Duration};
 
 use fleet_resources::text::causes;
 use k8s_openapi::jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
@@ -61,14 +61,19 @@ struct Walk {
     inventory: Inventory,
     visited: HashSet<Cursor>,
     count: Option<i128>,
-    seen: HashSet<(String, String)>,
+    /// A hash of each device's name and address.
+    seen: HashSet<u64>,
 }
 
 impl Walk {
     /// Offset paging skips rows when the list changes under it. These are the signs of that.
     fn add(&mut self, mut page: crate::mapping::Page) -> Result<(), Failure> {
-        let devices: Vec<_> =
-            page.inventory.devices.iter().map(|device| (device.name.clone(), device.address.clone())).collect();
+        let devices: Vec<_> = page
+            .inventory
+            .devices
+            .iter()
+            .map(|device| self.seen.hasher().hash_one((&device.name, &device.address)))
+            .collect();
         // Some inventories count the page, not the list.
         let items = i128::try_from(page.inventory.devices.len() + page.inventory.rejects.len()).ok();
         let total = if self.inventory.pages == 0 { page.count.filter(|_| page.count != items) } else { self.count };

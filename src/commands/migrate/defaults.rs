@@ -8,6 +8,7 @@ use fleet_resources::{
     go_defaults::{self, DeviceTls},
     profile::TargetProfileSpec,
 };
+use fleet_watcher::Content;
 use serde_json::{Value, json};
 
 use super::Notes;
@@ -91,7 +92,10 @@ pub fn rewrite(kind: Kind, spec: &mut Value, clusters: &[&Value], notes: &mut No
 
 fn profile(spec: &mut Value, clusters: &[&Value], notes: &mut Notes) -> anyhow::Result<()> {
     let profile: TargetProfileSpec = serde_path_to_error::deserialize(spec.clone())?;
-    let clusters = clusters.iter().filter_map(|it| serde_json::from_value::<ClusterSpec>(Value::clone(it)).ok());
+    // By the cache's decoder, since a second one for all of a Cluster's pod settings is a large piece of code.
+    let clusters = clusters.iter().filter_map(|spec| {
+        ClusterSpec::decode(&serde_json::from_str(&json!({"metadata": {}, "spec": spec}).to_string()).ok()?).ok()
+    });
     let mut modes: BTreeSet<_> = clusters.map(|cluster| DeviceTls::of(&cluster)).collect();
     let unknown = modes.is_empty() && modes.insert(DeviceTls::Unset);
     match Vec::from_iter(
