@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fleet_collector::Config;
+use fleet_collector::{Config, RELAY};
 use fleet_resources::cluster::Connections;
 use fleet_testkit::{holds_for, until_equal};
 use serde_json::json;
@@ -45,13 +45,18 @@ fn devices_that_dialled_out_keep_their_streams_and_lose_those_of_other_pipelines
 #[test]
 fn streams_under_the_keys_of_v0_3_0_run_until_their_one_paced_reconnect() {
     with_bench(async |bench| {
-        let devices = bench.devices.add_many("d", 12).await;
+        let devices = bench.devices.add_many("d", 4).await;
         bench.want(&devices, settings());
-        let config = json!(bench.wanted.config(&Config::default(), &bench.equipment)).to_string();
-        bench.post("config/apply", &serde_json::from_str(&config.replace("net/p/a", "net/a")).unwrap()).await;
+        let mut config = json!(bench.wanted.config(&Config::default(), &bench.equipment));
+        config["tunnel-target-matches"] = json!({"net/all": {"config": settings()}});
+        bench
+            .post("config/apply", &serde_json::from_str(&config.to_string().replace("net/p/a", "net/a")).unwrap())
+            .await;
+        bench.dial_in((0..8).map(|number| format!("cpe{number}"))).await;
         let old = bench.devices.until(&[("/a", 12)]).await;
 
         bench.dialling = Connections { per_second: 2, handshake_first: true }.into();
+        (bench.equipment.tunnel, bench.wanted.policies) = (true, [policy("all", "", &["a"], settings())].into());
         bench.assign();
         until_equal("the streams from before", 0, async || {
             let open = bench.devices.open().await;
@@ -68,5 +73,18 @@ fn streams_under_the_keys_of_v0_3_0_run_until_their_one_paced_reconnect() {
             async || json!(bench.get("config/subscriptions").await.as_object().unwrap().keys().collect::<Vec<_>>());
         until_equal("the subscriptions", json!(["net/p/a"]), subscriptions).await;
         assert!(bench.devices.devices().await.unwrap().iter().all(|device| device.streams_opened == 2));
+    });
+}
+
+#[test]
+fn a_gnmi_port_restarts_no_stream_in_a_pod_that_has_no_relay() {
+    with_bench(async |bench| {
+        let devices = bench.devices.add_many("d", 2).await;
+        bench.want(&devices, settings());
+        bench.apply_naively().await;
+        let streams = bench.devices.until(&[("/a", 2)]).await;
+        bench.subscribe("a", "/a").outputs.push(RELAY.into());
+        bench.deliver().await;
+        assert_eq!(bench.devices.open().await, streams);
     });
 }

@@ -80,6 +80,18 @@ async fn a_bad_password_is_tried_a_few_times_for_the_whole_cluster_and_a_new_one
 }
 
 #[tokio::test]
+async fn a_cluster_paces_its_new_connections() {
+    let site = Site::new("paced", 2).await;
+    site.patch(Cluster, "c", json!({"spec": {"connections": {"perSecond": 1, "handshakeFirst": false}}})).await;
+    site.targets(&site.devices.add_many("d", 8).await, "default").await;
+    site.until_ready().await;
+    site.pipeline("p", json!({})).await;
+    let mut starts: Vec<_> = site.devices.until(&[("/a", 8)]).await.iter().map(|stream| stream.started).collect();
+    starts.sort();
+    assert!(starts[7].duration_since(starts[0]).unwrap() > Duration::from_secs(3), "{starts:?}");
+}
+
+#[tokio::test]
 async fn a_rebooted_or_suspended_device_is_not_ready_and_returns_with_one_stream() {
     let site = Site::streaming("reboots", 1, 3).await;
     let others = site.devices.open().await.split_off(2);

@@ -4,7 +4,9 @@ mod go_operator;
 
 use std::process::Command;
 
-use fleet_resources::Kind::{Cluster, Pod, Secret, StatefulSet, Subscription, Target, TargetProfile, TargetSource};
+use fleet_resources::Kind::{
+    Certificate, Cluster, Pod, Secret, StatefulSet, Subscription, Target, TargetProfile, TargetSource,
+};
 use fleet_simulator::{Certificates, DeviceInfo, Stream};
 use fleet_testkit::{
     Namespace, holds_for, kubectl,
@@ -82,11 +84,10 @@ async fn discovered(site: &Site, devices: &[DeviceInfo]) {
 #[tokio::test]
 async fn the_chart_takes_over_without_a_restart_and_leaves_the_collectors_streaming_when_it_goes() {
     kubectl(&["apply", "--server-side", "--filename=deploy/crds.yaml"], "").unwrap();
+    let cache = std::env::var("LAB_CACHE").unwrap();
+    kubectl(&["apply", "--server-side", &format!("--filename={cache}/cert-manager-crds")], "").unwrap();
     kubectl(&["wait", "--for=condition=Established", "crd", "--all"], "").unwrap();
-    run(
-        "tests/lab/lab",
-        &["image", IMAGE, &format!("{}/bin/gnmic", std::env::var("LAB_CACHE").unwrap()), "/app/gnmic"],
-    );
+    run("tests/lab/lab", &["image", IMAGE, &format!("{cache}/bin/gnmic"), "/app/gnmic"]);
     let system = Namespace::create("gnmic-system").await;
     let authority = fleet_testkit::Devices::start([127, 0, 0, 1].into()).certificates().await.unwrap();
     system
@@ -123,16 +124,21 @@ async fn the_chart_takes_over_without_a_restart_and_leaves_the_collectors_stream
             .await;
     }
 
+    let certificates = async || secure.site.kubectl(&["get", "certificates", "--output=name"]);
+    assert_eq!(certificates().await.trim(), "certificate.cert-manager.io/gnmic-c-0-tls");
+
     // What the user causes brings our pod settings, also to pods with the old certificates.
     secure.site.patch(Cluster, "c", json!({"spec": {"api": {"tls": {"issuerRef": null}}}})).await;
     secure.site.until_replaced(&secure.collectors).await;
     secure.site.devices.until(&[("/a", 3)]).await;
     assert!(secure.site.get(Pod, "gnmic-c-0").await["spec"]["containers"][0]["readinessProbe"].is_object());
+    until_equal("the old Certificates", 0, async || secure.site.list(Certificate).await.len()).await;
     secure.site.kubectl(&["delete", "cluster/c", "--timeout=60s"]);
 
     let rewritten = run(env!("CARGO_BIN_EXE_gnmic-fleet"), &["migrate", "--namespace=plain"]);
     kubectl(&["apply", "--filename=-"], &rewritten).unwrap();
-    deploy(&["--set=compat="]);
+    // From here on it has only the rights of one namespace.
+    deploy(&["--set=compat=,watchNamespaces={plain}"]);
     plain
         .site
         .until(StatefulSet, "gnmic-c", "/metadata/annotations/operator.gnmic.dev~1go-operator-defaults", Value::Null)

@@ -55,11 +55,8 @@ fn null_as_default<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<
 
 impl Running {
     fn has_taken(&self, stored: &Target) -> bool {
-        fn distinct(names: &[Key]) -> impl Iterator<Item = Option<&Key>> {
-            names.chunk_by(Key::eq).map(<[_]>::first)
-        }
-        self.config.timeout == stored.settings.timeout
-            && distinct(&self.config.subscriptions).eq(distinct(&stored.subscriptions))
+        let distinct = stored.subscriptions.chunk_by(Key::eq).filter_map(<[_]>::first);
+        self.config.timeout == stored.settings.timeout && self.config.subscriptions.iter().eq(distinct)
     }
 
     pub(crate) fn is_started(&self) -> bool {

@@ -109,6 +109,7 @@ fn read_running(entries: &[&RawValue], stored: &Config) -> Option<Runners> {
         let mut target: Running = serde_json::from_str(entry.get()).ok()?;
         if !stored.has_in_lobby(&target) {
             target.name = shared(&target.name);
+            drop_repeats(&mut target.config.subscriptions);
             lists.share(&mut target.config.subscriptions);
             streams.share(&mut target.state.subscriptions);
             words.share(&mut target.state.phase);
@@ -117,6 +118,15 @@ fn read_running(entries: &[&RawValue], stored: &Config) -> Option<Runners> {
         }
     }
     Some(admitted.into_iter().collect())
+}
+
+/// *Same streams*: the manager may keep the list that repeats a name.
+fn drop_repeats(names: &mut Arc<[Key]>) {
+    if let [distinct @ .., last] = &**names
+        && distinct.last() == Some(last)
+    {
+        *names = distinct.into();
+    }
 }
 
 #[cfg(test)]

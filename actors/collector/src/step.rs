@@ -131,8 +131,8 @@ impl Situation<'_> {
     pub fn decide(&self) -> Decision {
         let flows_delivered = self.wanted.flows == self.stored().flows;
         let mut decision = self.decide_targets();
-        let removal = self.remove_targets();
-        decision.settled &= flows_delivered && removal.is_none() && !self.ledger.awaits_changes();
+        let foremost = self.spell_out_lists().or_else(|| self.remove_targets());
+        decision.settled &= flows_delivered && foremost.is_none() && !self.ledger.awaits_changes();
         // While flows wait for the manager to be idle, nothing more may join its queue.
         let targets = decision.step.take().filter(|_| flows_delivered);
         let (change, repair) = if targets.as_ref().is_some_and(|step| step.purpose == Purpose::Change) {
@@ -140,7 +140,7 @@ impl Situation<'_> {
         } else {
             (None, targets)
         };
-        decision.step = removal
+        decision.step = foremost
             .or_else(|| if flows_delivered { change.or_else(|| self.rerun()).or(repair) } else { self.change_flows() });
         decision.settled &= self.wanted.tunnel.open == self.stored().tunnel.open;
         decision.step = decision.step.or_else(|| self.tidy_tunnel());

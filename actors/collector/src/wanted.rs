@@ -71,7 +71,7 @@ impl Wanted {
         });
         let tunnel = Tunnel { open: equipment.tunnel, ..Tunnel::default() };
         let mut config = Config { targets: targets.collect(), flows: Arc::clone(&self.flows), tunnel };
-        self.keep_inherited_subscriptions(&mut config, stored);
+        self.keep_inherited_subscriptions(&mut config, stored, equipment);
         add_tagger(&mut config);
         if let Some(output) = equipment.relay_output() {
             Arc::make_mut(&mut config.flows).outputs.insert(RELAY.into(), output);
@@ -79,13 +79,20 @@ impl Wanted {
         config
     }
 
-    /// Spares the streams that the Go operator started: a new spelling would restart them, and those
-    /// under a key of v0.3.0 run until it is their target's turn to reconnect.
-    fn keep_inherited_subscriptions(&self, config: &mut Config, stored: &Config) {
+    /// Spares the streams that the Go operator started. A new spelling would restart them, and so would a relay
+    /// that the pod lacks. Those under a key of v0.3.0 run until it is their target's turn to reconnect.
+    fn keep_inherited_subscriptions(&self, config: &mut Config, stored: &Config, equipment: &Equipment) {
         let is_used = |key| stored.targets.values().any(|target| target.subscriptions.contains(key));
         for (key, kept) in &stored.flows.subscriptions {
             let stays = match self.flows.subscriptions.get(key) {
-                Some(wanted) => kept.stream_mode.is_empty() && kept.is_short_for(wanted),
+                Some(wanted) if kept == wanted => false,
+                Some(wanted) => {
+                    let mut wanted = wanted.clone();
+                    wanted
+                        .outputs
+                        .retain(|key| &**key != RELAY || equipment.relay.is_some() || kept.outputs.contains(key));
+                    *kept == wanted || kept.is_short_for(&wanted)
+                }
                 None => lacks_pipeline(key) && is_used(key),
             };
             if stays {

@@ -162,6 +162,7 @@ impl Scheduler {
         let type_ = spec.map_or(SourceType::Http, |spec| spec.source.type_);
 
         self.schedule.started(started);
+        self.tracker.begin_run();
         let task = run.perform(self.lasting.shared.clone()).into_actor(self).map(move |outcome, scheduler, context| {
             scheduler.lasting.shared.metrics.count_run(&scheduler.lasting.id.key, type_, &outcome, started.elapsed());
             scheduler.conclude(&outcome, generation, every);

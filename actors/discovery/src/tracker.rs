@@ -2,7 +2,10 @@
 //!
 //! A run that compared with a cache that lags would repeat those writes, and miscount.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use fleet_resources::{Name, target::TargetSpec};
 use fleet_watcher::{Table, changed_keys};
@@ -16,7 +19,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(5);
 pub struct Tracker {
     /// Kept up to date even during a run, since an old table keeps the old version of every Target alive.
     seen: Table<TargetSpec>,
-    changed: BTreeSet<Name>,
+    /// Each with whether it changed since the last run began.
+    changed: BTreeMap<Name, bool>,
     awaited: BTreeSet<Name>,
     awaited_until: Option<Instant>,
     miscounted: Vec<Name>,
@@ -24,19 +28,24 @@ pub struct Tracker {
 
 impl Tracker {
     pub fn new(seen: Table<TargetSpec>) -> Self {
-        Self { seen, changed: BTreeSet::new(), awaited: BTreeSet::new(), awaited_until: None, miscounted: Vec::new() }
+        Self { seen, changed: BTreeMap::new(), awaited: BTreeSet::new(), awaited_until: None, miscounted: Vec::new() }
     }
 
     pub fn follow(&mut self, live: &Table<TargetSpec>) {
         let seen = std::mem::replace(&mut self.seen, live.clone());
         for name in changed_keys(&seen, live) {
             self.awaited.remove(name);
-            self.changed.insert(name.clone());
+            self.changed.insert(name.clone(), true);
         }
     }
 
+    pub fn begin_run(&mut self) {
+        self.changed.values_mut().for_each(|lately| *lately = false);
+    }
+
     pub fn expect(&mut self, written: &Written, now: Instant) {
-        let unseen = written.accepted.iter().chain(&written.miscounted).filter(|name| !self.changed.contains(*name));
+        let unseen =
+            written.accepted.iter().chain(&written.miscounted).filter(|name| self.changed.get(*name) != Some(&true));
         (self.awaited, self.awaited_until) = (unseen.cloned().collect(), Some(now + LONGEST_WAIT));
         self.miscounted.clone_from(&written.miscounted);
     }
@@ -48,11 +57,11 @@ impl Tracker {
 
     /// Whether the cache has now heard of a Target that the last run got wrong.
     pub fn take_recount(&mut self) -> bool {
-        self.miscounted.extract_if(.., |name| self.changed.contains(name)).count() > 0
+        self.miscounted.extract_if(.., |name| self.changed.get(name) == Some(&true)).count() > 0
     }
 
-    pub fn take_changed(&mut self) -> BTreeSet<Name> {
-        std::mem::take(&mut self.changed)
+    pub fn take_changed(&mut self) -> Vec<Name> {
+        std::mem::take(&mut self.changed).into_keys().collect()
     }
 }
 
@@ -69,7 +78,9 @@ mod tests {
 
     #[test]
     fn a_run_waits_until_the_cache_shows_every_write() {
-        let (mut tracker, now) = (Tracker::new(table(&["deleted"])), Instant::now());
+        let (mut tracker, now) = (Tracker::new(table(&[])), Instant::now());
+        tracker.follow(&table(&["deleted"]));
+        tracker.begin_run();
         tracker.follow(&table(&["deleted", "early"]));
         let accepted = ["early", "late", "deleted"].map(Name::from).into();
         tracker.expect(&Written { accepted, ..Written::default() }, now);
@@ -77,7 +88,7 @@ mod tests {
         assert_eq!(tracker.lags_until(), Some(now + LONGEST_WAIT));
         tracker.follow(&table(&["early", "late"]));
         assert_eq!((tracker.lags_until(), tracker.take_recount()), (None, false));
-        assert_eq!(tracker.take_changed(), ["deleted", "early", "late"].map(Name::from).into());
+        assert_eq!(tracker.take_changed(), ["deleted", "early", "late"].map(Name::from));
     }
 
     #[test]

@@ -26,7 +26,7 @@ const SELECTORS: [&str; 7] = [
 const RECONNECTS: &str = "now takes effect, so its Targets reconnect once";
 const FILTERS: &str =
     "now apply to every type, which makes event the format where none is set; their Outputs and Inputs start anew once";
-const ONE_MATCH: &str = "its devices now get only the Subscriptions of Pipelines that select them, and reconnect once";
+const ONE_MATCH: &str = "its devices now get only the Subscriptions of Pipelines that select them";
 
 /// By kind and field.
 const CHANGES: [(Kind, &str, &str); 19] = [
@@ -46,7 +46,7 @@ const CHANGES: [(Kind, &str, &str); 19] = [
     (Kind::Subscription, "/streamSubscriptions", "now take effect, so its streams restart once"),
     (Kind::Subscription, "/history", "cannot be given to the collector, so this Subscription is held back"),
     (Kind::Output, "/config/listen", "is now the port on which a prometheus Output listens"),
-    (Kind::Cluster, "/api/gnmiPort", "is served after the next rollout; its streams restart once now"),
+    (Kind::Cluster, "/api/gnmiPort", "is served after the next rollout"),
     (
         Kind::Cluster,
         "/api/tls",

@@ -1,7 +1,7 @@
 //! Leaves in a namespace what the Go operator would: its objects, and its configuration in the
 //! collectors. The Go operator itself does not run here.
 
-use fleet_resources::Kind::{self, Cluster, ConfigMap, Secret, Service, StatefulSet};
+use fleet_resources::Kind::{self, Certificate, Cluster, ConfigMap, Secret, Service, StatefulSet};
 use fleet_simulator::{Certificates, DeviceInfo};
 use fleet_testkit::{
     PASSWORD, eventually, kubectl,
@@ -41,6 +41,9 @@ impl GoOperator<'_> {
                 server_certificate(tls, &format!("gnmic-c-0.gnmic-c.{}.svc.cluster.local", self.site.name));
             let pair = json!({"stringData": {"tls.crt": certificate, "tls.key": key, "ca.crt": tls.ca}});
             self.site.apply(Secret, "gnmic-c-0-tls", pair).await;
+            let request =
+                json!({"secretName": "gnmic-c-0-tls", "commonName": "gnmic-c-0", "issuerRef": {"name": "ca"}});
+            self.create(Certificate, "gnmic-c-0-tls", json!({"spec": request})).await;
             self.create(ConfigMap, "gnmic-c-controller-ca", json!({"data": {"ca.crt": tls.ca}})).await;
             let items =
                 ["tls.crt", "tls.key", "ca.crt"].map(|key| json!({"key": key, "path": format!("gnmic-c-0/{key}")}));

@@ -216,3 +216,9 @@ proptest! {
         prop_assert_eq!(world.loads().iter().skip(world.replicas).sum::<usize>(), 0);
     }
 }
+
+#[test]
+fn an_edit_that_the_stateful_sets_controller_has_not_reported_on_gets_a_rollouts_grace() {
+    assert_eq!([grace(GRACE, true), grace(GRACE, false)], [GRACE, Duration::from_mins(5)]);
+    assert_eq!(grace(Duration::from_hours(1), false), Duration::from_hours(1));
+}

@@ -68,6 +68,26 @@ impl<'a> Situation<'a> {
         decision
     }
 
+    /// *Same streams*: gives the targets that have every subscription a list of those, before any other change.
+    pub(super) fn spell_out_lists(&self) -> Option<Step> {
+        let all = self.stored().flows.subscriptions.keys();
+        let open = self.stored().targets.values().filter(|it| it.subscriptions.is_empty() && !self.is_queued(&it.name));
+        let listed = |target: &Target| Target {
+            subscriptions: all.clone().chain(all.clone().next_back()).cloned().collect(),
+            ..target.clone()
+        };
+        let targets: Vec<_> = open.take(self.room()).map(listed).collect();
+        let keys: Vec<_> = targets.iter().map(|target| target.name.clone()).collect();
+        let (action, purpose, label) = (Action::Post(targets), Purpose::Change, "spell out lists");
+        (!keys.is_empty() && all.len() > 0).then_some(Step {
+            action,
+            purpose,
+            label,
+            targets: keys,
+            pause: ORDER_PAUSE,
+        })
+    }
+
     fn need(&self, wanted: &Target) -> Option<Need> {
         let key = &wanted.name;
         let trouble = self.ledger.troubles.get(key);
@@ -82,13 +102,7 @@ impl<'a> Situation<'a> {
             return due.then_some(Need::Redial);
         }
         if !stored.is_equivalent(wanted) {
-            let mut update = wanted.with_timeout(stored.settings.timeout);
-            if stored.subscriptions.is_empty() {
-                // *Same streams*.
-                update.subscriptions =
-                    wanted.subscriptions.iter().chain(wanted.subscriptions.last()).cloned().collect();
-            }
-            return Some(Need::Update(update));
+            return Some(Need::Update(wanted.with_timeout(stored.settings.timeout)));
         }
         let streams = &self.observed.running.get(key).filter(|_| due)?.state.subscriptions;
         let worth_keeping = |closed: &[Key]| {
