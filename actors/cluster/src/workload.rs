@@ -43,6 +43,8 @@ pub struct Review {
     /// The first thing to do. Only one is done at a time, since their order matters.
     pub change: Option<Change>,
     pub problems: Vec<String>,
+    /// Whether the cache has yet to show an apply. It then still shows the pods from before as up to date.
+    pub lagging: bool,
     /// When to review again if nothing changes.
     pub again: Option<Instant>,
 }
@@ -119,6 +121,7 @@ impl Workload {
             Some(written) if written.outcome.as_ref().is_ok_and(|after| after.as_ref() == live) => true,
             Some(written) if written.before.as_ref() == live && now < written.patience => {
                 review.again = Some(review.again.map_or(written.patience, |again| again.min(written.patience)));
+                review.lagging |= written.outcome.is_ok() && matches!(change, Change::Apply(..));
                 written.outcome.is_ok()
             }
             _ => {
@@ -160,5 +163,34 @@ fn identify(change: &Change) -> ((Kind, Name), String) {
     match change {
         Change::Apply(manifest, _) => ((manifest.kind, manifest.name.as_str().into()), fingerprint(manifest)),
         Change::Delete(kind, live) => ((*kind, live.name.clone()), String::new()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fleet_resources::ObjectKey;
+    use fleet_watcher::Snapshot;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_apply_counts_only_once_the_cache_shows_it() {
+        let cluster = ObjectId { key: ObjectKey::new(Kind::Cluster, "net", "c"), uid: "uid".into() };
+        let cached = |generation| {
+            let set = json!({"metadata": {"name": "s", "generation": generation, "ownerReferences": [cluster.as_controller()]}});
+            let (mut snapshot, key) = (Snapshot::offline(), ObjectKey::new(Kind::StatefulSet, "net", "s"));
+            snapshot.insert(&key, &serde_json::from_str(&set.to_string()).unwrap());
+            snapshot.namespace("net").clone()
+        };
+        let (mut workload, now) = (Workload::default(), Instant::now());
+        let review = |workload: &mut Workload, generation| {
+            let manifest = Manifest { kind: Kind::StatefulSet, name: "s".into(), body: json!({}), supersedes: false };
+            workload.review(&cluster, vec![manifest], None, &cached(generation), now)
+        };
+        let change = review(&mut workload, 1).change.unwrap();
+        workload.record(&change, Ok(cached(2).meta(Kind::StatefulSet, "s").cloned()), now);
+        assert!(matches!(review(&mut workload, 1), Review { change: None, lagging: true, .. }));
+        assert!(matches!(review(&mut workload, 2), Review { change: None, lagging: false, .. }));
     }
 }

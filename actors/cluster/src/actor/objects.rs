@@ -154,7 +154,7 @@ impl ClusterActor {
         objects.problems = review.problems.into_iter().chain(portless).collect();
         (objects.stale, objects.writing) = (false, review.change.is_some());
         let Some(change) = review.change else {
-            objects.applied = true;
+            objects.applied = !review.lagging;
             return;
         };
         objects.applied = false;
