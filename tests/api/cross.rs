@@ -5,7 +5,7 @@ use fleet_testkit::{Inventory, Namespace, Operator, http, until_equal, until_sti
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use crate::operator::{LEASE, populate, start_operator};
+use crate::operator::{LEASE, populate, reads, reads_in_a_lull, start_operator};
 
 /// A flag, and the file that it names.
 pub fn file(flag: &str, content: &str) -> (String, NamedTempFile) {
@@ -49,13 +49,13 @@ async fn a_missing_value_holds_an_output_back_and_a_change_reaches_it_without_a_
     until_seen(&namespace, "count", "1").await;
 
     operator.crash("OutputObserver", "cross", "prom").await;
-    let reads = async || operator.metrics().await.sum(&["kubernetes_requests_total", "GET"]);
+
     namespace.patch(Cluster, "c", json!({"metadata": {"labels": {"site": "a"}}})).await;
     namespace.until(Pipeline, "p", "/status/status", json!("Active")).await;
-    let before = reads().await;
+    let before = reads_in_a_lull(&operator).await;
     namespace.delete(Pipeline, "p").await;
     until_seen(&namespace, "count", "0").await;
-    assert_eq!(reads().await, before);
+    assert_eq!(reads(&operator).await, before);
 
     namespace.put(Output, "prom", json!({"type": "prometheus"})).await;
     namespace.until(Output, "prom", "/status/conditions", json!([])).await;

@@ -1,5 +1,5 @@
 use fleet_resources::Kind;
-use fleet_testkit::{Namespace, Operator};
+use fleet_testkit::{Namespace, Operator, until_equal, until_still};
 use serde_json::json;
 
 /// There is one Lease, so tests that elect a leader take turns.
@@ -23,4 +23,15 @@ pub async fn populate(namespace: &Namespace) {
         "clusterRef": "c", "enabled": true, "targetSelectors": [{}], "subscriptionSelectors": [{}], "outputs": {"outputSelectors": [{}]},
     });
     namespace.put(Kind::Pipeline, "p", pipeline).await;
+}
+
+pub async fn reads(operator: &Operator) -> Option<u64> {
+    operator.metrics().await.sum(&["kubernetes_requests_total", "GET"])
+}
+
+/// The count of reads, just after one of the operator's looks for cert-manager. The next is 10 s away.
+pub async fn reads_in_a_lull(operator: &Operator) -> Option<u64> {
+    let idle = until_still(2, "the reads", async || reads(operator).await).await;
+    until_equal("a look for absent kinds", true, async || reads(operator).await != idle).await;
+    until_still(1, "the reads", async || reads(operator).await).await
 }

@@ -57,9 +57,10 @@ async fn liveness_fails_only_when_an_essential_actor_keeps_crashing() {
 async fn json_logs_name_the_actor_and_hold_no_secret() {
     let namespace = Namespace::create("logs").await;
     populate(&namespace).await;
-    let operator = start_operator(&namespace, &["--log-format=json", "--log-level=trace"]);
+    let mut operator = start_operator(&namespace, &["--log-format=json", "--log-level=trace"]);
     namespace.until(Pipeline, "p", "/status/status", json!("Active")).await;
     operator.crash("Pipeline", "logs", "p").await;
+    operator.stop().await;
 
     let output = operator.process.output();
     let lines: Vec<Value> = output.lines().map(|line| serde_json::from_str(line).unwrap()).collect();

@@ -6,7 +6,7 @@ use fleet_resources::Kind::{Pipeline, Secret, Target};
 use fleet_testkit::{Namespace, holds_for, kubectl, until_equal, until_still};
 use serde_json::json;
 
-use crate::operator::{populate, start_operator};
+use crate::operator::{populate, reads, reads_in_a_lull, start_operator};
 
 #[tokio::test]
 async fn an_undecodable_object_costs_only_itself() {
@@ -72,14 +72,13 @@ async fn a_change_wakes_only_the_actors_that_it_concerns() {
     let operator = start_operator(&namespace, &[]);
     namespace.until(Target, "leaf1", "/status/clusters", json!(1)).await;
     let messages = async || operator.metrics().await.sum(&["messages_total", r#"name="spines""#]);
-    let fetches = async || operator.metrics().await.sum(&["kubernetes_requests_total", "GET"]);
-    let (before, calls) = (messages().await, fetches().await);
+    let (calls, before) = (reads_in_a_lull(&operator).await, messages().await);
     assert!(before.is_some());
 
     namespace.apply(Secret, "unrelated", json!({"stringData": {"a": "b"}})).await;
     namespace.put(Target, "leaf2", json!({"address": "192.0.2.2:57400", "profile": "default"})).await;
     namespace.until(Target, "leaf2", "/status/clusters", json!(1)).await;
-    assert_eq!((messages().await, fetches().await), (before, calls));
+    assert_eq!((messages().await, reads(&operator).await), (before, calls));
 
     namespace.delete(Pipeline, "spines").await;
     until_equal("the series of a deleted Pipeline", false, async || {

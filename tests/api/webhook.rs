@@ -43,7 +43,7 @@ async fn calls_are_checked_in_order_and_a_burst_causes_one_run_after_its_last_ch
         async |source, header, bytes| call(&discovery, &discovery.operator, source, header, "x".repeat(bytes)).await;
     let unknown = post("nope", BEARER, 0).await;
     assert_eq!((unknown.0, &post("inv", BEARER, 0).await), (404, &unknown));
-    enable(&discovery, &discovery.operator, "bearer", "4s").await;
+    enable(&discovery, &discovery.operator, "bearer", "8s").await;
     assert_eq!(post("inv", ("x", "y"), (1 << 20) + 1).await.0, 413);
     assert_eq!(post("inv", ("authorization", "Bearer s3cre"), 0).await.0, 401);
 
@@ -100,7 +100,7 @@ async fn a_standby_takes_a_call_and_it_outlives_every_replica() {
     let mut discovery = Discovery::start("standby", "a", &["--leader-elect"]).await;
     let standby = start_operator(&discovery.namespace, &["--leader-elect"]);
     standby.until_probe("readyz", 200, "ok").await;
-    enable(&discovery, &standby, "bearer", "8s").await;
+    enable(&discovery, &standby, "bearer", "20s").await;
     assert_eq!(call(&discovery, &standby, "inv", BEARER, String::new()).await.0, 202);
     drop(standby);
 

@@ -37,8 +37,8 @@ async fn each_pod_serves_its_data_except_what_processors_would_filter() {
     site.until_condition(Cluster, "c", ("GNMIServed", "True"), "left out: q").await;
     let both = site.keys(["d0 a/in-octets", "d1 a/in-octets"]);
     until_equal("all data", both.clone(), async || read(&site, &["--insecure", "--path=/"]).await).await;
-    let one = read(&site, &["--insecure", "--path=/*/in-octets", "--target=gnmi/d1"]).await;
-    assert_eq!(one, site.keys(["d1 a/in-octets"]));
+    let one = async || read(&site, &["--insecure", "--path=/*/in-octets", "--target=gnmi/d1"]).await;
+    until_equal("one target's data", site.keys(["d1 a/in-octets"]), one).await;
 
     site.trust_devices().await;
     site.patch(Cluster, "c", json!({"spec": {"api": {"tls": {"bundleRef": "devices"}}}})).await;

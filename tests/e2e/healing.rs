@@ -71,7 +71,7 @@ async fn a_bad_password_is_tried_a_few_times_for_the_whole_cluster_and_a_new_one
     let refusals =
         async || site.devices.devices().await.unwrap().iter().map(|device| device.refused_logins).sum::<u64>();
     site.until_failure("d29", "refused this profile's login").await;
-    // Another test restarts the operator, which may lose the verdict of a trial under way.
+    // A trial that is slow to end lets another begin.
     holds_for(10, "two or three refusals", true, async || (2..=3).contains(&refusals().await)).await;
 
     site.profile("default", PASSWORD).await;
@@ -95,12 +95,13 @@ async fn a_cluster_paces_its_new_connections() {
 async fn a_rebooted_or_suspended_device_is_not_ready_and_returns_with_one_stream() {
     let site = Site::streaming("reboots", 1, 3).await;
     let others = site.devices.open().await.split_off(2);
-    site.devices.make("d0", Change::Reboot { down_millis: 20_000 }).await;
+    site.devices.make("d0", Change::Behave(Behaviour::Refuse)).await;
     site.patch(Target, "d1", json!({"spec": {"suspend": true}})).await;
     site.devices.until(&[("/a", 1)]).await;
     site.until_failure("d0", "").await;
     site.until(Target, "d1", "/status", json!({"clusters": 0, "connectionState": "SUSPENDED"})).await;
 
+    site.devices.make("d0", Change::Behave(Behaviour::Healthy)).await;
     site.patch(Target, "d1", json!({"spec": {"suspend": null}})).await;
     site.devices.until(&[("/a", 3)]).await;
     site.until_ready_targets(3).await;

@@ -219,6 +219,10 @@ async fn subscription_fields_reach_the_device_and_once_runs_again_on_request() {
     );
 
     site.put(Output, "prom", json!({"type": "prometheus", "config": {"metric-prefix": "once"}})).await;
+    until_equal("the new Output", true, async || {
+        site.scrape("p", "prom").await.0.iter().any(|it| it.starts_with("once_"))
+    })
+    .await;
     site.put(Subscription, "a", json!({"paths": ["/inventory"], "mode": "once"})).await;
     until_equal("the data", true, async || {
         site.scrape("p", "prom").await.0.iter().any(|it| it.starts_with("once_inventory"))

@@ -45,6 +45,17 @@ fn bind(address: SocketAddr) -> io::Result<TcpSocket> {
     Ok(socket)
 }
 
+/// A process that another thread is starting holds a copy of the old listener for a moment.
+async fn rebind(address: SocketAddr) -> io::Result<TcpSocket> {
+    for _ in 0..500 {
+        if let Ok(socket) = bind(address) {
+            return Ok(socket);
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+    }
+    bind(address)
+}
+
 impl Device {
     pub fn start(spec: DeviceSpec, address: SocketAddr, tls: Option<TlsAcceptor>) -> io::Result<Arc<Self>> {
         let socket = bind(address)?;
@@ -104,7 +115,7 @@ impl Device {
                 let full = (socket.listen(0)?, TcpStream::connect(self.address).await?);
                 drop(changes.changed().await);
                 drop(full);
-                socket = bind(self.address)?;
+                socket = rebind(self.address).await?;
                 continue;
             }
             let listener = socket.listen(64)?;
@@ -122,7 +133,7 @@ impl Device {
                 }
             }
             drop((listener, connections));
-            socket = bind(self.address)?;
+            socket = rebind(self.address).await?;
         }
     }
 

@@ -14,6 +14,15 @@ use serde_json::{Value, json};
 
 use crate::eventually;
 
+/// Calls again until the API server answers: it may close an idle connection just as that is used.
+async fn answer<T>(mut call: impl AsyncFnMut() -> kube::Result<T>) -> T {
+    let answered = eventually("the API server", async || match call().await {
+        Err(error) if !matches!(error, kube::Error::Api(_)) => Err(error),
+        answer => Ok(answer),
+    });
+    answered.await.unwrap()
+}
+
 /// Tests create and delete freely, so they must never reach someone's real cluster.
 fn assert_in_lab() {
     let (state, kubeconfig) =
@@ -92,7 +101,7 @@ impl Namespace {
         object["kind"] = json!(kind.as_str());
         object["metadata"]["name"] = json!(name);
         let parameters = PatchParams::apply("test").force().validation_strict();
-        self.api(kind).patch(name, &parameters, &Patch::Apply(object)).await.unwrap();
+        answer(async || self.api(kind).patch(name, &parameters, &Patch::Apply(&object)).await).await;
     }
 
     pub async fn apply_all(&self, kind: Kind, objects: impl IntoIterator<Item = (String, Value)>) {
@@ -103,26 +112,29 @@ impl Namespace {
 
     /// A JSON merge patch.
     pub async fn patch(&self, kind: Kind, name: &str, patch: Value) {
-        self.api(kind).patch(name, &PatchParams::default(), &Patch::Merge(patch)).await.unwrap();
+        answer(async || self.api(kind).patch(name, &PatchParams::default(), &Patch::Merge(&patch)).await).await;
     }
 
     pub async fn delete(&self, kind: Kind, name: &str) {
-        self.api(kind).delete(name, &DeleteParams::background()).await.unwrap();
+        answer(async || self.api(kind).delete(name, &DeleteParams::background()).await).await;
     }
 
     pub async fn delete_all(&self, kind: Kind) {
         let (api, parameters, all) = (self.api(kind), DeleteParams::background(), ListParams::default());
-        // The API server may close an idle connection just as it is used.
-        eventually("the deletion", async || api.delete_collection(&parameters, &all).await).await;
+        answer(async || api.delete_collection(&parameters, &all).await).await;
     }
 
     /// Null if there is no such object.
     pub async fn get(&self, kind: Kind, name: &str) -> Value {
-        json!(self.api(kind).get_opt(name).await.unwrap())
+        json!(answer(async || self.api(kind).get_opt(name).await).await)
     }
 
     pub async fn list(&self, kind: Kind) -> Vec<Value> {
-        self.api(kind).list(&ListParams::default()).await.unwrap().into_iter().map(|object| json!(object)).collect()
+        answer(async || self.api(kind).list(&ListParams::default()).await)
+            .await
+            .into_iter()
+            .map(|object| json!(object))
+            .collect()
     }
 
     /// Waits until the object has `expected` at a JSON pointer, and returns the object.

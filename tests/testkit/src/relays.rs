@@ -21,6 +21,10 @@ pub struct Relay {
 impl Relay {
     /// The real bore server, which has only `port` to give. Its own port is fixed, so each needs its own `host`.
     pub async fn bore(host: IpAddr, secret: &str, port: u16) -> Self {
+        eventually("the last relay to go", async || {
+            tokio::net::TcpStream::connect((host, CONTROL_PORT)).await.err().ok_or(())
+        })
+        .await;
         let mut server = Server::new(port..=port, Some(secret));
         server.set_bind_addr(host);
         server.set_bind_tunnels(host);
