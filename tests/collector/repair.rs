@@ -151,3 +151,18 @@ fn a_frozen_collectors_targets_are_not_reported_healthy() {
         bench.until_reported("d0", None).await;
     });
 }
+
+#[test]
+fn a_hand_edit_that_shows_in_no_target_is_undone_on_a_pod_at_rest() {
+    with_bench(async |bench| {
+        let devices = bench.devices.add_many("d", 1).await;
+        bench.want(&devices, settings());
+        bench.deliver().await;
+        bench.until_reported("d0", None).await;
+        let mut config = bench.get("config").await;
+        config["processors"] = serde_json::json!({"stray": {"event-drop": {"value-names": ["x"]}}});
+        bench.post("config/apply", &config).await;
+        until_equal("the processors", true, async || bench.get("config").await["processors"].is_null()).await;
+        assert_eq!(bench.devices.info("d0").await.streams_opened, 1);
+    });
+}

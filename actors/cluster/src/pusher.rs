@@ -25,6 +25,8 @@ use crate::{Assignment, ClusterMail, Contact, Life, Metrics, PodState};
 /// a stream opens in milliseconds, and at rest a device's failure should show within seconds.
 const QUICKEST_LOOK: Duration = Duration::from_millis(10);
 const SLOWEST_LOOK: Duration = Duration::from_secs(5);
+/// At rest, how often what the pod stores is read too, and not only what it runs.
+const FULL_LOOK: Duration = Duration::from_secs(30);
 /// How soon to decide again while waiting for the pace, or for another pod's login.
 const SOON: Duration = Duration::from_millis(50);
 const FIRST_RETRY: Duration = Duration::from_millis(100);
@@ -81,6 +83,7 @@ struct Session {
     plugin_states: Option<SpawnHandle>,
     last_step: (Instant, Purpose),
     last_answer: Instant,
+    last_full_look: Instant,
     /// When to look next, if nothing changes before.
     next_look: Instant,
     failures: u32,
@@ -124,6 +127,7 @@ impl Pusher {
             plugin_states: None,
             last_step: (now, Purpose::Change),
             last_answer: now,
+            last_full_look: now,
             next_look: now,
             failures: 0,
             retry: RetryDelay::new(FIRST_RETRY, SLOWEST_LOOK),
@@ -149,13 +153,21 @@ impl Pusher {
         }
         let known = session.collector.clone().filter(|(earlier, _)| earlier == access);
         let (address, access) = (session.life.address, access.clone());
+        let glance = known.is_some()
+            && session.focus.is_calm()
+            && step.is_none()
+            && started - session.last_full_look < FULL_LOOK;
+        if !glance {
+            session.last_full_look = started;
+        }
         let step = step.zip(session.observed.take());
         let call = actix::fut::wrap_future(async move {
             let mut collector = known.map_or_else(|| Collector::new(address, access.as_deref()), |(_, it)| Ok(it))?;
             if let Some((step, observed)) = step {
                 collector.take(step, &observed.stored).await?;
             }
-            Ok((collector.observe().await?, access, collector))
+            let observed = if glance { collector.glance().await } else { collector.observe().await };
+            Ok((observed?, access, collector))
         });
         let call = call.map(move |result, pusher: &mut Self, context| pusher.answered(result, started, context));
         session.call = Some(context.spawn(call));

@@ -9,7 +9,7 @@ use std::{
 
 use fleet_resources::text::{causes, clip};
 use futures::Stream;
-use reqwest::{Client, RequestBuilder, StatusCode};
+use reqwest::{Client, RequestBuilder, StatusCode, header::CONNECTION};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -23,8 +23,6 @@ use crate::{
 pub(crate) const UNUSED: &str = "_unused";
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
-/// A connection keeps a buffer as large as its largest reply, so none is kept between the looks at rest.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(1);
 /// The largest call, an apply of a full pod, takes a tenth of a second.
 const CALL_TIMEOUT: Duration = Duration::from_secs(5);
 /// The collector applies changed matches to its guests in the background.
@@ -69,11 +67,8 @@ struct Apply<'a> {
 impl Collector {
     pub fn new(address: SocketAddr, access: Option<&Access>) -> Result<Self, Error> {
         // It never takes a detour, since its requests carry passwords.
-        let builder = Client::builder()
-            .no_proxy()
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .pool_idle_timeout(IDLE_TIMEOUT);
+        let builder =
+            Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
         let tls = access.map(Access::client_config).transpose().map_err(|error| Error::Tls(causes(&*error)))?;
         let (scheme, builder) = match tls {
             Some(tls) => ("https", builder.tls_backend_preconfigured(tls)),
@@ -89,11 +84,23 @@ impl Collector {
     }
 
     pub async fn observe(&mut self) -> Result<Observation, Error> {
-        let last = self.stored.clone();
-        self.stored = parse("config", self.get("config").await?, move |text| replies::stored(text, last)).await?;
+        let (text, last) = (call("config", self.client.get(self.url("config"))).await?, self.stored.clone());
+        self.stored = parse("config", text, move |text| replies::stored(text, last)).await?;
+        self.read_running().await
+    }
+
+    /// For a pod at rest. Nearly every change shows in what it runs, so what it stores is read only then.
+    pub async fn glance(&mut self) -> Result<Observation, Error> {
+        let before = Arc::clone(&self.running.value);
+        let observed = self.read_running().await?;
+        if Arc::ptr_eq(&before, &observed.running) { Ok(observed) } else { self.observe().await }
+    }
+
+    async fn read_running(&mut self) -> Result<Observation, Error> {
+        // A connection keeps a buffer as large as its largest reply, so each look ends its own.
+        let text = call("targets", self.client.get(self.url("targets")).header(CONNECTION, "close")).await?;
         let (stored, last) = (self.stored.clone(), self.running.clone());
-        self.running =
-            parse("targets", self.get("targets").await?, move |text| replies::running(text, &stored, last)).await?;
+        self.running = parse("targets", text, move |text| replies::running(text, &stored, last)).await?;
         Ok(Observation { stored: Arc::clone(&self.stored.value), running: Arc::clone(&self.running.value) })
     }
 
@@ -144,10 +151,6 @@ impl Collector {
         let follow =
             |kind| Box::pin(plugin_states::follow(self.client.clone(), self.url(&format!("sse/{kind}?store=state"))));
         futures::stream::select(follow("outputs"), follow("inputs"))
-    }
-
-    async fn get(&self, route: &'static str) -> Result<Vec<u8>, Error> {
-        call(route, self.client.get(self.url(route))).await
     }
 
     async fn post(&self, route: &'static str, body: &impl Serialize) -> Result<(), Error> {

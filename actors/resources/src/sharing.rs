@@ -9,7 +9,7 @@ use std::{
 
 use parking_lot::Mutex;
 
-/// Texts that nobody holds any more are dropped when the pool has grown by a quarter and this many.
+/// Texts that nobody holds any more are dropped when the pool has grown by an eighth and this many.
 const SLACK: usize = 256;
 
 #[derive(Default)]
@@ -25,7 +25,7 @@ impl Pool {
         }
         if self.texts.len() >= self.sweep_at {
             self.texts.retain(|text| Arc::strong_count(text) > 1);
-            self.sweep_at = self.texts.len() * 5 / 4 + SLACK;
+            self.sweep_at = self.texts.len() * 9 / 8 + SLACK;
             self.texts.shrink_to(self.sweep_at);
         }
         let text = Arc::from(text);

@@ -53,9 +53,11 @@ pub async fn discover(namespace: &Namespace, netbox: &NetBox, targets: usize) ->
 pub async fn until_rest(operator: &Operator, streaming: usize) -> Instant {
     let (started, mut writes, mut last_write) = (Instant::now(), 0, Instant::now());
     loop {
-        sleep(Duration::from_secs(1)).await;
-        let seen = operator.metrics().await.sum(&["cluster_targets", r#"state="streaming""#]);
-        if seen == Some(streaming as u64) && std::mem::replace(&mut writes, operator.writes().await) == writes {
+        // A scrape grows with the fleet, so a long wait has no more of them than it needs to be exact to 1%.
+        sleep(Duration::from_secs(1).max(started.elapsed() / 100)).await;
+        let metrics = operator.metrics().await;
+        let seen = metrics.sum(&["cluster_targets", r#"state="streaming""#]);
+        if seen == Some(streaming as u64) && std::mem::replace(&mut writes, metrics.writes()) == writes {
             if last_write.elapsed() > Duration::from_secs(3) {
                 return last_write;
             }

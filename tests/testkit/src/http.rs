@@ -15,6 +15,12 @@ pub fn http() -> reqwest::Client {
 pub struct Metrics(pub Vec<String>);
 
 impl Metrics {
+    /// An operator's writes to Kubernetes.
+    pub fn writes(&self) -> u64 {
+        let calls = |parts: &[&str]| self.sum(parts).unwrap();
+        calls(&["kubernetes_requests_total"]) - calls(&["kubernetes_requests_total", "GET"])
+    }
+
     /// An endpoint that does not answer has no series.
     pub async fn scrape(url: &str) -> Self {
         let text = async { http().get(url).send().await?.text().await }.await.unwrap_or_default();

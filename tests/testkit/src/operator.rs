@@ -43,9 +43,7 @@ impl Operator {
 
     /// Calls to Kubernetes that were not reads.
     pub async fn writes(&self) -> u64 {
-        let metrics = self.metrics().await;
-        let calls = |parts: &[&str]| metrics.sum(parts).unwrap();
-        calls(&["kubernetes_requests_total"]) - calls(&["kubernetes_requests_total", "GET"])
+        self.metrics().await.writes()
     }
 
     /// Waits until a probe answers with this status and a body that contains `words`.
