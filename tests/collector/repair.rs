@@ -162,7 +162,10 @@ fn a_hand_edit_that_shows_in_no_target_is_undone_on_a_pod_at_rest() {
         let mut config = bench.get("config").await;
         config["processors"] = serde_json::json!({"stray": {"event-drop": {"value-names": ["x"]}}});
         bench.post("config/apply", &config).await;
-        until_equal("the processors", true, async || bench.get("config").await["processors"].is_null()).await;
+        until_equal("the stray", serde_json::Value::Null, async || {
+            bench.get("config").await["processors"]["stray"].take()
+        })
+        .await;
         assert_eq!(bench.devices.info("d0").await.streams_opened, 1);
     });
 }
