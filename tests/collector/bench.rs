@@ -207,7 +207,11 @@ impl Bench {
     }
 
     pub async fn get(&self, route: &str) -> Value {
-        http().get(self.url(route)).send().await.unwrap().json().await.unwrap()
+        self.try_get(route).await.unwrap()
+    }
+
+    pub async fn try_get(&self, route: &str) -> reqwest::Result<Value> {
+        http().get(self.url(route)).send().await?.json().await
     }
 
     pub async fn scrape(&self) -> Metrics {

@@ -48,7 +48,14 @@ fn three_hundred_at_once_all_stream_and_leave_no_ghosts() {
 
         let leave = names.iter().map(|name| bench.devices.make(name, Change::Behave(Behaviour::Refuse)));
         futures::future::join_all(leave).await;
-        until_equal("the collector's targets", json!([]), async || bench.get("targets").await).await;
+        until_equal("the collector's targets", Some(json!([])), async || {
+            // Now and then gNMIc 0.47 crashes in a race of its own when a target stops. Any other crash fails the test.
+            if !bench.collector.is_running() && bench.collector.output().contains("(*TargetsManager).watchConnState") {
+                bench.restart_collector();
+            }
+            bench.try_get("targets").await.ok()
+        })
+        .await;
         bench.until_attendance("all", 0, 0).await;
         let matches = async || bench.get("config").await["tunnel-target-matches"].as_object().unwrap().len();
         until_equal("the matches", 1, matches).await;
