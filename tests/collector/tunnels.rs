@@ -25,7 +25,7 @@ impl Bench {
 
     pub async fn dial_in(&self, names: impl IntoIterator<Item = impl AsRef<str>>) {
         let guests: Vec<_> =
-            names.into_iter().map(|name| Devices::guest(name.as_ref(), "GNMI_GNOI", self.tunnel)).collect();
+            names.into_iter().map(|name| Devices::dialling_out(name.as_ref(), "GNMI_GNOI", self.tunnel)).collect();
         self.devices.add(&guests).await.unwrap();
     }
 
@@ -115,7 +115,7 @@ fn a_slow_pace_still_lets_every_device_in() {
         bench.dialling = Connections { per_second: 5, handshake_first: true }.into();
         bench.admit(&[policy("all", "", &["a"], settings())]).await;
         bench.dial_in((0..10).map(|number| format!("r{number}"))).await;
-        bench.devices.add_one(Devices::guest("shell", "SSH", bench.tunnel)).await;
+        bench.devices.add_one(Devices::dialling_out("shell", "SSH", bench.tunnel)).await;
         bench.devices.until(&[("/a", 10)]).await;
         bench.until_attendance("all", 10, 10).await;
     });

@@ -30,7 +30,8 @@ async fn three_hundred_dial_in_through_the_service_and_leave_no_ghosts() {
     site.until_condition(TunnelTargetPolicy, "all", ("Ready", "False"), "No enabled Pipeline").await;
     site.pipeline("p", json!({"tunnelTargetPolicyRefs": ["all"]})).await;
     site.until(Pipeline, "p", "/status/status", json!("Active")).await;
-    let guests: Vec<_> = (0..300).map(|number| Devices::guest(&format!("r{number}"), "GNMI_GNOI", server)).collect();
+    let guests: Vec<_> =
+        (0..300).map(|number| Devices::dialling_out(&format!("r{number}"), "GNMI_GNOI", server)).collect();
     site.devices.add(&guests).await.unwrap();
     site.devices.until(&[("/a", 300)]).await;
     until_devices(&site, "all", 300).await;
@@ -68,7 +69,7 @@ async fn a_device_gets_the_streams_of_exactly_the_pipelines_whose_policies_match
 
     let server = open_tunnel(&site, json!({"service": {"type": "NodePort", "labels": {"old": "1"}}})).await;
     let guests = [("leaf1", "SRL"), ("leaf2", "EOS"), ("spine1", "SRL"), ("spine2", "EOS")];
-    site.devices.add(&guests.map(|(name, type_)| Devices::guest(name, type_, server))).await.unwrap();
+    site.devices.add(&guests.map(|(name, type_)| Devices::dialling_out(name, type_, server))).await.unwrap();
     let streams = site.devices.until(&[("/a", 2), ("/a /b", 1), ("/b", 1)]).await;
     until_devices(&site, "leaves", 2).await;
     until_devices(&site, "srl", 2).await;
@@ -105,7 +106,7 @@ async fn with_a_bundle_only_devices_with_a_certificate_get_a_tunnel() {
 
     let ca = site.secret("gnmic-c-tunnel-tls", "ca.crt").await;
     for (name, identifies) in [("stranger", false), ("known", true)] {
-        let mut guest = DeviceSpec { security: Security::Tls, ..Devices::guest(name, "GNMI_GNOI", server) };
+        let mut guest = DeviceSpec { security: Security::Tls, ..Devices::dialling_out(name, "GNMI_GNOI", server) };
         guest.dial_out.as_mut().unwrap().tls =
             Some(TunnelTls { ca: ca.clone(), server_name: "tunnel.example".into(), identifies });
         site.devices.add_one(guest).await;

@@ -74,7 +74,7 @@ async fn change(State(network): Shared, Path(name): Path<String>, Json(change): 
 }
 
 async fn streams(State(network): Shared) -> Json<Vec<Stream>> {
-    Json(network.devices.lock().values().flat_map(|device| device.streams.lock().clone().into_values()).collect())
+    Json(network.devices.lock().values().flat_map(|device| device.open_streams()).collect())
 }
 
 async fn certificates(State(network): Shared) -> Reply<Certificates> {

@@ -18,20 +18,33 @@ use parking_lot::Mutex;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpSocket, TcpStream},
-    sync::watch,
+    sync::{oneshot, watch},
     task::JoinSet,
+    time::Instant,
 };
 use tokio_rustls::TlsAcceptor;
 
-use crate::{Behaviour, Change, DeviceInfo, DeviceSpec, Stream};
+use crate::{Behaviour, Change, DeviceInfo, DeviceSpec, Firmware, Stream};
+
+pub struct OpenStream {
+    pub info: Stream,
+    /// Ends the stream with an error.
+    pub end: oneshot::Sender<tonic::Status>,
+}
 
 pub struct Device {
     pub name: String,
     pub password: Mutex<Option<String>>,
-    pub streams: Mutex<BTreeMap<u64, Stream>>,
+    pub streams: Mutex<BTreeMap<u64, OpenStream>>,
+    pub subscribe_calls: AtomicU64,
     pub streams_opened: AtomicU64,
     pub refused_logins: AtomicU64,
     pub behaviour: watch::Sender<Behaviour>,
+    /// Where its sample clock began.
+    pub started: Instant,
+    firmware: Mutex<Arc<Firmware>>,
+    /// Streams with a lower ID are mute.
+    frozen_streams: AtomicU64,
     address: SocketAddr,
     tls: Option<TlsAcceptor>,
 }
@@ -59,6 +72,8 @@ async fn rebind(address: SocketAddr) -> io::Result<TcpSocket> {
 impl Device {
     pub fn start(spec: DeviceSpec, address: SocketAddr, tls: Option<TlsAcceptor>) -> io::Result<Arc<Self>> {
         let socket = bind(address)?;
+        // Real devices do not all sample at the same moment.
+        let clock_offset = Duration::from_millis(u64::from(socket.local_addr()?.port()) * 617 % 10_000);
         let device = Arc::new(Self {
             name: spec.name,
             password: Mutex::new(spec.password),
@@ -66,6 +81,10 @@ impl Device {
             streams_opened: AtomicU64::new(0),
             refused_logins: AtomicU64::new(0),
             behaviour: watch::Sender::new(spec.behaviour),
+            subscribe_calls: AtomicU64::new(0),
+            started: Instant::now().checked_sub(clock_offset).unwrap_or_else(Instant::now),
+            firmware: Mutex::new(spec.firmware.into()),
+            frozen_streams: AtomicU64::new(0),
             address: socket.local_addr()?,
             tls,
         });
@@ -80,6 +99,10 @@ impl Device {
     pub fn change(self: &Arc<Self>, change: Change) {
         match change {
             Change::Password(password) => *self.password.lock() = Some(password),
+            Change::Firmware(firmware) => *self.firmware.lock() = firmware.into(),
+            Change::FreezeStreams => {
+                self.frozen_streams.store(self.streams_opened.load(Ordering::Relaxed), Ordering::Relaxed);
+            }
             Change::Behave(behaviour) => drop(self.behaviour.send_replace(behaviour)),
             Change::Reboot { down_millis } => {
                 self.behaviour.send_replace(Behaviour::Refuse);
@@ -92,12 +115,25 @@ impl Device {
         }
     }
 
+    pub fn firmware(&self) -> Arc<Firmware> {
+        Arc::clone(&self.firmware.lock())
+    }
+
+    pub fn is_mute(&self, stream_id: u64) -> bool {
+        self.firmware().mute || stream_id < self.frozen_streams.load(Ordering::Relaxed)
+    }
+
+    pub fn open_streams(&self) -> Vec<Stream> {
+        self.streams.lock().values().map(|stream| stream.info.clone()).collect()
+    }
+
     pub fn info(&self) -> DeviceInfo {
         DeviceInfo {
             name: self.name.clone(),
             address: self.address,
             refused_logins: self.refused_logins.load(Ordering::Relaxed),
             streams_opened: self.streams_opened.load(Ordering::Relaxed),
+            subscribe_calls: self.subscribe_calls.load(Ordering::Relaxed),
         }
     }
 

@@ -15,6 +15,47 @@ pub struct DeviceSpec {
     pub security: Security,
     pub behaviour: Behaviour,
     pub dial_out: Option<DialOut>,
+    pub firmware: Firmware,
+}
+
+/// How a device that is up treats calls. By default it is quick, takes everything and sends little.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[expect(clippy::struct_excessive_bools, reason = "the traits are independent")]
+pub struct Firmware {
+    /// How long each call's login takes.
+    pub login_millis: u64,
+    /// It checks the login only on Subscribe.
+    pub open_capabilities: bool,
+    /// It refuses a login with the code `Unknown` and these words, and not with `Unauthenticated`.
+    pub login_refusal: Option<String>,
+    /// How long a stream waits for its first response.
+    pub first_answer_millis: u64,
+    /// Streams open, stay open and carry nothing.
+    pub mute: bool,
+    /// A stream with a path that starts like one of these is refused whole. The refusal does not name the path.
+    pub refused_paths: Vec<String>,
+    pub refused_encodings: Vec<String>,
+    /// The most streams from all clients together.
+    pub max_streams: Option<usize>,
+    /// A new stream ends the earlier one of its connection.
+    pub one_stream_per_connection: bool,
+    /// It keeps to the letter of the specification: `POLL` gives no data before a Poll message, and
+    /// `TARGET_DEFINED` takes no sample interval.
+    pub strict: bool,
+    /// Further counters under each path, and how many different names they have.
+    pub extra_leaves: usize,
+    pub leaf_names: usize,
+    /// With none, a sample is one message.
+    pub leaves_per_message: Option<usize>,
+    /// The size of a text leaf under each path.
+    pub text_bytes: usize,
+}
+
+impl Firmware {
+    pub(crate) fn refuses_encoding(&self, encoding: &str) -> bool {
+        self.refused_encodings.iter().any(|refused| refused == encoding)
+    }
 }
 
 /// The device also keeps a gRPC tunnel open, under its name, unless it is set to refuse.
@@ -58,13 +99,18 @@ pub enum Behaviour {
     Hang,
 }
 
-/// Something that happens to a device. All but a new password end its connections.
+/// Something that happens to a device. The first two end its connections.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
     Behave(Behaviour),
-    Reboot { down_millis: u64 },
+    Reboot {
+        down_millis: u64,
+    },
     Password(String),
+    Firmware(Firmware),
+    /// The streams that are open now go mute for good. New ones work.
+    FreezeStreams,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -74,6 +120,8 @@ pub struct DeviceInfo {
     pub refused_logins: u64,
     /// Open and ended ones together.
     pub streams_opened: u64,
+    /// Refused ones too.
+    pub subscribe_calls: u64,
 }
 
 /// One Subscribe call, as the device saw it.

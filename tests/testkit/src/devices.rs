@@ -54,7 +54,7 @@ impl Devices {
     }
 
     /// A device that also dials out.
-    pub fn guest(name: &str, target_type: &str, server: SocketAddr) -> DeviceSpec {
+    pub fn dialling_out(name: &str, target_type: &str, server: SocketAddr) -> DeviceSpec {
         DeviceSpec {
             dial_out: Some(DialOut { server, target_type: target_type.to_owned(), tls: None }),
             ..Self::spec(name)

@@ -12,6 +12,7 @@ mod namespace;
 mod operator;
 mod process;
 mod relays;
+mod sink;
 mod wait;
 
 pub use devices::{Devices, PASSWORD};
@@ -21,4 +22,5 @@ pub use namespace::{Namespace, condition, kubectl};
 pub use operator::Operator;
 pub use process::{Process, free_port};
 pub use relays::Relay;
+pub use sink::{Origin, Received, Sink};
 pub use wait::{eventually, eventually_within, holds_for, until_equal, until_still};
