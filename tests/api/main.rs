@@ -8,6 +8,7 @@ mod endpoints;
 mod manual;
 mod operator;
 mod process;
+mod promises;
 mod resources;
 mod sites;
 mod validation;

@@ -63,6 +63,7 @@ async fn neither_a_panic_nor_a_restart_of_the_operator_restarts_a_stream() {
         assert_eq!(restarts("gnmic_operator_actor_restarts_total").await, Some(earlier + 1), "no other actor restarts");
     }
 
+    fleet_testkit::lab::run(&["check-panics"]);
     system.kubectl(&["delete", "pods", "--all"]);
     leader(&system).await;
     assert_unharmed().await;

@@ -23,7 +23,7 @@ fn run(program: &str, arguments: &[&str]) -> String {
 }
 
 fn deploy(flags: &[&str]) {
-    run("tests/lab/lab", &[&["deploy"], flags].concat());
+    fleet_testkit::lab::run(&[&["deploy"], flags].concat());
 }
 
 /// A site as the Go operator runs it, and what must not change.

@@ -20,3 +20,4 @@ mod sinks;
 mod streaming;
 mod tls;
 mod tunnels;
+mod upgrade;

@@ -9,6 +9,9 @@ export LAB_STATE=${LAB_STATE:-${TMPDIR:-/tmp}/gnmic-fleet-demo}
 tools=$LAB_CACHE/kubernetes
 export PATH=$LAB_CACHE/bin:$tools/conda/bin:$tools/deb/usr/bin:$tools/deb/usr/sbin:$PATH:/usr/sbin:/sbin
 export LAB_DIR=$lab_dir
+# The last release, against which upgrades and compatibility are tested.
+release_commit=29ba45c
+export LAB_RELEASE=$LAB_CACHE/release-$release_commit
 
 say() { printf '==> %s\n' "$*"; }
 

@@ -1,12 +1,26 @@
 //! Reaches into the lab's node.
 
-use std::process::Command;
+use std::{path::PathBuf, process::Command};
 
 use serde_json::Value;
 
+fn lab(arguments: &[&str]) -> std::process::Output {
+    Command::new(format!("{}/lab", std::env::var("LAB_DIR").unwrap())).args(arguments).output().unwrap()
+}
+
+/// Runs the lab's script, which must succeed.
+pub fn run(arguments: &[&str]) {
+    let output = lab(arguments);
+    assert!(output.status.success(), "lab {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+}
+
 fn on_node(command: &[&str]) -> bool {
-    let lab = format!("{}/lab", std::env::var("LAB_DIR").unwrap());
-    Command::new(lab).arg("node").args(command).output().unwrap().status.success()
+    lab(&[&["node"], command].concat()).status.success()
+}
+
+/// The folder with the last release: its program `gnmic-fleet`, and its `source`.
+pub fn release() -> PathBuf {
+    std::env::var("LAB_RELEASE").unwrap().into()
 }
 
 /// Sends a signal such as `SIGSTOP` to a pod's collector. False if that does not run.

@@ -12,6 +12,16 @@ pub struct Operator {
     probes: u16,
 }
 
+impl Drop for Operator {
+    /// Supervision would hide a real panic from the test.
+    fn drop(&mut self) {
+        let output = self.process.output();
+        let panics = output.lines().filter(|line| line.contains("panic") && line.contains("payload"));
+        let real: Vec<_> = panics.filter(|line| !line.contains("injected fault")).collect();
+        assert!(real.is_empty() || std::thread::panicking(), "the operator panicked: {real:#?}");
+    }
+}
+
 impl Operator {
     pub fn start(program: impl AsRef<OsStr>, flags: &[&str]) -> Self {
         let (api, metrics, probes) = (free_port(), free_port(), free_port());
