@@ -4,7 +4,6 @@
 //! public API has a thread, and so has the Watcher. The leader has three more, and stopping them
 //! stops all its writing.
 
-mod allocator;
 mod client;
 mod http;
 mod logging;
@@ -34,7 +33,6 @@ pub use self::options::{Compat, Options};
 use self::parts::Parts;
 
 pub fn run(options: Options) -> anyhow::Result<ExitCode> {
-    allocator::configure();
     logging::start(&options)?;
     actix::System::new().block_on(operate(options))
 }

@@ -26,6 +26,8 @@ impl Operator {
     pub fn start(program: impl AsRef<OsStr>, flags: &[&str]) -> Self {
         let (api, metrics, probes) = (free_port(), free_port(), free_port());
         let mut command = Command::new(program);
+        // As in the image.
+        command.env("MALLOC_ARENA_MAX", "1").env("MALLOC_MMAP_THRESHOLD_", "524288");
         command.arg("run").args(flags);
         command.arg(format!("--metrics-bind-address=127.0.0.1:{metrics}"));
         command.arg(format!("--health-probe-bind-address=127.0.0.1:{probes}"));
