@@ -26,10 +26,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      - name: Install Rust
-        run: |
-          rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt
-          rustup default 1.95
+      - run: rustup toolchain install
       - name: Let the local cluster filter bridged traffic
         run: sudo modprobe br_netfilter
       - name: Lint and test
