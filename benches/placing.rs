@@ -1,12 +1,12 @@
 //! Placing Targets on pods, 500 to a pod: a cold start, one more Target, and one more pod.
 
 use criterion::{BatchSize, BenchmarkId, Criterion, criterion_group, criterion_main};
-use fleet_cluster::Placement;
-use fleet_collector::Key;
+use fleet_model::TargetKey;
+use fleet_placement::Placement;
 
 const PER_POD: usize = 500;
 
-fn filled(keys: &[Key]) -> Placement {
+fn filled(keys: &[TargetKey]) -> Placement {
     let mut placement = Placement::new(keys.len() / PER_POD, None);
     for key in keys {
         placement.add(key.clone());
@@ -19,10 +19,10 @@ fn placing(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("placing");
     group.sample_size(10);
     for targets in [1_000, 10_000, 100_000] {
-        let keys: Vec<Key> = (0..targets).map(|number| format!("net/leaf{number}").into()).collect();
+        let keys: Vec<TargetKey> = (0..targets).map(|number| TargetKey::new("net", &format!("leaf{number}"))).collect();
         group.bench_function(BenchmarkId::new("all", targets), |bencher| bencher.iter(|| filled(&keys)));
         group.bench_function(BenchmarkId::new("one Target", targets), |bencher| {
-            let (mut placement, new) = (filled(&keys), Key::from("net/new"));
+            let (mut placement, new) = (filled(&keys), TargetKey::from("net/new"));
             bencher.iter(|| {
                 placement.add(new.clone());
                 placement.remove(&new);
@@ -32,7 +32,7 @@ fn placing(criterion: &mut Criterion) {
         group.bench_function(BenchmarkId::new("one pod", targets), |bencher| {
             let grow = |placement: &mut Placement| {
                 placement.resize(targets / PER_POD + 1, None, |_| true);
-                placement.rebalance(|_| true);
+                placement.rebalance(|_| true)
             };
             bencher.iter_batched_ref(|| filled(&keys), grow, BatchSize::LargeInput);
         });

@@ -5,24 +5,24 @@
 //! stops all its writing.
 
 mod client;
+mod contexts;
 mod http;
+mod leadership;
 mod logging;
 mod options;
-mod parts;
 mod providers;
 
 use std::{process::ExitCode, sync::Arc};
 
 use actix::Arbiter;
-use fleet_cluster::{Clusters, Installation};
+use anyhow::ensure;
 use fleet_cross::Katalog;
 use fleet_discovery::{Sources, webhook};
 use fleet_endpoint::Endpoints;
-use fleet_pipeline::{Environment, Resolver};
-use fleet_resources::Kind;
-use fleet_status::StatusWriter;
-use fleet_supervision::{Child, Supervisor};
-use fleet_watcher::{Children, Finalizers, Watcher, leadership::Elector};
+use fleet_resources::{Kind, ObjectId};
+use fleet_supervision::{Address, Child, Supervisor, Tenure};
+use fleet_watcher::{KindSupervisor, Watcher};
+use fleet_workload::{WorkloadContext, go_operator::Finalizers};
 use prometheus::{IntGauge, Registry};
 use tokio::{
     signal::unix::{SignalKind, signal},
@@ -30,7 +30,11 @@ use tokio::{
 };
 
 pub use self::options::{Compat, Options};
-use self::parts::Parts;
+use self::{
+    client::Clients,
+    contexts::{Contexts, DeliveryContexts},
+    leadership::Elector,
+};
 
 pub fn run(options: Options) -> anyhow::Result<ExitCode> {
     logging::start(&options)?;
@@ -38,15 +42,21 @@ pub fn run(options: Options) -> anyhow::Result<ExitCode> {
 }
 
 async fn operate(options: Options) -> anyhow::Result<ExitCode> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let (supervisor, registry) = (Supervisor::default(), Registry::new());
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let supervisor = Supervisor::default();
+    let registry = Registry::new();
     let leader =
         IntGauge::new("gnmic_operator_leader", "1 while this process is the one that acts, 0 while it stands by.")?;
     registry.register(Box::new(leader.clone()))?;
     supervisor.register_metrics(&registry)?;
-    let Parts { clients, clusters, sources, endpoints, observers } =
-        Parts::assemble(&options, &supervisor, &registry).await?;
-    let (cache, (rival, other_leader)) = (clusters.cache.clone(), watch::channel(None));
+    let catalogue = crate::commands::validate::catalogue(options.katalog.as_deref())?;
+    ensure!(catalogue.unset_variables().is_empty(), "--katalog: {}", catalogue.unset_variables().join("; "));
+    let tenure = Tenure::default();
+    let clients = Clients::connect(&options, &registry, &tenure).await?;
+    let Contexts { cache, delivery, endpoints, observers } =
+        Contexts::new(&options, catalogue, &clients, &supervisor, &registry, tenure.clone())?;
+    let (rival, other_leader) = watch::channel(None);
     let katalog = Katalog {
         catalogue: Arc::clone(&observers.catalogue),
         cache: cache.clone(),
@@ -59,17 +69,17 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
     http::serve(&options, &supervisor, &cache, registry, api)?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "starting");
 
-    let shared = sources.clone();
-    let _watcher = thread("watcher", &supervisor, move || start_readers(shared, clients.work));
+    let sources = delivery.sources.clone();
+    let _watcher = thread("watcher", &supervisor, move || start_readers(sources, clients.work));
     let mut elector = options.leader_elect.then(|| {
         let identity = format!("{}_{:016x}", std::env::var("HOSTNAME").unwrap_or_default(), rand::random::<u64>());
         let identity = fleet_cross::with_address(&identity, options.advertised_api());
-        Elector::new(clients.lease.clone(), clients.lease.default_namespace(), identity, rival)
+        Elector::new(clients.lease.clone(), clients.lease.default_namespace(), identity, rival, tenure)
     });
 
     let mut writers = Vec::new();
     let lead = async {
-        cache.listed().await;
+        cache.watches().until_usable().await;
         if let Some(elector) = &mut elector {
             tracing::info!("waiting for the Lease");
             elector.acquire().await;
@@ -78,7 +88,7 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
         leader.set(1);
         // Tenants' templates and strangers' traffic must delay no delivery.
         writers = vec![
-            thread("actors", &supervisor, move || start_writers(clusters, sources, clients.status)),
+            thread("actors", &supervisor, move || start_delivery(delivery)),
             thread("observers", &supervisor, move || observers.spawn()),
             thread("tunnels", &supervisor, move || start_tunnels(endpoints)),
         ];
@@ -114,40 +124,41 @@ fn start_readers(Sources { supervisor, cache, status, .. }: Sources, client: kub
     let keepers = webhook::KeyKeeper::starter(supervisor.clone(), cache.clone(), status);
     vec![
         Watcher::spawn(&supervisor, client, cache.clone()),
-        Children::spawn(&supervisor, cache, ("Webhook", Kind::TargetSource), keepers),
+        KindSupervisor::spawn(&supervisor, cache, ("Webhook", Kind::TargetSource), keepers),
     ]
 }
 
-/// The actors of the leader.
-fn start_writers(clusters: Clusters, sources: Sources, status_client: kube::Client) -> Vec<Child> {
-    let Installation { cluster_domain, go_defaults, .. } = Installation::clone(&clusters.installation);
-    let environment = Arc::new(Environment { cluster_domain, go_defaults });
-    let Clusters { supervisor, cache, status, .. } = clusters.clone();
-    let resolvers = Resolver::starter(
-        supervisor.clone(),
-        cache.clone(),
-        environment,
-        clusters.plan_sink(),
-        status.clone(),
-        clusters.resolvers.clone(),
-    );
+/// The leader's actors, apart from tunnels and templates.
+fn start_delivery(
+    DeliveryContexts { sources, resolvers, workloads, placement, status }: DeliveryContexts,
+) -> Vec<Child> {
+    let WorkloadContext { supervisor, cache, kubernetes, .. } = workloads.clone();
+    let start_cluster = move |cluster: ObjectId| {
+        let workload = Address::default();
+        [placement.start(cluster.clone(), workload.clone()), workloads.start(cluster, workload)]
+    };
     vec![
-        Finalizers::spawn(&supervisor, clusters.kubernetes.clone(), cache.clone()),
-        StatusWriter::spawn(&supervisor, status_client, cache.clone(), status),
-        Children::spawn(&supervisor, cache.clone(), ("Pipeline", Kind::Pipeline), resolvers),
-        Children::spawn(&supervisor, cache.clone(), ("TargetSource", Kind::TargetSource), move |id| sources.start(id)),
-        Children::spawn(&supervisor, cache, ("Cluster", Kind::Cluster), move |id| clusters.start(id)),
+        Finalizers::spawn(&supervisor, kubernetes, cache.clone()),
+        status.start(),
+        KindSupervisor::spawn(&supervisor, cache.clone(), ("Pipeline", Kind::Pipeline), move |id| resolvers.start(id)),
+        KindSupervisor::spawn(&supervisor, cache.clone(), ("TargetSource", Kind::TargetSource), move |id| {
+            sources.start(id)
+        }),
+        KindSupervisor::spawn(&supervisor, cache, ("Cluster", Kind::Cluster), start_cluster),
     ]
 }
 
 fn start_tunnels(endpoints: Endpoints) -> Vec<Child> {
     let Endpoints { supervisor, cache, .. } = endpoints.clone();
-    vec![Children::spawn(&supervisor, cache, ("PublicEndpoint", Kind::PublicEndpoint), move |id| endpoints.start(id))]
+    vec![KindSupervisor::spawn(&supervisor, cache, ("PublicEndpoint", Kind::PublicEndpoint), move |id| {
+        endpoints.start(id)
+    })]
 }
 
 /// Runs actors on a thread of their own. Liveness fails if they end or the thread gets stuck.
 fn thread(name: &'static str, supervisor: &Supervisor, start: impl FnOnce() -> Vec<Child> + Send + 'static) -> Arbiter {
-    let (arbiter, supervisor) = (Arbiter::new(), supervisor.clone());
+    let arbiter = Arbiter::new();
+    let supervisor = supervisor.clone();
     arbiter.spawn_fn(move || {
         actix::spawn(async move {
             let children = start();

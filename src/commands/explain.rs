@@ -28,7 +28,7 @@ pub fn run(mut options: Options) -> anyhow::Result<ExitCode> {
     let session = options.place.connect(false)?;
     let snapshot = session.snapshot()?;
     let explanation =
-        fleet_insight::explain(&snapshot, &fleet_insight::find(&snapshot, &session.namespace.into(), wanted));
+        fleet_diagnostics::explain(&snapshot, &fleet_diagnostics::find(&snapshot, &session.namespace.into(), wanted));
     options.output.print(&explanation, || {
         let title = ("Target", format!("{}/{}", explanation.namespace, explanation.target));
         let lines = [title].into_iter().chain(explanation.lines());

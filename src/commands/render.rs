@@ -2,11 +2,20 @@
 
 use std::{collections::BTreeMap, process::ExitCode, sync::Arc};
 
-use fleet_cluster::Demand;
-use fleet_collector::{Config, Device, Policy, Wanted, WantedTarget, mask};
-use fleet_pipeline::{Environment, Resolution};
-use fleet_resources::{Kind, Name};
+use fleet_collector::{Config, desired_config};
+use fleet_model::{
+    Uid,
+    assignment::{DesiredPodState, DesiredTarget, Policy},
+    cluster::PipelineFeedback,
+    config::Secret,
+    mask::mask,
+    plan::{Connection, PipelineId},
+};
+use fleet_pipeline::{Environment, PipelineState, Resolution};
+use fleet_placement::MergedPlans;
+use fleet_resources::{Kind, Name, cluster::ClusterSpec};
 use fleet_watcher::{Namespace, Snapshot};
+use fleet_workload::{capabilities, ports_of, validate_spec};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -55,8 +64,8 @@ pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
     });
     let mut rendering = Rendering::default();
     for (name, namespace) in snapshot.namespaces() {
-        let demands = rendering.resolve_pipelines(name, &snapshot, &environment);
-        rendering.merge_clusters(name, namespace, demands);
+        let plans = rendering.resolve_pipelines(name, &snapshot, &environment);
+        rendering.merge_clusters(name, namespace, plans);
     }
     anyhow::ensure!(
         !rendering.clusters.is_empty() || !rendering.pipelines.is_empty() || !rendering.unresolved.is_empty(),
@@ -78,13 +87,13 @@ impl Rendering {
         namespace: &Name,
         snapshot: &Snapshot,
         environment: &Arc<Environment>,
-    ) -> BTreeMap<String, Demand> {
-        let mut demands = BTreeMap::new();
+    ) -> BTreeMap<String, MergedPlans> {
+        let mut plans = BTreeMap::new();
         for (name, pipeline) in &snapshot.namespace(namespace).pipelines {
             let label = format!("{namespace}/{name}");
             let (status, problems) = match pipeline.read() {
-                Err(problem) => ("Error".to_owned(), vec![problem]),
-                Ok(spec) if !spec.enabled => ("Disabled".to_owned(), Vec::new()),
+                Err(problem) => (PipelineState::Error.to_string(), vec![problem.to_string()]),
+                Ok(spec) if !spec.enabled => (PipelineState::Disabled.to_string(), Vec::new()),
                 Ok(spec) => {
                     let resolution = Resolution::new(
                         namespace.clone(),
@@ -93,52 +102,63 @@ impl Rendering {
                         Arc::clone(environment),
                         snapshot,
                     );
-                    let demand =
-                        demands.entry(spec.cluster_ref.clone()).or_insert_with(|| Demand::new(namespace.clone()));
-                    demand.set(&pipeline.meta.id(Kind::Pipeline, namespace), Some(resolution.plan()));
+                    let merged =
+                        plans.entry(spec.cluster_ref.clone()).or_insert_with(|| MergedPlans::new(namespace.clone()));
+                    merged.set(&PipelineId { name: name.clone(), uid: Uid::default() }, Some(resolution.plan()));
                     self.secrets.extend_from_slice(resolution.secrets());
-                    (resolution.status(0, &Arc::default()).status, resolution.problems())
+                    (resolution.status(0, &PipelineFeedback::default()).status, resolution.problems())
                 }
             };
             self.note(Kind::Pipeline, &label, problems);
             self.pipelines.insert(label, status);
         }
-        demands
+        plans
     }
 
-    fn merge_clusters(&mut self, name: &Name, namespace: &Namespace, mut demands: BTreeMap<String, Demand>) {
+    fn merge_clusters(&mut self, name: &Name, namespace: &Namespace, mut plans: BTreeMap<String, MergedPlans>) {
         for (cluster, object) in &namespace.clusters {
             let label = format!("{name}/{cluster}");
-            let spec = match object.read().and_then(|spec| fleet_cluster::contradiction(spec).map_or(Ok(spec), Err)) {
-                Ok(spec) => spec,
-                Err(problem) => {
-                    self.note(Kind::Cluster, &label, [problem]);
-                    continue;
+            let plans = plans.remove(&**cluster).unwrap_or_else(|| MergedPlans::new(name.clone()));
+            let config = object
+                .read()
+                .map_err(anyhow::Error::from)
+                .and_then(|spec| pod_config(cluster, spec, &plans, namespace));
+            match config {
+                Ok(mut config) => {
+                    mask_values(&mut config, &self.secrets);
+                    mask(&mut config);
+                    self.clusters.insert(label, config);
                 }
-            };
-            let mut demand = demands.remove(&**cluster).unwrap_or_else(|| Demand::new(name.clone()));
-            let targets =
-                demand.take_changed_targets().into_iter().filter_map(|key| Some((key.clone(), demand.target(&key)?)));
-            let (targets, policies) = (targets.collect(), demand.policies());
-            let wanted = Wanted { targets, policies, flows: Arc::new(demand.flows(cluster, spec, namespace).0) };
-            let mut config = json!(wanted.config(&Config::default(), &fleet_cluster::equipment(spec)));
-            for Policy { name, target: WantedTarget { device, subscriptions }, .. } in &*wanted.policies {
-                if let Device::Known { settings, .. } = device {
-                    config["tunnel-target-policies"][&**name] =
-                        json!({"subscriptions": subscriptions, "config": settings});
-                }
+                Err(error) => self.note(Kind::Cluster, &label, [error.to_string()]),
             }
-            mask_values(&mut config, &self.secrets);
-            mask(&mut config);
-            self.clusters.insert(label, config);
         }
     }
+}
+
+/// What a Cluster's pod would run if it were the only one.
+fn pod_config(cluster: &str, spec: &ClusterSpec, plans: &MergedPlans, namespace: &Namespace) -> anyhow::Result<Value> {
+    validate_spec(spec)?;
+    let capabilities = capabilities(spec);
+    let ports = ports_of(cluster, spec, &plans.needs(), namespace);
+    let state = DesiredPodState {
+        shared: Arc::new(plans.shared_config(&ports, capabilities.relay.is_some())),
+        targets: plans.keys().filter_map(|key| Some((key.clone(), plans.target(key)?))).collect(),
+        policies: plans.policies(),
+        kept_pipelines: Arc::default(),
+    };
+    let mut config = json!(desired_config(&state, &Config::default(), &capabilities));
+    for Policy { name, target: DesiredTarget { connection, subscriptions, .. }, .. } in &*state.policies {
+        if let Connection::Resolved { settings, .. } = connection {
+            config["tunnel-target-policies"][&**name] = json!({"subscriptions": subscriptions, "config": settings});
+        }
+    }
+    Ok(config)
 }
 
 fn mask_values(value: &mut Value, secrets: &[String]) {
     match value {
         Value::Object(fields) => fields.values_mut().for_each(|value| mask_values(value, secrets)),
-        Value::String(text) if secrets.contains(text) => *value = json!(fleet_collector::Secret::MASK),
+        Value::String(text) if secrets.contains(text) => *value = json!(Secret::MASK),
         _ => {}
     }
 }

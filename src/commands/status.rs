@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use fleet_insight::{Node, Overview};
+use fleet_diagnostics::{Node, Overview};
 use fleet_resources::text::clip;
 
 use super::{

@@ -3,7 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
-use axum::http::Request;
+use axum::http::{Method, Request};
+use fleet_supervision::Tenure;
 use governor::{Quota, RateLimiter};
 use kube::{
     Client, Config,
@@ -14,28 +15,27 @@ use prometheus::{IntCounterVec, Opts, Registry};
 use tokio::sync::Semaphore;
 use tower::BoxError;
 
-use super::Options;
+use super::options::Options;
 
-/// For a reply to begin, retries included.
+/// How long a reply may take to begin, retries included.
 const DEADLINE: Duration = Duration::from_secs(30);
-/// For a reply that has begun. The API server ends a quiet watch just before.
-const SILENCE: Duration = Duration::from_mins(5);
-
-/// For each budget. Every call under way has a connection of its own, and a thousand actors can start at once.
+/// How long a reply that has begun may pause.
+const SILENCE: Duration = Duration::from_mins(1);
+/// The limit of each budget. Every call under way has a connection of its own, and a thousand actors can start at once.
 const CONCURRENT_CALLS: usize = 32;
 
 pub struct Clients {
     pub work: Client,
-    /// With a budget of its own, so that a storm of status writes delays no delivery.
+    /// Status has a budget of its own, so that a storm of writes delays no delivery.
     pub status: Client,
-    /// Likewise, for the Targets of a large inventory.
+    /// The Targets of a large inventory have a budget of their own, for the same reason.
     pub discovery: Client,
-    /// Unlimited and without retries, so that a renewal is never late.
+    /// This has neither a limit nor retries, so that a renewal is never late.
     pub lease: Client,
 }
 
 impl Clients {
-    pub async fn connect(options: &Options, registry: &Registry) -> anyhow::Result<Self> {
+    pub async fn connect(options: &Options, registry: &Registry, tenure: &Tenure) -> anyhow::Result<Self> {
         let mut config = match &options.kubeconfig {
             Some(path) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &KubeConfigOptions::default()).await?,
             None => Config::infer().await.ok().context(
@@ -55,29 +55,45 @@ impl Clients {
             Quota::with_period(period).context("--kube-api-qps is too high")?.allow_burst(options.kube_api_burst);
         let shared = Client::try_from(config.clone())?;
         config.default_retry = false;
+        let budget = |name| budgeted(shared.clone(), quota, name, calls.clone(), tenure.clone());
         Ok(Self {
-            work: budgeted(shared.clone(), quota, "work", calls.clone()),
-            discovery: budgeted(shared.clone(), quota, "discovery", calls.clone()),
-            status: budgeted(shared, quota, "status", calls),
+            work: budget("work"),
+            status: budget("status"),
+            discovery: budget("discovery"),
             lease: Client::try_from(config)?,
         })
     }
 }
 
-fn budgeted(client: Client, quota: Quota, budget: &'static str, calls: IntCounterVec) -> Client {
+fn budgeted(client: Client, quota: Quota, budget: &'static str, calls: IntCounterVec, tenure: Tenure) -> Client {
     for method in ["GET", "POST", "PATCH", "DELETE"] {
         calls.with_label_values(&[budget, method]).reset();
     }
     let namespace = client.default_namespace().to_owned();
-    let (limiter, slots) = (Arc::new(RateLimiter::direct(quota)), Arc::new(Semaphore::new(CONCURRENT_CALLS)));
+    let limits = Arc::new((RateLimiter::direct(quota), Semaphore::new(CONCURRENT_CALLS), tenure));
     let service = tower::service_fn(move |request: Request<Body>| {
         calls.with_label_values(&[budget, request.method().as_str()]).inc();
-        let (client, limiter, slots) = (client.clone(), Arc::clone(&limiter), Arc::clone(&slots));
+        let client = client.clone();
+        let limits = Arc::clone(&limits);
         async move {
-            let _slot = slots.acquire().await?;
-            limiter.until_ready().await;
+            let (rate, slots, tenure) = &*limits;
+            // As in client-go, a watch is not limited. Watches pace themselves, and a late one blinds the operator.
+            let _slot = if is_watch(&request) {
+                None
+            } else {
+                let slot = slots.acquire().await?;
+                rate.until_ready().await;
+                Some(slot)
+            };
+            if request.method() != Method::GET {
+                tenure.check()?;
+            }
             Ok::<_, BoxError>(tokio::time::timeout(DEADLINE, client.send(request)).await??)
         }
     });
     Client::new(service, namespace)
+}
+
+fn is_watch(request: &Request<Body>) -> bool {
+    request.uri().query().is_some_and(|query| query.split('&').any(|parameter| parameter == "watch=true"))
 }

@@ -11,11 +11,11 @@ use axum::{
     routing::{get, post},
 };
 use fleet_supervision::{ActorId, Supervisor};
-use fleet_watcher::Cache;
+use fleet_watcher::{Cache, Watches};
 use prometheus::{Registry, TEXT_FORMAT, TextEncoder};
 use serde::Deserialize;
 
-use super::{Options, options::Bind};
+use super::options::{Bind, Options};
 
 pub fn serve(
     options: &Options,
@@ -25,17 +25,19 @@ pub fn serve(
     api: Router,
 ) -> anyhow::Result<()> {
     let mut metrics =
-        fleet_insight::routes(cache.clone(), supervisor.clone()).route("/metrics", get(move || scrape(registry)));
+        fleet_diagnostics::routes(cache.clone(), supervisor.clone()).route("/metrics", get(move || scrape(registry)));
     if options.allow_fault_injection {
         let supervisor = supervisor.clone();
         metrics = metrics.route("/debug/panic", post(async move |Json(victim)| inject(&supervisor, victim)));
     }
-    let (supervisor, cache) = (supervisor.clone(), cache.clone());
+    let supervisor = supervisor.clone();
+    let watches = cache.watches().clone();
     let probes = Router::new()
-        .route("/healthz", get(async move || verdict(supervisor.liveness())))
-        .route("/readyz", get(async move || verdict(cache.readiness())));
+        .route("/healthz", get(async move || liveness(&supervisor)))
+        .route("/readyz", get(async move || readiness(&watches)));
     // Strangers can reach the API, so it shares no thread with the Lease or the probes.
-    let (here, apart) = (Arbiter::current(), Arbiter::new().handle());
+    let apart = Arbiter::new().handle();
+    let here = Arbiter::current();
     listen("--metrics-bind-address", options.metrics_bind_address, metrics, &here)?;
     listen("--health-probe-bind-address", options.health_probe_bind_address, probes, &here)?;
     listen("--api-bind-address", options.api_bind_address, api, &apart)
@@ -44,7 +46,7 @@ pub fn serve(
 fn listen(flag: &'static str, Bind(address): Bind, routes: Router, thread: &ArbiterHandle) -> anyhow::Result<()> {
     let Some(address) = address else { return Ok(()) };
     let listener = match TcpListener::bind(address) {
-        // All addresses, on a host without IPv6.
+        // A host without IPv6 cannot bind `[::]`.
         Err(_) if address.ip().is_unspecified() => TcpListener::bind((Ipv4Addr::UNSPECIFIED, address.port())),
         bound => bound,
     };
@@ -60,7 +62,7 @@ fn listen(flag: &'static str, Bind(address): Bind, routes: Router, thread: &Arbi
     Ok(())
 }
 
-/// Off this thread, which also renews the Lease.
+/// The metrics are encoded on another thread, since this one also renews the Lease.
 async fn scrape(registry: Registry) -> Response {
     match tokio::task::spawn_blocking(move || TextEncoder::new().encode_to_string(&registry.gather())).await {
         Ok(Ok(text)) => ([(CONTENT_TYPE, TEXT_FORMAT)], text).into_response(),
@@ -68,10 +70,21 @@ async fn scrape(registry: Registry) -> Response {
     }
 }
 
-fn verdict(health: Result<(), String>) -> (StatusCode, String) {
-    match health {
+fn liveness(supervisor: &Supervisor) -> (StatusCode, String) {
+    match supervisor.liveness() {
         Ok(()) => (StatusCode::OK, "ok\n".to_owned()),
-        Err(reason) => (StatusCode::SERVICE_UNAVAILABLE, reason + "\n"),
+        Err(reason) => (StatusCode::SERVICE_UNAVAILABLE, format!("{reason}\n")),
+    }
+}
+
+/// A namespace that cannot be watched is named, though the operator is ready as long as another one works.
+fn readiness(watches: &Watches) -> (StatusCode, String) {
+    match watches.readiness() {
+        Ok(()) => {
+            let problems = watches.problems().into_iter().map(|problem| format!("{problem}\n"));
+            (StatusCode::OK, std::iter::once("ok\n".to_owned()).chain(problems).collect())
+        }
+        Err(reason) => (StatusCode::SERVICE_UNAVAILABLE, format!("{reason}\n")),
     }
 }
 

@@ -1,12 +1,20 @@
 //! One collector, one Pusher and some devices.
 
-use std::{net::Ipv4Addr, net::SocketAddr, process::Command, sync::Arc};
+use std::{net::Ipv4Addr, net::SocketAddr, process::Command, sync::Arc, time::Duration};
 
-use fleet_cluster::{Assignment, ClusterMail, Contact, Dialling, Life, PodReport, PodState, Pushers};
-use fleet_collector::{Config, Device, Equipment, Flows, Settings, Subscription, Wanted, WantedTarget};
-use fleet_resources::cluster::Connections;
+use fleet_collector::{Config, desired_config};
+use fleet_model::{
+    Uid, Version,
+    assignment::{Assignment, DesiredPodState, DesiredTarget, DialSettings, PodReport, SyncState},
+    config::{Settings, SharedConfig, Subscription},
+    health::{Cause, TargetHealth},
+    mail::PlacerMail,
+    plan::Connection,
+    pod::{Collector, CollectorInstance, Exit, Pod, PodCapabilities, PodState},
+};
+use fleet_pusher::{PusherContext, PusherMetrics};
 use fleet_simulator::DeviceInfo;
-use fleet_supervision::{Address, Child, Supervisor};
+use fleet_supervision::{Address, Child, Supervisor, Tenure};
 use fleet_testkit::{Devices, Metrics, PASSWORD, Process, eventually, free_port, http};
 use futures::FutureExt;
 use serde_json::{Value, json};
@@ -16,16 +24,17 @@ pub const SECOND: u64 = 1_000_000_000;
 
 pub struct Bench {
     pub devices: Devices,
-    pub wanted: Wanted,
+    pub desired: DesiredPodState,
     pub collector: Process,
     pub folder: TempDir,
-    pub dialling: Dialling,
-    pub equipment: Equipment,
+    pub dialling: DialSettings,
+    pub capabilities: PodCapabilities,
     pub tunnel: SocketAddr,
     restarts: i32,
     address: SocketAddr,
     scrape_port: u16,
-    reports: Address<ClusterMail>,
+    reports: Address<PlacerMail>,
+    supervisor: Supervisor,
     pusher: Option<(Address<Assignment>, Child)>,
     revision: u64,
     report: Option<PodReport>,
@@ -37,6 +46,7 @@ pub fn with_bench(test: impl AsyncFnOnce(&mut Bench)) {
         let mut bench = Bench::start().await;
         test(&mut bench).await;
         assert!(bench.collector.is_running(), "the collector crashed");
+        assert_eq!(bench.supervisor.stats("Pusher", None).restarts, 0, "the Pusher panicked");
     });
 }
 
@@ -58,23 +68,26 @@ pub fn settings() -> Settings {
 
 impl Bench {
     async fn start() -> Self {
-        let (folder, address) = (TempDir::new().unwrap(), SocketAddr::from((Ipv4Addr::LOCALHOST, free_port())));
+        let folder = TempDir::new().unwrap();
+        let address = SocketAddr::from((Ipv4Addr::LOCALHOST, free_port()));
         let config = folder.path().join("config.yaml");
         let tunnel = SocketAddr::from((Ipv4Addr::LOCALHOST, free_port()));
-        let servers = format!("api-server:\n  address: {address}\ntunnel-server:\n  address: {tunnel}\n");
+        let servers =
+            format!("api-server:\n  address: {address}\n  enable-metrics: true\ntunnel-server:\n  address: {tunnel}\n");
         std::fs::write(&config, servers + "log: true\n").unwrap();
         let mut bench = Self {
             collector: spawn_collector(&folder),
             devices: Devices::start(Ipv4Addr::LOCALHOST.into()),
-            wanted: Wanted::default(),
+            desired: DesiredPodState::default(),
             scrape_port: free_port(),
             reports: Address::default(),
             pusher: None,
             revision: 0,
             restarts: 0,
-            dialling: Connections::default().into(),
+            dialling: DialSettings { handshake_first: true, per_second: None, login_timeout: Duration::from_secs(20) },
             report: None,
-            equipment: Equipment::default(),
+            capabilities: PodCapabilities { version: Some(Version::TESTED), ..PodCapabilities::default() },
+            supervisor: Supervisor::default(),
             tunnel,
             folder,
             address,
@@ -92,12 +105,12 @@ impl Bench {
         format!("http://{}/api/v1/{route}", self.address)
     }
 
-    pub fn flows(&mut self) -> &mut Flows {
-        Arc::make_mut(&mut self.wanted.flows)
+    pub fn shared(&mut self) -> &mut SharedConfig {
+        Arc::make_mut(&mut self.desired.shared)
     }
 
     pub fn set_output(&mut self, key: &str, output: Value) {
-        self.flows().outputs.insert(key.into(), serde_json::from_value(output).unwrap());
+        self.shared().outputs.insert(key.into(), serde_json::from_value(output).unwrap());
     }
 
     pub fn subscribe(&mut self, name: &str, path: &str) -> &mut Subscription {
@@ -110,42 +123,48 @@ impl Bench {
             outputs: vec!["net/p/out".into()],
             ..Subscription::default()
         };
-        let entry = self.flows().subscriptions.entry(subscription.name.as_str().into()).or_default();
+        let entry = self.shared().subscriptions.entry(subscription.name.as_str().into()).or_default();
         *entry = subscription;
         entry
     }
 
     /// Wants these devices, with every subscription that there is now.
     pub fn want(&mut self, devices: &[DeviceInfo], settings: Settings) {
-        let (settings, subscriptions) =
-            (Arc::new(settings), self.wanted.flows.subscriptions.keys().cloned().collect::<Arc<[_]>>());
+        let settings = Arc::new(settings);
+        let subscriptions: Arc<[_]> = self.desired.shared.subscriptions.keys().cloned().collect();
         for DeviceInfo { name, address, .. } in devices {
-            let device = Device::Known { address: address.to_string().into(), settings: Arc::clone(&settings) };
-            self.wanted.targets.insert(
-                format!("net/{name}").into(),
-                WantedTarget { device, subscriptions: Arc::clone(&subscriptions) },
-            );
+            let connection =
+                Connection::Resolved { address: address.to_string().into(), settings: Arc::clone(&settings) };
+            let target = DesiredTarget { connection, subscriptions: Arc::clone(&subscriptions), last_known: None };
+            self.desired.targets.insert(format!("net/{name}").as_str().into(), target);
         }
     }
 
-    /// Hands what is wanted to the Pusher, starting one if there is none.
+    /// Hands what is desired to the Pusher, starting one if there is none.
     pub fn assign(&mut self) {
         self.revision += 1;
         let start = || {
-            Pushers {
-                supervisor: Supervisor::default(),
-                logins: Arc::default(),
-                metrics: fleet_cluster::Metrics::register(&prometheus::Registry::new()).unwrap(),
-            }
-            .start("net", "pod-0".into(), 0, self.reports.clone())
+            let context = PusherContext {
+                supervisor: self.supervisor.clone(),
+                breaker: Arc::default(),
+                tenure: Tenure::default(),
+                metrics: PusherMetrics::register(&prometheus::Registry::new()).unwrap(),
+            };
+            context.start(("net", "pod-0"), 0, Arc::default(), self.reports.clone())
         };
-        let life = Life { address: self.address, uid: "uid".into(), restarts: self.restarts, after_kill: false };
-        let pod = PodState::Up { life, access: None, equipment: self.equipment.clone() };
+        let instance = CollectorInstance {
+            address: self.address,
+            pod_uid: Uid::new("uid"),
+            restarts: self.restarts,
+            previous_exit: (self.restarts > 0).then_some(Exit::Crashed),
+            template: "template".into(),
+        };
+        let collector = Collector { instance, access: None, capabilities: self.capabilities.clone() };
         self.pusher.get_or_insert_with(start).0.send(Assignment {
             revision: self.revision,
-            pod,
-            wanted: Some(self.wanted.clone()),
-            dialling: self.dialling.clone(),
+            pod: Pod { name: "pod-0".into(), state: PodState::Up(Arc::new(collector)), terminating: false },
+            desired: Some(self.desired.clone()),
+            dialling: self.dialling,
         });
     }
 
@@ -161,7 +180,7 @@ impl Bench {
     }
 
     pub fn report(&mut self) -> Option<&PodReport> {
-        if let Some(ClusterMail::Pod(report)) = self.reports.receive().now_or_never().and_then(|mut mail| mail.pop()) {
+        if let Some(PlacerMail::Pod(report)) = self.reports.receive().now_or_never().and_then(|mut mail| mail.pop()) {
             self.report = Some(report);
         }
         self.report.as_ref().filter(|report| report.revision == self.revision)
@@ -172,34 +191,40 @@ impl Bench {
         self.assign();
         let settled = async || {
             self.report()
-                .map(|report| report.contact.clone())
-                .filter(|it| *it == Contact::Settled)
+                .map(|report| report.sync.clone())
+                .filter(|it| *it == SyncState::Synced)
                 .ok_or(self.report.clone())
         };
         eventually("the pod to settle", settled).await;
     }
 
-    /// Waits until a device's reported failure contains `words`, or with `None` until it is healthy.
-    pub async fn until_reported(&mut self, device: &str, words: Option<&str>) {
-        eventually(&format!("{device} to report {words:?}"), async || {
-            let state = self
-                .report()
-                .and_then(|report| report.targets.get(format!("net/{device}").as_str()))
-                .cloned()
-                .unwrap_or_default();
-            let failure = state.failed_reason.as_deref();
-            if words.map_or(state.is_healthy(), |words| failure.is_some_and(|it| it.contains(words))) {
-                Ok(())
+    /// Waits until a device is reported to fail for this cause, or with `None` until all its streams flow.
+    pub async fn until_reported(&mut self, device: &str, cause: Option<Cause>) -> Arc<TargetHealth> {
+        eventually(&format!("{device} to report {cause:?}"), async || {
+            let health = self.health(device);
+            if cause.map_or(health.is_flowing(), |cause| health.cause() == Some(cause)) {
+                Ok(health)
             } else {
-                Err(state)
+                Err(health)
             }
         })
-        .await;
+        .await
+    }
+
+    pub fn health(&mut self, device: &str) -> Arc<TargetHealth> {
+        self.report()
+            .and_then(|report| report.targets.get(format!("net/{device}").as_str()))
+            .cloned()
+            .unwrap_or_default()
     }
 
     /// Sends all that is wanted in one apply, as the Go operator does.
     pub async fn apply_naively(&self) {
-        self.post("config/apply", &json!(self.wanted.config(&Config::default(), &self.equipment))).await;
+        self.post("config/apply", &json!(self.config())).await;
+    }
+
+    pub fn config(&self) -> Config {
+        desired_config(&self.desired, &Config::default(), &self.capabilities)
     }
 
     pub async fn post(&self, route: &str, body: &Value) {

@@ -2,7 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use fleet_collector::{Device, Keepalive, Plugin, Settings, Subscription};
+use fleet_model::{
+    config::{Keepalive, Plugin, Settings, Subscription},
+    health::Cause,
+    plan::Connection,
+};
 use fleet_simulator::{Change, DeviceSpec, Security};
 use fleet_testkit::{Devices, PASSWORD, eventually, holds_for, until_equal};
 use serde_json::json;
@@ -18,7 +22,7 @@ fn overflow_a_large_change_arrives_whole_in_both_directions() {
         bench.devices.until(&[("/a", 500)]).await;
         assert!(bench.devices.devices().await.unwrap().iter().all(|device| device.streams_opened == 1));
 
-        bench.wanted.targets.clear();
+        bench.desired.targets.clear();
         bench.deliver().await;
         bench.devices.until(&[]).await;
     });
@@ -49,7 +53,7 @@ fn retry_race_a_password_that_follows_the_devices_own_change_holds() {
 
         bench.devices.make("d0", Change::Password("new".into())).await;
         bench.devices.make("d0", Change::Reboot { down_millis: 0 }).await;
-        bench.until_reported("d0", Some("")).await;
+        bench.until_reported("d0", Some(Cause::LoginRefused)).await;
         bench.want(&devices, Settings { password: "new".to_owned().into(), ..settings() });
         bench.deliver().await;
         let streams = bench.devices.until(&[("/a", 1)]).await;
@@ -105,7 +109,7 @@ fn every_setting_reaches_the_device_and_reads_back_equal() {
             ..Subscription::default()
         };
         let numbers = json!({"max": 1.0, "big": 1e21, "odd": 0.1, "nested": {"none": null, "list": [1, {}]}});
-        bench.flows().processors.insert("net/p/unused".into(), Plugin::processor("event-merge", numbers));
+        bench.shared().processors.insert("net/p/unused".into(), Plugin::processor("event-merge", numbers));
         bench.want(&[device], settings);
         bench.deliver().await;
 
@@ -136,7 +140,7 @@ fn every_setting_reaches_the_device_and_reads_back_equal() {
 }
 
 #[test]
-fn a_held_target_keeps_its_settings_through_a_new_pushers_applies() {
+fn an_unresolved_target_keeps_its_settings_through_a_new_pushers_applies() {
     with_bench(async |bench| {
         let devices = bench.devices.add_many("d", 2).await;
         bench.want(&devices, settings());
@@ -144,8 +148,8 @@ fn a_held_target_keeps_its_settings_through_a_new_pushers_applies() {
         let streams = bench.devices.until(&[("/a", 2)]).await;
 
         bench.stop_pusher();
-        bench.wanted.targets.get_mut("net/d0").unwrap().device = Device::Held;
-        bench.wanted.targets.remove("net/d1");
+        bench.desired.targets.get_mut("net/d0").unwrap().connection = Connection::KeepExisting;
+        bench.desired.targets.remove("net/d1");
         bench.deliver().await;
         assert_eq!(bench.devices.until(&[("/a", 1)]).await, streams[..1]);
     });
@@ -179,24 +183,28 @@ fn silent_update_an_output_that_changes_its_type_delivers_as_the_new_one() {
 fn once_runs_when_asked_and_poll_by_the_clock_while_streams_go_on() {
     with_bench(async |bench| {
         let devices = bench.devices.add_many("d", 1).await;
-        bench.subscribe("once", "/once").mode = Subscription::ONCE.into();
+        let once = bench.subscribe("once", "/once");
+        once.mode = Subscription::ONCE.into();
+        once.sample_interval = None;
         bench.want(&devices, settings());
         bench.deliver().await;
         until_equal("the streams opened", 2, async || bench.devices.info("d0").await.streams_opened).await;
-        let lasting = bench.devices.until(&[("/a", 1)]).await;
+        let streams = bench.devices.until(&[("/a", 1)]).await;
         bench.until_reported("d0", None).await;
         holds_for(5, "a finished ONCE is not repaired", 2, async || bench.devices.info("d0").await.streams_opened)
             .await;
 
-        bench.flows().subscriptions.get_mut("net/p/once").unwrap().mark_request(Some("now"));
+        bench.shared().subscriptions.get_mut("net/p/once").unwrap().heartbeat_interval = Some(1);
         bench.deliver().await;
         until_equal("the streams opened", 3, async || bench.devices.info("d0").await.streams_opened).await;
 
-        bench.subscribe("poll", "/poll").mode = Subscription::POLL.into();
+        let poll = bench.subscribe("poll", "/poll");
+        poll.mode = Subscription::ONCE.into();
+        poll.sample_interval = Some(10 * SECOND);
         bench.want(&devices, settings());
         bench.deliver().await;
         until_equal("the streams opened, with two polls", 5, async || bench.devices.info("d0").await.streams_opened)
             .await;
-        bench.devices.assert_undisturbed(&lasting).await;
+        bench.devices.assert_undisturbed(&streams).await;
     });
 }

@@ -1,7 +1,11 @@
 //! Serial dials: who goes first, and how fast.
 
-use fleet_collector::Settings;
-use fleet_resources::cluster::Connections;
+use std::num::NonZeroU32;
+
+use fleet_model::{
+    config::Settings,
+    health::{Cause, TargetPhase},
+};
 use fleet_simulator::{Behaviour, Change, DeviceSpec, Security};
 use fleet_testkit::{Devices, holds_for, until_equal};
 
@@ -17,10 +21,10 @@ fn the_handshake_tells_devices_that_answer_and_never_logs_in() {
                 bench.want(&[device], Settings { insecure: security == Security::Plaintext, ..settings() });
             }
         }
-        let targets = bench.wanted.config(&fleet_collector::Config::default(), &bench.equipment).targets;
-        let answers = futures::future::join_all(targets.values().map(fleet_collector::answers)).await;
+        let targets = bench.config().targets;
+        let answers = futures::future::join_all(targets.values().map(fleet_collector::answers_handshake)).await;
         let answering: Vec<_> =
-            targets.keys().zip(answers).filter(|(_, answered)| *answered).map(|(key, _)| &**key).collect();
+            targets.keys().zip(answers).filter(|(_, answered)| *answered).map(|(key, _)| key.as_str()).collect();
         assert_eq!(answering, ["net/MutualTlsHealthy", "net/PlaintextHealthy"]);
         assert!(bench.devices.devices().await.unwrap().iter().all(|device| device.refused_logins == 0));
     });
@@ -38,17 +42,19 @@ fn a_device_that_did_not_answer_the_operator_still_gets_its_turn() {
         }
         bench.want(&devices, settings());
         bench.assign();
-        bench.until_reported("b", Some("did not answer the operator's handshake")).await;
+        let waiting = bench.until_reported("b", Some(Cause::Unreachable)).await;
+        assert_eq!(waiting.phase, TargetPhase::Starting);
         bench.devices.make("b", Change::Behave(Behaviour::Healthy)).await;
         bench.devices.until(&[("/a", 1)]).await;
-        bench.until_reported("a", Some("Unavailable")).await;
+        until_equal("the other", TargetPhase::Failed, async || bench.health("a").phase).await;
     });
 }
 
 #[test]
 fn connections_are_paced_also_without_handshakes() {
     with_bench(async |bench| {
-        bench.dialling = Connections { per_second: 10, handshake_first: false }.into();
+        bench.dialling.per_second = NonZeroU32::new(10);
+        bench.dialling.handshake_first = false;
         let devices = bench.devices.add_many("d", 30).await;
         bench.want(&devices, settings());
         let start = std::time::SystemTime::now();
@@ -81,7 +87,7 @@ fn a_password_that_the_devices_stop_taking_is_not_tried_in_a_loop() {
             bench.get("targets").await.as_array().unwrap().iter().filter(|it| it["state"]["state"] != "failed").count()
         };
         until_equal("the targets that the collector retries", 0, failed_or_gone).await;
-        bench.until_reported("d0", Some("")).await;
+        bench.until_reported("d0", Some(Cause::LoginRefused)).await;
         let refusals =
             async || bench.devices.devices().await.unwrap().iter().map(|device| device.refused_logins).sum::<u64>();
         let before = refusals().await;

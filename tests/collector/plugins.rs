@@ -5,7 +5,7 @@ use std::{
     net::{Ipv4Addr, TcpListener},
 };
 
-use fleet_collector::Plugin;
+use fleet_model::config::Plugin;
 use fleet_testkit::{eventually, free_port, holds_for, until_equal};
 use serde_json::{Value, json};
 
@@ -13,9 +13,10 @@ use crate::bench::{Bench, settings, with_bench};
 
 async fn until_failures(bench: &mut Bench, expected: &[(&str, &str)]) {
     eventually(&format!("the failures {expected:?}"), async || {
-        let failures = bench.report().map(|report| report.failures.clone()).ok_or(None)?;
-        let all_there =
-            expected.iter().all(|(key, words)| failures.get(*key).is_some_and(|reason| reason.contains(words)));
+        let failures = bench.report().map(|report| report.plugin_faults.clone()).ok_or(None)?;
+        let all_there = expected
+            .iter()
+            .all(|(key, words)| failures.get(*key).is_some_and(|reason| reason.to_string().contains(words)));
         if all_there && failures.len() == expected.len() { Ok(()) } else { Err(Some(failures)) }
     })
     .await;
@@ -29,14 +30,14 @@ fn a_failed_output_or_input_is_reported_with_the_collectors_reason_and_retried()
             "net/p/busy",
             json!({"type": "prometheus", "listen": busy.local_addr().unwrap(), "enable-metrics": true}),
         );
-        bench.flows().inputs.insert(
+        bench.shared().inputs.insert(
             "net/p/in".into(),
             serde_json::from_value(json!({"type": "stan", "outputs": ["net/p/out"]})).unwrap(),
         );
         bench.deliver().await;
         until_failures(bench, &[("net/p/busy", "address already in use"), ("net/p/in", "stan")]).await;
 
-        bench.flows().inputs.clear();
+        bench.shared().inputs.clear();
         bench.deliver().await;
         drop(busy);
         until_failures(bench, &[]).await;
@@ -85,12 +86,12 @@ fn every_processor_type_starts_and_a_bad_edit_shows() {
             ("write", json!({"condition": "false"})),
         ];
         for (name, settings) in &processors {
-            bench
-                .flows()
-                .processors
-                .insert(format!("net/p/{name}").into(), Plugin::processor(&format!("event-{name}"), settings.clone()));
+            bench.shared().processors.insert(
+                format!("net/p/{name}").as_str().into(),
+                Plugin::processor(&format!("event-{name}"), settings.clone()),
+            );
         }
-        let output = bench.flows().outputs.get_mut("net/p/out").unwrap();
+        let output = bench.shared().outputs.get_mut("net/p/out").unwrap();
         output.set(Plugin::PROCESSORS, processors.map(|(name, _)| format!("net/p/{name}")));
         output.set("enable-metrics", true);
         let devices = bench.devices.add_many("d", 1).await;
@@ -101,10 +102,10 @@ fn every_processor_type_starts_and_a_bad_edit_shows() {
 
         for (expression, failures) in [("((", &[("net/p/out", "")][..]), (".[]", &[])] {
             bench
-                .flows()
+                .shared()
                 .processors
                 .insert("net/p/jq".into(), Plugin::processor("event-jq", json!({"expression": expression})));
-            bench.flows().outputs.get_mut("net/p/out").unwrap().set("_processors", expression);
+            bench.shared().outputs.get_mut("net/p/out").unwrap().set("_processors", expression);
             bench.deliver().await;
             until_failures(bench, failures).await;
         }

@@ -1,7 +1,6 @@
 //! What the collector drops, loses or gives up on is made good.
 
-use fleet_cluster::Contact;
-use fleet_collector::Settings;
+use fleet_model::{assignment::SyncState, config::Settings, health::Cause};
 use fleet_simulator::{Behaviour, Change, DeviceSpec, Security};
 use fleet_testkit::{Devices, PASSWORD, holds_for, until_equal};
 use serde_json::json;
@@ -33,7 +32,7 @@ fn lost_change_what_an_oversized_apply_dropped_is_sent_again() {
         bench.devices.until(&[("/a", 300)]).await;
 
         bench.stop_pusher();
-        bench.wanted.targets.clear();
+        bench.desired.targets.clear();
         overflow(bench, "gate2").await;
         until_equal("some removals", true, async || bench.devices.open().await.len() <= 173).await;
         assert!(bench.devices.open().await.len() >= 172);
@@ -49,7 +48,7 @@ fn no_retry_a_device_that_was_down_at_first_streams_once_it_is_up() {
         let device = bench.devices.add_one(DeviceSpec { behaviour: Behaviour::Refuse, ..Devices::spec("d0") }).await;
         bench.want(&[device], settings());
         bench.deliver().await;
-        bench.until_reported("d0", Some("refused")).await;
+        bench.until_reported("d0", Some(Cause::Unreachable)).await;
 
         bench.stop_pusher();
         bench.devices.make("d0", Change::Behave(Behaviour::Healthy)).await;
@@ -101,7 +100,7 @@ fn no_client_a_missing_tls_file_fails_its_target_and_never_the_collector() {
             bench.want(&plain, settings());
             bench.want(&secure, tls.clone());
             bench.deliver().await;
-            bench.until_reported("tls", Some("cert file")).await;
+            bench.until_reported("tls", Some(Cause::TlsFileMissing)).await;
         }
         std::fs::write(ca, bench.devices.certificates().await.unwrap().ca).unwrap();
         bench.devices.until(&[("/added /edited", 2)]).await;
@@ -115,7 +114,8 @@ fn a_wrong_password_is_reported_without_the_password() {
         // The device's refusal happens to contain this one.
         bench.want(&devices, Settings { password: "username or".to_owned().into(), ..settings() });
         bench.deliver().await;
-        bench.until_reported("d0", Some("wrong **** password")).await;
+        let health = bench.until_reported("d0", Some(Cause::LoginRefused)).await;
+        assert!(health.fault().unwrap().message.contains("wrong **** password"), "{health:?}");
     });
 }
 
@@ -145,8 +145,8 @@ fn a_frozen_collectors_targets_are_not_reported_healthy() {
         bench.until_reported("d0", None).await;
 
         bench.collector.signal("STOP");
-        bench.until_reported("d0", Some("does not answer")).await;
-        assert!(matches!(bench.report().unwrap().contact, Contact::Failing(_)));
+        bench.until_reported("d0", Some(Cause::PodUnreachable)).await;
+        assert!(matches!(bench.report().unwrap().sync, SyncState::Unreachable(_)));
         bench.collector.signal("CONT");
         bench.until_reported("d0", None).await;
     });

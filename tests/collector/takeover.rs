@@ -1,9 +1,8 @@
 //! A collector as the Go operator leaves it.
 
-use std::time::Duration;
+use std::{num::NonZeroU32, time::Duration};
 
-use fleet_collector::{Config, RELAY};
-use fleet_resources::cluster::Connections;
+use fleet_model::config::RELAY_OUTPUT;
 use fleet_testkit::{holds_for, until_equal};
 use serde_json::json;
 
@@ -15,8 +14,9 @@ use crate::{
 #[test]
 fn devices_that_dialled_out_keep_their_streams_and_lose_those_of_other_pipelines() {
     with_bench(async |bench| {
+        bench.capabilities.made_by_go_operator = true;
         bench.subscribe("b", "/b");
-        let mut config = json!(bench.wanted.config(&Config::default(), &bench.equipment));
+        let mut config = json!(bench.config());
         // One key sorts before ours, and one after.
         config["tunnel-target-matches"] =
             json!({"a/cpe": {"id": "^cpe", "config": settings()}, "net/all": {"type": "GNMI", "config": settings()}});
@@ -31,7 +31,7 @@ fn devices_that_dialled_out_keep_their_streams_and_lose_those_of_other_pipelines
         bench.admit(&[policy("all", "", &["a"], settings()), policy("cpe", "^cpe", &["b"], settings())]).await;
         streams.retain(|stream| stream.device.starts_with("cpe") || stream.paths[0].path == "/a");
         bench.devices.until(&[("/a /b", 50), ("/a", 100)]).await;
-        bench.until_attendance("all", 150, 150).await;
+        bench.until_dialled_in("all", 150, 150).await;
         let matches = bench.get("config").await["tunnel-target-matches"].take();
         assert!(matches.as_object().unwrap().keys().all(|key| !key.contains('/')), "{matches}");
 
@@ -45,9 +45,10 @@ fn devices_that_dialled_out_keep_their_streams_and_lose_those_of_other_pipelines
 #[test]
 fn streams_under_the_keys_of_v0_3_0_run_until_their_one_paced_reconnect() {
     with_bench(async |bench| {
+        bench.capabilities.made_by_go_operator = true;
         let devices = bench.devices.add_many("d", 4).await;
         bench.want(&devices, settings());
-        let mut config = json!(bench.wanted.config(&Config::default(), &bench.equipment));
+        let mut config = json!(bench.config());
         config["tunnel-target-matches"] = json!({"net/all": {"config": settings()}});
         bench
             .post("config/apply", &serde_json::from_str(&config.to_string().replace("net/p/a", "net/a")).unwrap())
@@ -55,8 +56,9 @@ fn streams_under_the_keys_of_v0_3_0_run_until_their_one_paced_reconnect() {
         bench.dial_in((0..8).map(|number| format!("cpe{number}"))).await;
         let old = bench.devices.until(&[("/a", 12)]).await;
 
-        bench.dialling = Connections { per_second: 2, handshake_first: true }.into();
-        (bench.equipment.tunnel, bench.wanted.policies) = (true, [policy("all", "", &["a"], settings())].into());
+        bench.dialling.per_second = NonZeroU32::new(2);
+        bench.capabilities.tunnel = true;
+        bench.desired.policies = [policy("all", "", &["a"], settings())].into();
         bench.assign();
         until_equal("the streams from before", 0, async || {
             let open = bench.devices.open().await;
@@ -79,11 +81,12 @@ fn streams_under_the_keys_of_v0_3_0_run_until_their_one_paced_reconnect() {
 #[test]
 fn a_gnmi_port_restarts_no_stream_in_a_pod_that_has_no_relay() {
     with_bench(async |bench| {
+        bench.capabilities.made_by_go_operator = true;
         let devices = bench.devices.add_many("d", 2).await;
         bench.want(&devices, settings());
         bench.apply_naively().await;
         let streams = bench.devices.until(&[("/a", 2)]).await;
-        bench.subscribe("a", "/a").outputs.push(RELAY.into());
+        bench.subscribe("a", "/a").outputs.push(RELAY_OUTPUT.into());
         bench.deliver().await;
         assert_eq!(bench.devices.open().await, streams);
     });

@@ -1,40 +1,58 @@
 //! Devices that dial out.
 
-use std::sync::Arc;
+use std::{num::NonZeroU32, sync::Arc};
 
-use fleet_collector::{Device, NO_ADDRESS, Policy, Settings, WantedTarget};
-use fleet_resources::{cluster::Connections, tunnel_policy::TunnelTargetPolicySpec};
+use fleet_collector::NO_ADDRESS;
+use fleet_model::{
+    SubscriptionKey,
+    assignment::{DesiredTarget, Policy},
+    config::Settings,
+    plan::{Connection, DialOutPattern},
+};
 use fleet_simulator::{Behaviour, Change};
-use fleet_testkit::{Devices, until_equal};
+use fleet_testkit::{Devices, eventually, until_equal};
 use serde_json::json;
 
 use crate::bench::{Bench, settings, with_bench};
 
 pub fn policy(name: &str, id: &str, subscriptions: &[&str], settings: Settings) -> Policy {
-    let spec: TunnelTargetPolicySpec = serde_json::from_value(json!({"profile": "p", "match": {"id": id}})).unwrap();
-    let device = Device::Known { address: NO_ADDRESS.into(), settings: Arc::new(settings) };
-    let subscriptions = subscriptions.iter().map(|name| format!("net/p/{name}").into()).collect();
-    Policy { name: name.into(), pattern: spec.pattern().unwrap(), target: WantedTarget { device, subscriptions } }
+    let pattern = DialOutPattern { id: id.parse().unwrap(), type_: "".parse().unwrap() };
+    let connection = Connection::Resolved { address: NO_ADDRESS.into(), settings: Arc::new(settings) };
+    let subscriptions = subscriptions.iter().map(|name| SubscriptionKey::new("net", "p", name)).collect();
+    Policy { name: name.into(), pattern, target: DesiredTarget { connection, subscriptions, last_known: None } }
 }
 
 impl Bench {
     pub async fn admit(&mut self, policies: &[Policy]) {
-        (self.equipment.tunnel, self.wanted.policies) = (true, policies.into());
+        self.capabilities.tunnel = true;
+        self.desired.policies = policies.into();
         self.deliver().await;
     }
 
     pub async fn dial_in(&self, names: impl IntoIterator<Item = impl AsRef<str>>) {
-        let guests: Vec<_> =
+        let devices: Vec<_> =
             names.into_iter().map(|name| Devices::dialling_out(name.as_ref(), "GNMI_GNOI", self.tunnel)).collect();
-        self.devices.add(&guests).await.unwrap();
+        self.devices.add(&devices).await.unwrap();
     }
 
-    pub async fn until_attendance(&mut self, policy: &str, connected: usize, streaming: usize) {
+    pub async fn until_dialled_in(&mut self, policy: &str, connected: usize, streaming: usize) {
         until_equal("the connected and the streaming devices", Some((connected, streaming)), async || {
             self.report()?.policies.get(policy).map(|it| (it.connected, it.streaming))
         })
         .await;
     }
+}
+
+/// Returns whether the collector has survived and forgotten them all.
+async fn all_leave(bench: &mut Bench, names: &[String]) -> bool {
+    let leave = names.iter().map(|name| bench.devices.make(name, Change::Behave(Behaviour::Refuse)));
+    futures::future::join_all(leave).await;
+    eventually("the collector's targets to go", async || match bench.try_get("targets").await {
+        Ok(targets) if targets == json!([]) => Ok(true),
+        _ if !bench.collector.is_running() => Ok(false),
+        seen => Err(seen),
+    })
+    .await
 }
 
 #[test]
@@ -44,19 +62,18 @@ fn three_hundred_at_once_all_stream_and_leave_no_ghosts() {
         let names: Vec<_> = (0..300).map(|number| format!("r{number}")).collect();
         bench.dial_in(&names).await;
         bench.devices.until(&[("/a", 300)]).await;
-        bench.until_attendance("all", 300, 300).await;
+        bench.until_dialled_in("all", 300, 300).await;
 
-        let leave = names.iter().map(|name| bench.devices.make(name, Change::Behave(Behaviour::Refuse)));
-        futures::future::join_all(leave).await;
-        until_equal("the collector's targets", Some(json!([])), async || {
-            // Now and then gNMIc 0.47 crashes in a race of its own when a target stops. Any other crash fails the test.
-            if !bench.collector.is_running() && bench.collector.output().contains("(*TargetsManager).watchConnState") {
-                bench.restart_collector();
-            }
-            bench.try_get("targets").await.ok()
-        })
-        .await;
-        bench.until_attendance("all", 0, 0).await;
+        // Now and then gNMIc 0.47 crashes in a race of its own when a target stops (`watchConnState`, in
+        // `targets_manager.go`). A restarted collector is empty whatever the operator does, so that calls for another round.
+        while !all_leave(bench, &names).await {
+            assert!(bench.collector.output().contains("(*TargetsManager).watchConnState"));
+            bench.restart_collector();
+            let returns = names.iter().map(|name| bench.devices.make(name, Change::Behave(Behaviour::Healthy)));
+            futures::future::join_all(returns).await;
+            bench.until_dialled_in("all", 300, 300).await;
+        }
+        bench.until_dialled_in("all", 0, 0).await;
         let matches = async || bench.get("config").await["tunnel-target-matches"].as_object().unwrap().len();
         until_equal("the matches", 1, matches).await;
 
@@ -79,7 +96,7 @@ fn overlapping_policies_add_up_and_a_change_restarts_no_other_stream() {
 
         bench.admit(&[leaves.clone(), policy("ones", "1$", &["b"], settings())]).await;
         bench.devices.until(&[("/a", 1), ("/a /b", 2), ("/b", 1)]).await;
-        bench.until_attendance("ones", 2, 2).await;
+        bench.until_dialled_in("ones", 2, 2).await;
         bench.stop_pusher();
         bench.admit(&[leaves]).await;
         bench.devices.until(&[("/a", 2), ("/a /b", 1)]).await;
@@ -100,7 +117,7 @@ fn a_wrong_password_is_tried_on_few_and_the_first_policy_decides() {
         bench.dial_in((0..20).map(|number| format!("r{number}"))).await;
         let failed = async || bench.report().and_then(|report| report.policies.get("a")?.failure.clone()).is_some();
         until_equal("a failure", true, failed).await;
-        bench.until_attendance("a", 20, 0).await;
+        bench.until_dialled_in("a", 20, 0).await;
 
         bench.admit(&[right]).await;
         bench.devices.until(&[("/a", 20)]).await;
@@ -112,11 +129,11 @@ fn a_wrong_password_is_tried_on_few_and_the_first_policy_decides() {
 #[test]
 fn a_slow_pace_still_lets_every_device_in() {
     with_bench(async |bench| {
-        bench.dialling = Connections { per_second: 5, handshake_first: true }.into();
+        bench.dialling.per_second = NonZeroU32::new(5);
         bench.admit(&[policy("all", "", &["a"], settings())]).await;
         bench.dial_in((0..10).map(|number| format!("r{number}"))).await;
         bench.devices.add_one(Devices::dialling_out("shell", "SSH", bench.tunnel)).await;
         bench.devices.until(&[("/a", 10)]).await;
-        bench.until_attendance("all", 10, 10).await;
+        bench.until_dialled_in("all", 10, 10).await;
     });
 }

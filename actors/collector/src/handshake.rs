@@ -19,7 +19,7 @@ const TIMEOUT: Duration = Duration::from_secs(3);
 /// HTTP/2's preface, and empty settings.
 const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
 
-pub async fn answers(target: &Target) -> bool {
+pub async fn answers_handshake(target: &Target) -> bool {
     let exchange = async {
         let (host, port) = split_host_port(&target.address).ok_or(io::ErrorKind::InvalidInput)?;
         let greeting = if target.settings.insecure { Some(PREFACE.to_vec()) } else { client_hello(host) };

@@ -1,40 +1,47 @@
-//! Everything that is particular to gNMIc's collector mode: its configuration, its REST API, and
-//! the steps by which a running collector can safely be led from one configuration to another.
+//! Everything that is particular to gNMIc's collector mode.
 //!
-//! A 200 from the collector means "stored", not "running". So [`Situation::decide`] works from an
-//! [`Observation`] of both, and each quirk that it works around is named there.
+//! A 200 from the collector means "stored", not "running". So the [`StepPlanner`] works from an [`Observation`]
+//! of both, and from the [`DeliveryState`] that only the passing of time can tell. Each fault of the collector
+//! that it works round is one of the [`Quirks`]. Only [`Client`] and [`answers_handshake`] do I/O.
 
-mod api;
+pub mod device_errors;
+pub mod observation;
+
+mod client;
 mod config;
-mod equipment;
+mod counters;
+mod delivery;
+mod desired;
+mod dial_out;
+mod go_operator;
 mod handshake;
-mod health;
-mod ledger;
 mod logins;
-mod mask;
-mod observation;
+mod pace;
 mod path;
-mod plugin_states;
+mod planner;
+mod plugin_events;
 mod quarantine;
-mod queue;
+mod quirks;
 mod replies;
+mod request;
 mod step;
+mod tagger;
 mod tls;
-mod tunnel;
-mod wanted;
 
-pub use api::{Collector, Error};
-pub use config::{Config, Flows, Keepalive, Key, Plugin, Secret, Settings, Subscription, Target};
-pub use equipment::{Equipment, RELAY, SYSTEM_ROOTS};
-pub use handshake::answers;
-pub use health::Health;
-pub use ledger::Ledger;
-pub use logins::Logins;
-pub use mask::{mask, secrets_in};
-pub use observation::{Observation, Running};
-pub use path::check_path;
-pub use quarantine::{Quarantine, WEDGED};
-pub use step::{Action, Decision, Purpose, Situation, Step};
-pub use tls::{Access, Identity, certificates};
-pub use tunnel::{NO_ADDRESS, Tunnel, is_guest};
-pub use wanted::{Device, Policy, Wanted, WantedTarget};
+pub use client::{Client, ClientError};
+pub use config::{Config, NO_ADDRESS, Target};
+pub use counters::{Counters, StreamCounts};
+pub use delivery::DeliveryState;
+pub use desired::desired_config;
+pub use handshake::answers_handshake;
+pub use logins::LoginBreaker;
+pub use observation::Observation;
+pub use pace::Pace;
+pub use path::{PathError, check_path};
+pub use planner::{Decision, StepPlanner};
+pub use plugin_events::PluginEvent;
+pub use quarantine::Quarantine;
+pub use quirks::Quirks;
+pub use request::{ApplyBody, Request, requests};
+pub use step::{Action, Purpose, Step, StepKind};
+pub use tls::certificates;

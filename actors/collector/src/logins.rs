@@ -1,167 +1,345 @@
-//! Keeps one bad password from locking an account. All pods share this.
+//! The login breaker, which keeps one bad password from locking an account. All pods share it.
 //!
-//! Credentials are tried on one device before the others get them, and refusals back off for the
-//! whole account, not for each device.
+//! Credentials are tried on one device before the others get them, and refusals back off for the whole account.
+//! Devices that streamed before, new ones and those that have refused each have a gate of their own, so that
+//! a few devices with another password keep no others out.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     hash::{DefaultHasher, Hash, Hasher},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
-use fleet_supervision::RetryDelay;
-use tokio::time::Instant;
+use fleet_model::{RetryDelay, TargetKey};
 
-use crate::{Key, Target};
+use crate::Target;
 
-/// One refusal may be that device's own fault. This many in a row are the password's.
-const STRIKES: u32 = 2;
-const FIRST_BAR: Duration = Duration::from_secs(30);
-const LONGEST_BAR: Duration = Duration::from_mins(10);
-/// A trial on a slow device or a dead pod holds up the others no longer than this.
-const TRIAL: Duration = Duration::from_secs(3);
+const FIRST_BACKOFF: Duration = Duration::from_secs(30);
+const LONGEST_BACKOFF: Duration = Duration::from_mins(10);
+/// While other devices stream with an account, or nothing says that the login is at fault, it backs off less.
+const LONGEST_BACKOFF_IN_DOUBT: Duration = Duration::from_mins(1);
+/// A trial on a slow device or a dead pod holds up the next one no longer than this.
+const TRIAL_TIMEOUT: Duration = Duration::from_secs(3);
 /// A password may be changed on the devices at any time, so an old success proves nothing.
-const PROOF: Duration = Duration::from_mins(1);
-const FORGOTTEN_AFTER: Duration = Duration::from_hours(1);
+const VERIFIED_FOR: Duration = Duration::from_mins(1);
+/// Pods tell of their streams at each poll, which is far more often.
+const IN_USE_FOR: Duration = Duration::from_secs(30);
+/// A device that was added after a gate closed has this much shorter a wait.
+const LATECOMER_WAIT: Duration = Duration::from_secs(5);
+const FORGOTTEN_AFTER: Duration = Duration::from_hours(24);
 
 /// Credentials within a namespace. A changed Secret is a new account, with a clean record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Account(u64);
 
 impl Account {
+    /// A target without credentials has no account.
     pub fn of(target: &Target) -> Option<Self> {
         let settings = &target.settings;
         let mut hasher = DefaultHasher::new();
-        // A guest's name has no namespace, but those of its subscriptions have.
-        let namespace = target.subscriptions.first().and_then(|key| key.split('/').next());
+        // A device that dials out has no namespace in its name, but its subscriptions have.
+        let namespace = target.subscriptions.first().and_then(|key| key.namespace());
         (namespace, &settings.username, &settings.password, &settings.token).hash(&mut hasher);
         (!settings.password.is_empty() || !settings.token.is_empty()).then(|| Self(hasher.finish()))
     }
 }
 
+/// What is known of a device, from the most promising to the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DeviceClass {
+    StreamedBefore,
+    New,
+    RefusedBefore,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Permit {
     Many,
-    /// As a trial.
-    One,
+    /// One device may be tried. The number counts the trials of its class that have failed.
+    Trial(u32),
     /// Another trial is under way.
     Soon,
-    Barred,
+    Paused,
 }
 
+/// In the order in which the verdicts of one poll count. Where some refused and others accepted, the password is good.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Login {
+pub enum Verdict {
     Refused,
-    /// The dial failed before the login.
+    /// The device was reached and gave an error that may or may not be about the login.
+    Doubtful,
+    /// The attempt says nothing about the login.
     Untested,
+    /// The device has answered a subscription.
     Accepted,
+}
+
+/// One login that has been handed to a collector.
+#[derive(Clone, Debug)]
+pub struct Attempt {
+    account: Account,
+    target: TargetKey,
+    class: DeviceClass,
+    is_trial: bool,
+}
+
+#[derive(Debug)]
+struct Gate {
+    /// This many failed trials in a row close it.
+    allowance: u32,
+    consecutive_failures: u32,
+    backoff: RetryDelay,
+    state: GateState,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum GateState {
+    /// Devices may be tried one at a time.
+    Trying,
+    /// A device has accepted the login lately, so many may be dialled at once.
+    Verified {
+        until: Instant,
+    },
+    Closed {
+        since: Instant,
+        pause: Duration,
+    },
+}
+
+impl Gate {
+    fn new(allowance: u32) -> Self {
+        let backoff = RetryDelay::new(FIRST_BACKOFF, LONGEST_BACKOFF);
+        Self { allowance, consecutive_failures: 0, backoff, state: GateState::Trying }
+    }
+
+    fn verify(&mut self, now: Instant) {
+        *self = Self { state: GateState::Verified { until: now + VERIFIED_FOR }, ..Self::new(self.allowance) };
+    }
+
+    fn doubt(&mut self) {
+        if matches!(self.state, GateState::Verified { .. }) {
+            self.state = GateState::Trying;
+        }
+    }
+
+    fn fail(&mut self, longest: Duration, now: Instant) {
+        self.consecutive_failures = self.consecutive_failures.saturating_add(1);
+        // Trials that overlapped count as one.
+        let just_closed = matches!(self.state, GateState::Closed { since, .. } if now - since < TRIAL_TIMEOUT);
+        if self.consecutive_failures >= self.allowance && !just_closed {
+            self.state = GateState::Closed { since: now, pause: self.backoff.advance().min(longest) };
+        }
+    }
 }
 
 #[derive(Debug)]
 struct Record {
-    proven_until: Instant,
-    /// Devices that refused for the first time since one last accepted.
-    strikes: u32,
-    /// For devices that have not refused yet. Only their own refusals extend it, so that a few
-    /// stubborn devices cannot keep the rest out.
-    newcomers_from: Instant,
-    retries_from: Instant,
-    trial: Option<(Key, Instant)>,
-    bar: RetryDelay,
-    used: Instant,
+    streamed_before: Gate,
+    new: Gate,
+    refused_before: Gate,
+    /// The devices that refuse this account, and when each last did.
+    refusers: BTreeMap<TargetKey, Instant>,
+    trial: Option<(TargetKey, Instant)>,
+    /// When a device was last seen streaming with this account.
+    in_use: Option<Instant>,
+    touched: Instant,
+}
+
+impl Record {
+    fn gate(&self, class: DeviceClass) -> &Gate {
+        match class {
+            DeviceClass::StreamedBefore => &self.streamed_before,
+            DeviceClass::New => &self.new,
+            DeviceClass::RefusedBefore => &self.refused_before,
+        }
+    }
+
+    fn gate_mut(&mut self, class: DeviceClass) -> &mut Gate {
+        match class {
+            DeviceClass::StreamedBefore => &mut self.streamed_before,
+            DeviceClass::New => &mut self.new,
+            DeviceClass::RefusedBefore => &mut self.refused_before,
+        }
+    }
+
+    fn note_failure(&mut self, attempt: &Attempt, verdict: Verdict, now: Instant) {
+        let longest = if verdict == Verdict::Refused { LONGEST_BACKOFF } else { LONGEST_BACKOFF_IN_DOUBT };
+        if attempt.class != DeviceClass::RefusedBefore {
+            self.streamed_before.doubt();
+            self.new.doubt();
+        }
+        if attempt.is_trial || attempt.class == DeviceClass::RefusedBefore {
+            self.gate_mut(attempt.class).fail(longest, now);
+        }
+        if verdict == Verdict::Refused {
+            self.refusers.retain(|_, refused| now - *refused < FORGOTTEN_AFTER);
+            self.refusers.insert(attempt.target.clone(), now);
+            if !matches!(self.refused_before.state, GateState::Closed { .. }) {
+                self.refused_before.fail(longest, now);
+            }
+        }
+    }
 }
 
 #[derive(Debug, Default)]
-pub struct Logins(HashMap<Account, Record>);
+pub struct LoginBreaker(HashMap<Account, Record>);
 
-impl Logins {
-    /// `again` is whether this device has refused the account before.
-    pub(crate) fn permit(&self, account: Option<Account>, again: bool, now: Instant) -> Permit {
-        let Some(account) = account else { return Permit::Many };
-        match self.0.get(&account) {
-            Some(record) if again && now < record.retries_from => Permit::Barred,
-            Some(record) if !again && now < record.proven_until => Permit::Many,
-            Some(record) if record.strikes >= STRIKES && now < record.newcomers_from => Permit::Barred,
-            Some(Record { trial: Some((_, until)), .. }) if now < *until => Permit::Soon,
-            _ => Permit::One,
+impl LoginBreaker {
+    pub(crate) fn class(&self, target: &Target, streamed_before: bool) -> DeviceClass {
+        let record = Account::of(target).and_then(|account| self.0.get(&account));
+        match record {
+            Some(record) if record.refusers.contains_key(&target.name) => DeviceClass::RefusedBefore,
+            _ if streamed_before => DeviceClass::StreamedBefore,
+            _ => DeviceClass::New,
+        }
+    }
+
+    /// `added` is when the pod was given the device.
+    pub(crate) fn permit(&self, target: &Target, class: DeviceClass, added: Instant, now: Instant) -> Permit {
+        let Some(account) = Account::of(target) else { return Permit::Many };
+        let Some(record) = self.0.get(&account) else { return Permit::Trial(0) };
+        let gate = record.gate(class);
+        let in_use = record.in_use.is_some_and(|seen| now - seen < IN_USE_FOR);
+        let pause_for_this_device = |since: Instant, pause: Duration| match class {
+            _ if !in_use => pause,
+            DeviceClass::StreamedBefore | DeviceClass::New if added > since => LATECOMER_WAIT,
+            _ => pause.min(LONGEST_BACKOFF_IN_DOUBT),
+        };
+        match gate.state {
+            GateState::Verified { until } if now < until => Permit::Many,
+            GateState::Closed { since, pause } if now - since < pause_for_this_device(since, pause) => Permit::Paused,
+            _ if record.trial.as_ref().is_some_and(|(_, started)| now - *started < TRIAL_TIMEOUT) => Permit::Soon,
+            _ => Permit::Trial(gate.consecutive_failures),
         }
     }
 
     fn record(&mut self, account: Account, now: Instant) -> &mut Record {
         if !self.0.contains_key(&account) {
-            self.0.retain(|_, record| now - record.used < FORGOTTEN_AFTER);
+            self.0.retain(|_, record| now - record.touched < FORGOTTEN_AFTER);
         }
         let record = self.0.entry(account).or_insert_with(|| Record {
-            proven_until: now,
-            strikes: 0,
-            newcomers_from: now,
-            retries_from: now,
+            streamed_before: Gate::new(3),
+            new: Gate::new(3),
+            refused_before: Gate::new(1),
+            refusers: BTreeMap::new(),
             trial: None,
-            bar: RetryDelay::new(FIRST_BAR, LONGEST_BAR),
-            used: now,
+            in_use: None,
+            touched: now,
         });
-        record.used = now;
+        record.touched = now;
         record
     }
 
-    pub(crate) fn dialling(&mut self, account: Account, target: &Key, now: Instant) {
-        self.record(account, now).trial = Some((target.clone(), now + TRIAL));
+    pub(crate) fn begin(&mut self, target: &Target, streamed_before: bool, now: Instant) -> Option<Attempt> {
+        let class = self.class(target, streamed_before);
+        let account = Account::of(target)?;
+        let record = self.record(account, now);
+        let is_trial = !matches!(record.gate(class).state, GateState::Verified { until } if now < until);
+        if is_trial {
+            record.trial = Some((target.name.clone(), now));
+        }
+        Some(Attempt { account, target: target.name.clone(), class, is_trial })
     }
 
-    pub(crate) fn conclude(&mut self, account: Account, target: &Key, login: Login, again: bool, now: Instant) {
-        let record = self.record(account, now);
-        record.trial.take_if(|(tried, _)| tried == target);
-        match login {
-            Login::Untested => {}
-            Login::Accepted => {
-                if again {
-                    record.bar.reset();
-                    record.retries_from = now;
-                }
-                (record.proven_until, record.strikes) = (now + PROOF, 0);
-            }
-            Login::Refused => {
-                if record.retries_from <= now {
-                    record.retries_from = now + record.bar.advance();
-                }
-                if !again {
-                    (record.proven_until, record.strikes) = (now, record.strikes.saturating_add(1));
-                    record.newcomers_from = record.retries_from;
+    pub(crate) fn conclude(&mut self, attempt: &Attempt, verdict: Verdict, now: Instant) {
+        let record = self.record(attempt.account, now);
+        record.trial.take_if(|(target, _)| *target == attempt.target);
+        match verdict {
+            Verdict::Untested => {}
+            Verdict::Refused | Verdict::Doubtful => record.note_failure(attempt, verdict, now),
+            Verdict::Accepted => {
+                record.streamed_before.verify(now);
+                record.new.verify(now);
+                if record.refusers.remove(&attempt.target).is_some() {
+                    record.refused_before.verify(now);
                 }
             }
         }
+    }
+
+    /// Notes a refusal that no attempt of this operator led to. Either the collector retried a stream by itself,
+    /// or an earlier operator was refused. The latter counts as a trial, or each restart would try further devices.
+    pub(crate) fn note_refusal(&mut self, target: &Target, by_earlier_operator: bool, now: Instant) {
+        let class = self.class(target, false);
+        if let Some(account) = Account::of(target).filter(|_| class != DeviceClass::RefusedBefore) {
+            let attempt = Attempt { account, target: target.name.clone(), class, is_trial: by_earlier_operator };
+            self.conclude(&attempt, Verdict::Refused, now);
+        }
+    }
+
+    pub(crate) fn note_in_use(&mut self, account: Account, now: Instant) {
+        self.record(account, now).in_use = Some(now);
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use fleet_model::config::Settings;
+
     use super::*;
 
-    const ACCOUNT: Account = Account(1);
+    fn device(name: &str) -> Target {
+        let settings = Settings { password: "secret".to_owned().into(), ..Settings::default() };
+        Target {
+            name: name.into(),
+            address: "a:1".into(),
+            subscriptions: ["n/p/s".into()].into(),
+            settings: settings.into(),
+        }
+    }
+
+    fn try_login(breaker: &mut LoginBreaker, name: &str, verdict: Verdict, now: Instant) {
+        let attempt = breaker.begin(&device(name), false, now).unwrap();
+        breaker.conclude(&attempt, verdict, now);
+    }
+
+    fn after_three_refusals(now: Instant) -> LoginBreaker {
+        let mut breaker = LoginBreaker::default();
+        for name in ["a", "b", "c"] {
+            try_login(&mut breaker, name, Verdict::Refused, now);
+        }
+        breaker
+    }
 
     #[test]
-    fn devices_that_keep_refusing_do_not_keep_the_others_out() {
-        let (mut logins, start) = (Logins::default(), Instant::now());
-        for device in ["a", "b"] {
-            logins.conclude(ACCOUNT, &device.into(), Login::Refused, false, start);
-        }
-        assert_eq!(logins.permit(Some(ACCOUNT), false, start), Permit::Barred);
-        let later = start + FIRST_BAR * 2;
-        logins.conclude(ACCOUNT, &"a".into(), Login::Refused, true, later);
-        assert_eq!(
-            [true, false].map(|again| logins.permit(Some(ACCOUNT), again, later)),
-            [Permit::Barred, Permit::One]
-        );
+    fn new_devices_that_refuse_do_not_keep_out_those_that_streamed_before() {
+        let start = Instant::now();
+        let breaker = after_three_refusals(start);
+        assert_eq!(breaker.permit(&device("d"), DeviceClass::New, start, start), Permit::Paused);
+        assert_eq!(breaker.permit(&device("d"), DeviceClass::StreamedBefore, start, start), Permit::Trial(0));
+    }
+
+    #[test]
+    fn devices_that_keep_refusing_do_not_prolong_the_others_wait() {
+        let start = Instant::now();
+        let mut breaker = after_three_refusals(start);
+        let later = start + FIRST_BACKOFF;
+        try_login(&mut breaker, "a", Verdict::Refused, later);
+        assert_eq!(breaker.permit(&device("b"), DeviceClass::RefusedBefore, start, later), Permit::Paused);
+        assert_eq!(breaker.permit(&device("d"), DeviceClass::New, start, later), Permit::Trial(3));
+    }
+
+    #[test]
+    fn a_device_that_is_added_later_gets_a_trial_soon_only_while_others_stream() {
+        let start = Instant::now();
+        let mut breaker = after_three_refusals(start);
+        let later = start + LATECOMER_WAIT;
+        assert_eq!(breaker.permit(&device("d"), DeviceClass::New, later, later), Permit::Paused);
+        breaker.note_in_use(Account::of(&device("e")).unwrap(), start);
+        assert_eq!(breaker.permit(&device("d"), DeviceClass::New, later, later), Permit::Trial(3));
     }
 
     #[test]
     fn an_old_success_calls_for_a_new_trial_which_only_its_own_verdict_ends() {
-        let (mut logins, start) = (Logins::default(), Instant::now());
-        logins.conclude(ACCOUNT, &"a".into(), Login::Accepted, false, start);
-        let later = start + PROOF;
-        assert_eq!([start, later].map(|now| logins.permit(Some(ACCOUNT), false, now)), [Permit::Many, Permit::One]);
-        logins.dialling(ACCOUNT, &"b".into(), later);
-        logins.conclude(ACCOUNT, &"c".into(), Login::Untested, false, later);
-        assert_eq!(logins.permit(Some(ACCOUNT), false, later), Permit::Soon);
+        let start = Instant::now();
+        let mut breaker = LoginBreaker::default();
+        try_login(&mut breaker, "a", Verdict::Accepted, start);
+        let earlier_attempt = breaker.begin(&device("c"), false, start).unwrap();
+        let later = start + VERIFIED_FOR;
+        let permit = |breaker: &LoginBreaker, now| breaker.permit(&device("d"), DeviceClass::New, start, now);
+        assert_eq!([permit(&breaker, start), permit(&breaker, later)], [Permit::Many, Permit::Trial(0)]);
+        breaker.begin(&device("b"), false, later);
+        breaker.conclude(&earlier_attempt, Verdict::Untested, later);
+        assert_eq!(permit(&breaker, later), Permit::Soon);
     }
 }

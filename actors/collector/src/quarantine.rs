@@ -1,17 +1,19 @@
-//! What a pod is not given, because it wedged or crashed the collector. It outlives the collector.
+//! What a pod is not given, because it blocked or crashed the collector. This outlives the collector.
 //!
-//! The list is also stored in the collector, as a processor that nothing uses, so that it outlives
-//! the operator too.
+//! Everything that is held back is tried again with backoff, and at once when it changes or the pod's template does.
+//! The list is also stored in the collector, as a processor that nothing uses, so that it outlives the operator too.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
 
+use fleet_model::{PluginKey, RetryDelay, TargetKey, config::Plugin, health::PluginFault};
 use fleet_resources::text::digest;
-use fleet_supervision::RetryDelay;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tokio::time::Instant;
 
-use crate::{Config, Key, Plugin, is_guest};
+use crate::{Config, tagger};
 
 const RECORD: &str = "_held-back";
 const RECORD_TYPE: &str = "event-merge";
@@ -20,107 +22,144 @@ const SUSPICION: Duration = Duration::from_secs(30);
 /// A suspect is cleared when the collector has run with it for this long.
 const PROBATION: Duration = Duration::from_secs(5);
 /// Each new try of a device that still hangs costs the whole pod a restart.
-const FIRST_RETRY: Duration = Duration::from_mins(30);
+const FIRST_TARGET_RETRY: Duration = Duration::from_mins(30);
+/// So does each new try of a plugin that is to blame. But meanwhile all its data is lost, and it may be innocent.
+const FIRST_RETRY_AFTER_CRASH: Duration = Duration::from_mins(2);
+/// A pod that is too small runs out of memory whatever was started last.
+const FIRST_RETRY_AFTER_OUT_OF_MEMORY: Duration = Duration::from_secs(30);
 const LONGEST_RETRY: Duration = Duration::from_hours(24);
 
-pub const WEDGED: &str = "the device never answered Capabilities, which blocked the collector; it is tried again later, \
-                          or at once after a change to its address or profile, or a suspension";
-pub const CRASHED: &str = "the collector crashed when it was started, so it is held back until it is changed";
+/// The form in which the collector keeps the list. The versions are digests of the settings that did the harm.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+struct Record {
+    targets: BTreeMap<TargetKey, String>,
+    plugins: BTreeMap<PluginKey, String>,
+    /// Those of the plugins that are held back for using too much memory.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    out_of_memory: Vec<PluginKey>,
+}
 
 #[derive(Debug)]
-struct Held {
-    /// The version that did the harm.
+struct Hold {
     version: String,
-    /// When a target gets another try.
     until: Instant,
+    /// This outlasts the hold, so that each relapse is held longer.
     delay: RetryDelay,
+}
+
+impl Hold {
+    fn new(version: String, first: Duration, now: Instant) -> Self {
+        Self { version, until: now, delay: RetryDelay::new(first, LONGEST_RETRY) }
+    }
+
+    fn renew(&mut self, now: Instant) {
+        if self.until <= now {
+            self.until = now + self.delay.advance();
+        }
+    }
+}
+
+/// The search for the plugin that crashed a collector.
+#[derive(Debug, Default)]
+struct Investigation {
+    /// These return one at a time, the last first, once all else runs.
+    suspects: Vec<PluginKey>,
+    on_probation: Option<(PluginKey, Instant)>,
 }
 
 #[derive(Debug, Default)]
 pub struct Quarantine {
-    targets: BTreeMap<Key, Held>,
-    plugins: BTreeMap<Key, String>,
-    /// The outputs and inputs that the collector was last given, and since when each is as it is.
-    started: BTreeMap<Key, (String, Instant)>,
-    /// After a crash these return one at a time, the last first, once all else runs.
-    suspects: Vec<Key>,
-    on_probation: Option<(Key, Instant)>,
+    targets: BTreeMap<TargetKey, Hold>,
+    plugins: BTreeMap<PluginKey, (Hold, PluginFault)>,
+    /// The outputs and inputs that the collector was last given, each with its version and since when it has had that.
+    started: BTreeMap<PluginKey, (String, Instant)>,
+    investigation: Investigation,
 }
 
 fn version(value: &impl Serialize) -> String {
     digest(json!(value).to_string(), 16)
 }
 
-fn target_version(config: &Config, key: &str) -> Option<String> {
+fn target_version(config: &Config, key: &TargetKey) -> Option<String> {
     config.targets.get(key).map(|target| version(&(&target.address, &target.settings)))
 }
 
-fn plugins(config: &Config) -> impl Iterator<Item = (&Key, String)> {
-    config
-        .flows
-        .outputs
-        .iter()
-        .chain(&config.flows.inputs)
-        .map(|(key, plugin)| (key, version(&crate::wanted::without_tagger(plugin))))
+fn plugin_versions(config: &Config) -> impl Iterator<Item = (&PluginKey, String)> {
+    let plugins = config.shared.outputs.iter().chain(&config.shared.inputs);
+    plugins.map(|(key, plugin)| (key, version(&tagger::without(plugin))))
 }
 
 impl Quarantine {
     /// Takes over what an earlier operator recorded in the collector.
     pub fn recall(&mut self, stored: &Config, now: Instant) {
-        let record = stored.flows.processors.get(RECORD).and_then(|record| record.0.get(RECORD_TYPE)).cloned();
-        let [targets, plugins]: [BTreeMap<Key, String>; 2] = ["targets", "plugins"].map(|kind| {
-            record.as_ref().and_then(|it| serde_json::from_value(it[kind].clone()).ok()).unwrap_or_default()
-        });
-        for (key, version) in targets {
-            self.hold(key, version, now);
+        let record = stored.shared.processors.get(RECORD).and_then(|record| record.0.get(RECORD_TYPE));
+        let record = record.and_then(|record| Record::deserialize(record).ok()).unwrap_or_default();
+        for (key, version) in record.targets {
+            self.hold_target(key, version, now);
         }
-        self.plugins.extend(plugins);
+        for (key, version) in record.plugins {
+            let fault =
+                if record.out_of_memory.contains(&key) { PluginFault::OutOfMemory } else { PluginFault::Crashed };
+            self.hold_plugin(key, version, fault, now);
+        }
         // What runs already is above suspicion.
-        self.applying(stored, now.checked_sub(SUSPICION).unwrap_or(now));
+        self.note_apply(stored, now.checked_sub(SUSPICION).unwrap_or(now));
     }
 
-    fn hold(&mut self, key: Key, version: String, now: Instant) {
-        let held = self.targets.entry(key).or_insert(Held {
-            version,
-            until: now,
-            delay: RetryDelay::new(FIRST_RETRY, LONGEST_RETRY),
-        });
-        if held.until <= now {
-            held.until = now + held.delay.advance();
-        }
+    fn hold_target(&mut self, key: TargetKey, version: String, now: Instant) {
+        self.targets.entry(key).or_insert_with(|| Hold::new(version, FIRST_TARGET_RETRY, now)).renew(now);
     }
 
-    pub fn wedged(&mut self, key: &Key, wanted: &Config, now: Instant) {
-        if let Some(version) = target_version(wanted, key) {
-            self.hold(key.clone(), version, now);
+    fn hold_plugin(&mut self, key: PluginKey, version: String, fault: PluginFault, now: Instant) {
+        let first =
+            if fault == PluginFault::OutOfMemory { FIRST_RETRY_AFTER_OUT_OF_MEMORY } else { FIRST_RETRY_AFTER_CRASH };
+        let (hold, cause) = self.plugins.entry(key).or_insert_with(|| (Hold::new(version, first, now), fault.clone()));
+        hold.renew(now);
+        *cause = fault;
+    }
+
+    pub fn note_hung_device(&mut self, key: &TargetKey, desired: &Config, now: Instant) {
+        if let Some(version) = target_version(desired, key) {
+            self.hold_target(key.clone(), version, now);
         }
     }
 
     /// Notes a configuration that is about to be applied.
-    pub fn applying(&mut self, config: &Config, now: Instant) {
-        let since = |key: &Key, version: &String| {
-            self.started.get(key).filter(|(old, _)| old == version).map_or(now, |(_, since)| *since)
-        };
-        self.started =
-            plugins(config).map(|(key, version)| (key.clone(), (version.clone(), since(key, &version)))).collect();
+    pub fn note_apply(&mut self, config: &Config, now: Instant) {
+        let started = plugin_versions(config).map(|(key, version)| {
+            let unchanged = self.started.get(key).filter(|(old, _)| *old == version);
+            let since = unchanged.map_or(now, |(_, since)| *since);
+            (key.clone(), (version, since))
+        });
+        self.started = started.collect();
     }
 
-    /// The collector's process ended, and was last known to be alive at `alive`.
-    pub fn crashed(&mut self, alive: Instant) {
+    /// Notes that the collector's process has ended by itself. It was last known to run at `alive`.
+    pub fn note_crash(&mut self, fault: PluginFault, alive: Instant, now: Instant) {
         let started = std::mem::take(&mut self.started);
-        match self.on_probation.take().and_then(|(key, _)| started.get_key_value(&key)) {
-            Some((key, (version, _))) => drop(self.plugins.insert(key.clone(), version.clone())),
-            None => self
-                .suspects
-                .extend(started.into_iter().filter(|(_, (_, since))| alive - *since < SUSPICION).map(|(key, _)| key)),
+        let on_probation = self.investigation.on_probation.take();
+        if let Some((key, (version, _))) = on_probation.and_then(|(key, _)| started.get_key_value(&key)) {
+            return self.hold_plugin(key.clone(), version.clone(), fault, now);
+        }
+        let recent = started.into_iter().filter(|(_, (_, since))| alive.saturating_duration_since(*since) < SUSPICION);
+        let (relapsed, suspects): (Vec<_>, Vec<_>) = recent.partition(|(key, _)| self.plugins.contains_key(key));
+        if relapsed.is_empty() {
+            self.investigation.suspects.extend(suspects.into_iter().map(|(key, _)| key));
+        }
+        for (key, (version, _)) in relapsed {
+            self.hold_plugin(key, version, fault.clone(), now);
         }
     }
 
-    /// The collector was just seen alive, with all that it was given. Lets the next suspect in.
-    pub fn survived(&mut self, now: Instant) {
-        if self.on_probation.as_ref().is_none_or(|(_, since)| now - *since > PROBATION) {
-            self.on_probation = self.suspects.pop().map(|key| (key, now));
+    /// Notes that the collector was just seen alive with all that it was given, and lets the next suspect in.
+    pub fn note_survival(&mut self, now: Instant) {
+        let investigation = &mut self.investigation;
+        if investigation.on_probation.as_ref().is_none_or(|(_, since)| now - *since > PROBATION) {
+            investigation.on_probation = investigation.suspects.pop().map(|key| (key, now));
         }
+        // A plugin that has run for this long since its hold ended was innocent, or is cured.
+        self.plugins.retain(|key, _| self.started.get(key).is_none_or(|(_, since)| now - *since < SUSPICION));
     }
 
     pub fn is_empty(&self) -> bool {
@@ -128,56 +167,67 @@ impl Quarantine {
     }
 
     pub fn is_investigating(&self) -> bool {
-        !self.suspects.is_empty() || self.on_probation.is_some()
+        !self.investigation.suspects.is_empty() || self.investigation.on_probation.is_some()
     }
 
-    /// Takes out of `wanted` what is held back, and forgets what has changed or is no longer wanted.
-    pub fn filter(&mut self, wanted: &mut Config, now: Instant) {
-        // A guest is away for a while after each restart of the collector.
-        self.targets.retain(|key, held| {
-            target_version(wanted, key).map_or(is_guest(key) && now < held.until, |version| version == held.version)
-        });
-        if !self.plugins.is_empty() {
-            let current: Vec<_> = plugins(wanted).collect();
-            self.plugins.retain(|key, version| current.contains(&(key, version.clone())));
-        }
-        let targets: BTreeMap<_, _> =
-            self.targets.iter().filter(|(_, held)| now < held.until).map(|(key, held)| (key, &held.version)).collect();
-        wanted.targets.retain(|key, _| !targets.contains_key(key));
-        if targets.is_empty()
-            && self.plugins.is_empty()
-            && self.suspects.is_empty()
-            && (wanted.flows.inputs.is_empty() || !wanted.flows.outputs.is_empty())
-        {
+    /// Takes out of `desired` what is held back, and forgets what has changed or is no longer desired.
+    pub fn filter(&mut self, desired: &mut Config, now: Instant) {
+        if self.is_empty() {
             return;
         }
-        let flows = Arc::make_mut(&mut wanted.flows);
-        // Outputs go first: an input does not run without one, so its probation would prove nothing.
-        self.suspects.sort_by_key(|key| flows.outputs.contains_key(key));
-        let admitted = |key: &Key, _: &mut Plugin| !self.plugins.contains_key(key) && !self.suspects.contains(key);
-        flows.outputs.retain(admitted);
-        flows.inputs.retain(admitted);
+        self.forget_changed(desired, now);
+        let record = self.record(now);
+        desired.targets.retain(|key, _| !record.targets.contains_key(key));
+
+        let shared = desired.shared_mut();
+        let suspects = &mut self.investigation.suspects;
+        // Outputs return first. An input does not run without one, so its probation would prove nothing.
+        suspects.sort_by_key(|key| shared.outputs.contains_key(key));
+        let is_admitted =
+            |key: &PluginKey, _: &mut Plugin| !record.plugins.contains_key(key) && !suspects.contains(key);
+        shared.outputs.retain(is_admitted);
+        shared.inputs.retain(is_admitted);
         // A crash may need a stream's first responses. When this name leaves the list, the streams restart.
-        for subscription in flows.subscriptions.values_mut() {
-            let waiting = subscription.outputs.iter().filter(|output| self.suspects.contains(output)).count();
-            subscription.outputs.extend((waiting > 0).then(|| format!("{RECORD}-{waiting}").into()));
+        for subscription in shared.subscriptions.values_mut() {
+            let waiting = subscription.outputs.iter().filter(|output| suspects.contains(output)).count();
+            if waiting > 0 {
+                subscription.outputs.push(format!("{RECORD}-{waiting}").as_str().into());
+            }
         }
-        if flows.outputs.is_empty() {
-            flows.inputs.clear();
-        }
-        if !targets.is_empty() || !self.plugins.is_empty() {
-            flows.processors.insert(
-                RECORD.into(),
-                Plugin::processor(RECORD_TYPE, json!({"targets": targets, "plugins": self.plugins})),
-            );
+        if !record.targets.is_empty() || !record.plugins.is_empty() {
+            shared.processors.insert(RECORD.into(), Plugin::processor(RECORD_TYPE, json!(record)));
         }
     }
 
-    pub fn holds_target(&self, key: &str, now: Instant) -> bool {
-        self.targets.get(key).is_some_and(|held| now < held.until)
+    fn forget_changed(&mut self, desired: &Config, now: Instant) {
+        // A device that dials out is away for a while after each restart of the collector.
+        self.targets.retain(|key, hold| {
+            target_version(desired, key)
+                .map_or(key.is_dial_out() && now < hold.until, |version| version == hold.version)
+        });
+        let current: BTreeMap<_, _> = plugin_versions(desired).collect();
+        self.plugins.retain(|key, (hold, _)| current.get(key) == Some(&hold.version));
     }
 
-    pub fn held_plugins(&self) -> impl Iterator<Item = (Key, String)> {
-        self.plugins.keys().map(|key| (key.clone(), CRASHED.to_owned()))
+    fn record(&self, now: Instant) -> Record {
+        let targets = self.targets.iter().filter(|(_, hold)| now < hold.until);
+        let plugins = || self.plugins.iter().filter(|(_, (hold, _))| now < hold.until);
+        Record {
+            targets: targets.map(|(key, hold)| (key.clone(), hold.version.clone())).collect(),
+            plugins: plugins().map(|(key, (hold, _))| (key.clone(), hold.version.clone())).collect(),
+            out_of_memory: plugins()
+                .filter(|(_, (_, fault))| *fault == PluginFault::OutOfMemory)
+                .map(|(key, _)| key.clone())
+                .collect(),
+        }
+    }
+
+    pub fn holds_target(&self, key: &TargetKey, now: Instant) -> bool {
+        self.targets.get(key).is_some_and(|hold| now < hold.until)
+    }
+
+    pub fn held_plugins(&self, now: Instant) -> impl Iterator<Item = (PluginKey, PluginFault)> {
+        let held = self.plugins.iter().filter(move |(_, (hold, _))| now < hold.until);
+        held.map(|(key, (_, fault))| (key.clone(), fault.clone()))
     }
 }

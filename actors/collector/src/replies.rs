@@ -1,30 +1,43 @@
-//! Reads what a collector stores and runs. The results are kept for every pod, so their equal parts are shared.
+//! Reads what a collector stores and runs.
+//!
+//! Each object is decoded apart from its reply, so one that cannot be read costs only itself.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     hash::{DefaultHasher, Hash, Hasher},
     sync::Arc,
 };
 
-use fleet_resources::shared;
-use serde::Deserialize;
+use fleet_model::{
+    SubscriptionKey, TargetKey,
+    config::{Secret, SharedConfig},
+    health::{Cause, Fault, TargetPhase},
+};
+use fleet_resources::{intern, text::clip};
+use k8s_openapi::jiff::Timestamp;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
-use crate::{Config, Flows, Key, Plugin, Running, Subscription, Target, api::UNUSED, tunnel::Matches};
+use crate::{
+    Config, Target,
+    config::PLACEHOLDER_SUBSCRIPTION,
+    device_errors, dial_out,
+    observation::{RunningTarget, RunningTargets},
+};
 
-/// Targets have few profiles and few lists of subscriptions between them.
-const VARIANTS: usize = 16;
+/// A device's words are cut to this length.
+const ERROR_BYTES: usize = 512;
 
-/// A reply, with a hash of its text. At rest none is parsed again.
+/// A reply with a hash of its text, so that at rest none is parsed again.
 #[derive(Clone, Default)]
-pub struct Last<T> {
+pub struct Parsed<T> {
     hash: Option<u64>,
     pub value: Arc<T>,
 }
 
-impl<T> Last<T> {
-    fn renew(self, hash: u64, read: impl FnOnce() -> Option<T>) -> Option<Self> {
-        Some(if self.hash == Some(hash) { self } else { Self { hash: Some(hash), value: Arc::new(read()?) } })
+impl<T> Parsed<T> {
+    fn renew(self, hash: u64, read: impl FnOnce() -> serde_json::Result<T>) -> serde_json::Result<Self> {
+        Ok(if self.hash == Some(hash) { self } else { Self { hash: Some(hash), value: Arc::new(read()?) } })
     }
 }
 
@@ -34,99 +47,212 @@ fn hash(text: impl Hash) -> u64 {
     hasher.finish()
 }
 
-/// The first values of one type that came by.
-struct Variants<T: ?Sized>(Vec<Arc<T>>);
-
-impl<T: PartialEq + ?Sized> Variants<T> {
-    fn share(&mut self, value: &mut Arc<T>) {
-        match self.0.iter().find(|known| *known == value) {
-            Some(known) => *value = Arc::clone(known),
-            None if self.0.len() < VARIANTS => self.0.push(Arc::clone(value)),
-            None => {}
-        }
+/// Neighbours mostly have equal settings and lists, and the results are kept for every pod.
+fn share<T: PartialEq + ?Sized>(value: &mut Arc<T>, neighbours: &Arc<T>) {
+    if value == neighbours {
+        *value = Arc::clone(neighbours);
     }
 }
 
-/// `GET /config`, which leaves out the kinds that it has none of.
+type RawObjects<'a> = BTreeMap<String, &'a RawValue>;
+
+/// The reply to `GET /config`, which leaves out the kinds that it has none of.
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
-struct Store {
-    targets: BTreeMap<Key, StoredTarget>,
-    subscriptions: BTreeMap<Key, Subscription>,
-    outputs: BTreeMap<Key, Plugin>,
-    inputs: BTreeMap<Key, Plugin>,
-    processors: BTreeMap<Key, Plugin>,
-    tunnel_target_matches: Matches,
+#[serde(default, rename_all = "kebab-case", bound(deserialize = "'de: 'a"))]
+struct Store<'a> {
+    targets: RawObjects<'a>,
+    subscriptions: RawObjects<'a>,
+    outputs: RawObjects<'a>,
+    inputs: RawObjects<'a>,
+    processors: RawObjects<'a>,
+    tunnel_target_matches: RawObjects<'a>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 struct StoredTarget {
+    /// Only a device that has dialled out has this.
     tunnel_target_type: Option<Arc<str>>,
     #[serde(flatten)]
     target: Target,
 }
 
-pub fn stored(text: &[u8], last: Last<Config>) -> Option<Last<Config>> {
-    last.renew(hash(text), || read_stored(text))
+pub fn stored(text: &[u8], last: Parsed<Config>) -> serde_json::Result<Parsed<Config>> {
+    last.renew(hash(text), || serde_json::from_slice(text).map(|store| read_store(&store)))
 }
 
-fn read_stored(text: &[u8]) -> Option<Config> {
-    let Store { targets, mut subscriptions, outputs, inputs, processors, tunnel_target_matches } =
-        serde_json::from_slice(text).ok()?;
-    subscriptions.remove(UNUSED);
-    let (mut guests, mut settings, mut lists) = (BTreeMap::new(), Variants(Vec::new()), Variants(Vec::new()));
-    let targets = targets.into_iter().filter_map(|(key, StoredTarget { tunnel_target_type, mut target })| {
+fn decode_each<'a, T: DeserializeOwned>(
+    objects: &'a RawObjects<'_>,
+    unreadable: &'a mut bool,
+) -> impl Iterator<Item = (Arc<str>, T)> {
+    objects.iter().filter_map(|(key, raw)| {
+        let decoded = serde_json::from_str(raw.get()).ok();
+        *unreadable |= decoded.is_none();
+        Some((intern(key), decoded?))
+    })
+}
+
+fn decode_map<K: Ord + From<Arc<str>>, T: DeserializeOwned>(
+    objects: &RawObjects<'_>,
+    unreadable: &mut bool,
+) -> BTreeMap<K, T> {
+    decode_each(objects, unreadable).map(|(key, value)| (key.into(), value)).collect()
+}
+
+fn read_store(store: &Store<'_>) -> Config {
+    let mut has_unreadable = false;
+    let mut shared = SharedConfig {
+        subscriptions: decode_map(&store.subscriptions, &mut has_unreadable),
+        outputs: decode_map(&store.outputs, &mut has_unreadable),
+        inputs: decode_map(&store.inputs, &mut has_unreadable),
+        processors: decode_map(&store.processors, &mut has_unreadable),
+    };
+    shared.subscriptions.remove(PLACEHOLDER_SUBSCRIPTION);
+    let matches = decode_each(&store.tunnel_target_matches, &mut has_unreadable);
+    let matches = matches.map(|(key, value)| (key.to_string(), value)).collect();
+
+    let mut connected = BTreeMap::new();
+    let mut targets = Vec::<(TargetKey, Target)>::with_capacity(store.targets.len());
+    for (key, StoredTarget { tunnel_target_type, mut target }) in decode_each(&store.targets, &mut has_unreadable) {
+        let key = TargetKey::from(key);
         if let Some(type_) = tunnel_target_type {
-            guests.insert(key, type_);
-            return None;
+            connected.insert(key, type_);
+            continue;
         }
-        (target.name, target.address) = (shared(&target.name), shared(&target.address));
-        settings.share(&mut target.settings);
-        lists.share(&mut target.subscriptions);
-        Some((shared(&key), target))
-    });
-    let flows = Arc::new(Flows { subscriptions, outputs, inputs, processors });
-    let mut config = Config { targets: targets.collect(), flows, ..Config::default() };
-    config.read_tunnel(&tunnel_target_matches, guests);
-    Some(config)
+        target.name = key.clone();
+        target.address = intern(&target.address);
+        if let Some((_, neighbour)) = targets.last() {
+            share(&mut target.settings, &neighbour.settings);
+            share(&mut target.subscriptions, &neighbour.subscriptions);
+        }
+        targets.push((key, target));
+    }
+    let mut config =
+        Config { targets: targets.into_iter().collect(), shared: shared.into(), has_unreadable, ..Config::default() };
+    dial_out::read_matches(&mut config, &matches, connected);
+    config
 }
 
-type Runners = BTreeMap<Key, Running>;
+/// One entry of the reply to `GET /targets`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Entry {
+    name: String,
+    config: EntryConfig,
+    /// A target has no state for a moment after the manager takes it.
+    state: Option<EntryState>,
+}
 
-/// `GET /targets`, without the guests that wait in the lobby.
-pub fn running(text: &[u8], stored: &Last<Config>, last: Last<Runners>) -> Option<Last<Runners>> {
-    // They come in another order each time.
-    let entries: Vec<&RawValue> = serde_json::from_slice(text).ok()?;
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct EntryConfig {
+    timeout: u64,
+    subscriptions: Arc<[SubscriptionKey]>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+struct EntryState {
+    #[serde(rename = "state")]
+    phase: TargetPhase,
+    failed_reason: String,
+    connection_state: String,
+    subscriptions: BTreeMap<SubscriptionKey, TargetPhase>,
+    last_updated: Option<Timestamp>,
+}
+
+/// Leaves out the devices that have dialled out and are not admitted yet.
+pub fn running(
+    text: &[u8],
+    stored: &Parsed<Config>,
+    last: Parsed<RunningTargets>,
+) -> serde_json::Result<Parsed<RunningTargets>> {
+    let entries: Vec<&RawValue> = serde_json::from_slice(text)?;
+    // The entries come in another order each time.
     let sum = entries.iter().fold(hash(stored.hash), |sum, entry| sum.wrapping_add(hash(entry.get())));
-    last.renew(sum, || read_running(&entries, &stored.value))
+    last.renew(sum, || Ok(read_running(&entries, &stored.value)))
 }
 
-fn read_running(entries: &[&RawValue], stored: &Config) -> Option<Runners> {
-    let (mut lists, mut streams, mut words) = (Variants(Vec::new()), Variants(Vec::new()), Variants(Vec::new()));
-    let mut admitted = Vec::with_capacity(entries.len());
-    for entry in entries {
-        let mut target: Running = serde_json::from_str(entry.get()).ok()?;
-        if !stored.has_in_lobby(&target) {
-            target.name = shared(&target.name);
-            drop_repeats(&mut target.config.subscriptions);
-            lists.share(&mut target.config.subscriptions);
-            streams.share(&mut target.state.subscriptions);
-            words.share(&mut target.state.phase);
-            words.share(&mut target.state.connection_state);
-            admitted.push((target.name.clone(), target));
+fn read_running(entries: &[&RawValue], stored: &Config) -> RunningTargets {
+    let mut targets = Vec::<(TargetKey, RunningTarget)>::with_capacity(entries.len());
+    for (key, mut target) in entries.iter().filter_map(|entry| read_entry(entry, stored)) {
+        if let Some((_, neighbour)) = targets.last() {
+            share(&mut target.subscriptions, &neighbour.subscriptions);
+            share(&mut target.streams, &neighbour.streams);
+        }
+        if !dial_out::awaits_admission(stored, &key, &target) {
+            targets.push((key, target));
         }
     }
-    Some(admitted.into_iter().collect())
+    targets.into_iter().collect()
 }
 
-/// *Same streams*: the manager may keep the list that repeats a name.
-fn drop_repeats(names: &mut Arc<[Key]>) {
-    if let [distinct @ .., last] = &**names
-        && distinct.last() == Some(last)
-    {
-        *names = distinct.into();
+fn read_entry(entry: &RawValue, stored: &Config) -> Option<(TargetKey, RunningTarget)> {
+    let Ok(Entry { name, config, state }) = serde_json::from_str(entry.get()) else {
+        return unreadable_entry(entry, stored);
+    };
+    let key = TargetKey::from(intern(&name));
+    let state = state.unwrap_or_default();
+    let streams = state.subscriptions.iter().map(|(key, phase)| (key.clone(), *phase == TargetPhase::Running));
+    let target = RunningTarget {
+        timeout: config.timeout,
+        subscriptions: config.subscriptions,
+        phase: state.phase,
+        connection: state.connection_state.parse().ok(),
+        error: (!state.failed_reason.is_empty()).then(|| fault(&state, stored.targets.get(&key))),
+        streams: Arc::new(streams.collect()),
+        last_updated: state.last_updated,
+    };
+    Some((key, target))
+}
+
+fn fault(state: &EntryState, stored: Option<&Target>) -> Fault {
+    let words = &state.failed_reason;
+    let cause = if state.phase == TargetPhase::Failed {
+        device_errors::of_start(words)
+    } else {
+        device_errors::of_stream(words)
+    };
+    let secrets = stored.into_iter().flat_map(|target| [&target.settings.password, &target.settings.token]);
+    let masked = secrets.fold(words.clone(), |words, secret| Secret::remove_from(secret, &words));
+    Fault::new(cause, clip(&masked, ERROR_BYTES))
+}
+
+/// Such a target counts as failed, so that it is started anew with backoff.
+fn unreadable_entry(entry: &RawValue, stored: &Config) -> Option<(TargetKey, RunningTarget)> {
+    #[derive(Deserialize)]
+    struct Named {
+        name: TargetKey,
     }
+    let Named { name } = serde_json::from_str(entry.get()).ok()?;
+    let version = stored.targets.get(&name);
+    let target = RunningTarget {
+        timeout: version.map_or(0, |target| target.settings.timeout),
+        subscriptions: version.map(|target| Arc::clone(&target.subscriptions)).unwrap_or_default(),
+        phase: TargetPhase::Failed,
+        error: Some(Fault::new(Cause::Unexplained, "the collector's account of this target cannot be read")),
+        ..RunningTarget::default()
+    };
+    Some((name, target))
+}
+
+/// Reads the reply to `GET /subscriptions`.
+pub fn open_streams(text: &[u8]) -> serde_json::Result<BTreeSet<(TargetKey, SubscriptionKey)>> {
+    #[derive(Deserialize)]
+    struct Subscription {
+        name: SubscriptionKey,
+        targets: BTreeMap<TargetKey, Stream>,
+    }
+    #[derive(Deserialize)]
+    struct Stream {
+        state: TargetPhase,
+    }
+    let mut open = BTreeSet::new();
+    for Subscription { name, targets } in serde_json::from_slice::<Vec<Subscription>>(text)? {
+        let running = targets.into_iter().filter(|(_, stream)| stream.state == TargetPhase::Running);
+        open.extend(running.map(|(target, _)| (target, name.clone())));
+    }
+    Ok(open)
 }
 
 #[cfg(test)]
@@ -139,10 +265,23 @@ mod tests {
     fn a_reply_is_read_again_when_a_target_differs_and_not_when_the_order_does() {
         let read = |states: [(&str, &str); 2], last| {
             let text = json!(states.map(|(name, state)| json!({"name": name, "state": {"state": state}}))).to_string();
-            running(text.as_bytes(), &Last::default(), last).unwrap()
+            running(text.as_bytes(), &Parsed::default(), last).unwrap()
         };
-        let first = read([("n/a", "running"), ("n/b", "failed")], Last::default());
+        let first = read([("n/a", "running"), ("n/b", "failed")], Parsed::default());
         assert!(Arc::ptr_eq(&read([("n/b", "failed"), ("n/a", "running")], first.clone()).value, &first.value));
-        assert!(read([("n/a", "failed"), ("n/b", "running")], first).value["n/b"].is_started());
+        assert_eq!(read([("n/a", "failed"), ("n/b", "running")], first).value["n/b"].phase, TargetPhase::Running);
+    }
+
+    #[test]
+    fn an_object_that_cannot_be_read_costs_only_itself() {
+        let nested = |depth| format!("{}1{}", r#"{"a":"#.repeat(depth), "}".repeat(depth));
+        let text = format!(r#"{{"outputs": {{"n/p/deep": {}, "n/p/deeper": {}}}}}"#, nested(127), nested(500));
+        let config = stored(text.as_bytes(), Parsed::default()).unwrap().value;
+        assert!(config.has_unreadable && config.shared.outputs.keys().map(ToString::to_string).eq(["n/p/deep"]));
+
+        let text =
+            json!([{"name": "n/odd", "state": 7}, {"name": "n/fine", "state": {"state": "running"}}]).to_string();
+        let targets = running(text.as_bytes(), &Parsed::default(), Parsed::default()).unwrap().value;
+        assert_eq!([targets["n/odd"].phase, targets["n/fine"].phase], [TargetPhase::Failed, TargetPhase::Running]);
     }
 }

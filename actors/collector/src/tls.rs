@@ -1,7 +1,8 @@
 //! Mutual TLS with a collector, which is dialled by IP address and verified by name.
 
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
+use fleet_model::pod::Access;
 use rustls::{
     ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
     client::{
@@ -14,26 +15,22 @@ use rustls::{
     server::ParsedCertificate,
 };
 
-/// The operator's certificate and key, as PEM text.
-#[derive(PartialEq, Eq)]
-pub struct Identity {
-    pub certificate: String,
-    pub key: String,
-}
-
-impl fmt::Debug for Identity {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("Identity")
-    }
-}
-
-/// How to reach one pod.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Access {
-    pub name: String,
-    /// The pod's certificate is one of these, or is signed by one. Many issuers name no CA.
-    pub trusted: Vec<CertificateDer<'static>>,
-    pub identity: Option<Arc<Identity>>,
+#[derive(Debug, thiserror::Error)]
+pub enum TlsError {
+    #[error(
+        "the operator has no client certificate for it; a pod of the Go operator needs GNMIC_TLS_CERT and GNMIC_TLS_KEY"
+    )]
+    NoIdentity,
+    #[error("no TLS provider is installed")]
+    NoProvider,
+    #[error(transparent)]
+    Name(#[from] rustls::pki_types::InvalidDnsNameError),
+    #[error(transparent)]
+    Roots(#[from] rustls::client::VerifierBuilderError),
+    #[error(transparent)]
+    Key(#[from] rustls::pki_types::pem::Error),
+    #[error(transparent)]
+    Config(#[from] Error),
 }
 
 /// The certificates in PEM text, up to the first broken one.
@@ -41,23 +38,21 @@ pub fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {
     CertificateDer::pem_slice_iter(pem).map_while(Result::ok).collect()
 }
 
-impl Access {
-    pub(crate) fn client_config(&self) -> Result<ClientConfig, Box<dyn std::error::Error>> {
-        let identity = self.identity.as_ref().ok_or("the operator has no client certificate for it; a pod of the Go operator needs GNMIC_TLS_CERT and GNMIC_TLS_KEY")?;
-        let provider = CryptoProvider::get_default().ok_or("no TLS provider is installed")?;
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(self.trusted.iter().cloned());
-        let verifier = ByName {
-            name: self.name.clone().try_into()?,
-            pinned: self.trusted.clone(),
-            chains: WebPkiServerVerifier::builder_with_provider(roots.into(), Arc::clone(provider)).build()?,
-        };
-        let builder =
-            ClientConfig::builder_with_provider(Arc::clone(provider)).with_safe_default_protocol_versions()?;
-        let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
-        let key = PrivateKeyDer::from_pem_slice(identity.key.as_bytes())?;
-        Ok(builder.with_client_auth_cert(certificates(identity.certificate.as_bytes()), key)?)
-    }
+pub fn client_config(access: &Access) -> Result<ClientConfig, TlsError> {
+    let identity = access.identity.as_ref().ok_or(TlsError::NoIdentity)?;
+    let provider = CryptoProvider::get_default().ok_or(TlsError::NoProvider)?;
+    let trusted = certificates(access.trusted.as_bytes());
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(trusted.iter().cloned());
+    let verifier = ByName {
+        name: access.name.clone().try_into()?,
+        pinned: trusted,
+        chains: WebPkiServerVerifier::builder_with_provider(roots.into(), Arc::clone(provider)).build()?,
+    };
+    let builder = ClientConfig::builder_with_provider(Arc::clone(provider)).with_safe_default_protocol_versions()?;
+    let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
+    let key = PrivateKeyDer::from_pem_slice(identity.key.as_bytes())?;
+    Ok(builder.with_client_auth_cert(certificates(identity.certificate.as_bytes()), key)?)
 }
 
 #[derive(Debug)]

@@ -2,15 +2,17 @@
 
 use std::{num::NonZeroU32, rc::Rc, sync::Arc, time::Duration};
 
-use actix::{Actor, Context, Handler};
+use actix::{Actor, Context};
+use fleet_apply::{DataWrite, DataWriter};
+use fleet_model::mail::Wake;
 use fleet_resources::{
     Kind, ObjectId, ObjectKey,
     condition::{self, CROSS_RESOLVED, CROSS_STALE, Condition},
     text::{digest, summarize},
 };
 use fleet_status::{Report, Reporter};
-use fleet_supervision::{ActorId, Address, Alarm, Child, Supervised, Supervisor, Vitals, Wake};
-use fleet_watcher::{Cache, Children, Document, DocumentWrite, DocumentWriter, Follower, Interest, Meta, Snapshot};
+use fleet_supervision::{ActorId, ActorMetrics, Address, Alarm, Child, Supervised, Supervisor};
+use fleet_watcher::{Cache, CacheSubscription, DataObject, Interest, KindSupervisor, Meta, Snapshot, Unreadable};
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -47,7 +49,13 @@ impl Observers {
         let supervise = |kind: Kind| {
             let (shared, polls, name) = (self.clone(), Rc::clone(&polls), format!("{kind}Observer"));
             let start = move |id| shared.start(id, Rc::clone(&polls));
-            Children::spawn_for_some(&self.supervisor, self.cache.clone(), (&name, kind), |meta| meta.observes, start)
+            KindSupervisor::spawn_for_some(
+                &self.supervisor,
+                self.cache.clone(),
+                (&name, kind),
+                |meta| meta.has_templates,
+                start,
+            )
         };
         Kind::OBSERVERS.map(supervise).into()
     }
@@ -56,21 +64,21 @@ impl Observers {
         let actor = ActorId::new(&format!("{}Observer", id.key.kind), &id.key.namespace, &id.key.name);
         let (shared, address) = (self.clone(), Address::default());
         let reporter = Rc::new(Reporter::new(id.clone(), self.status.clone()));
-        self.supervisor.spawn(actor, address.clone(), move |vitals| Observer {
+        self.supervisor.spawn(actor, address.clone(), move |actor_metrics| Observer {
             id: id.clone(),
             shared: shared.clone(),
             polls: Rc::clone(&polls),
             reporter: Rc::clone(&reporter),
-            follower: shared.cache.follower(address.waker(Wake)),
+            cache_subscription: shared.cache.subscribe(address.waker(Wake)),
             listener: Listener::new(id.clone(), address.clone()),
-            writer: DocumentWriter::new(shared.kubernetes.clone()),
+            writer: DataWriter::new(shared.kubernetes.clone()),
             reads: None,
             templates: Templates::default(),
             memory: None,
             published: None,
             changes: RateLimiter::direct(CHANGES),
             alarm: Alarm::default(),
-            vitals,
+            actor_metrics,
         })
     }
 }
@@ -80,15 +88,15 @@ struct Observer {
     shared: Observers,
     polls: Rc<Polls>,
     reporter: Rc<Reporter>,
-    follower: Follower,
+    cache_subscription: CacheSubscription,
     listener: Listener,
-    writer: DocumentWriter,
-    vitals: Arc<Vitals>,
+    writer: DataWriter,
+    actor_metrics: Arc<ActorMetrics>,
     /// With the generation that declares them.
     reads: Option<(i64, Result<Vec<Read>, Stop>)>,
     templates: Templates,
     memory: Option<Memory>,
-    published: Option<(Meta, Result<Value, String>)>,
+    published: Option<(Meta, Result<Value, Unreadable>)>,
     changes: DefaultDirectRateLimiter,
     alarm: Alarm,
 }
@@ -110,9 +118,9 @@ impl Observer {
 
     /// `None` until it has been fetched.
     fn stored_record(&self, snapshot: &Snapshot) -> Option<Record> {
-        match snapshot.document(&self.record_key()) {
-            Document::Pending | Document::Unreadable(_) => None,
-            Document::Found(meta, data) if meta.is_controlled_by(&self.id.uid) => {
+        match snapshot.data_object(&self.record_key()) {
+            DataObject::Pending | DataObject::Unreadable(_) => None,
+            DataObject::Found(meta, data) if meta.is_controlled_by(&self.id) => {
                 Some(data.0.get(RECORD_KEY).and_then(|json| serde_json::from_slice(json).ok()).unwrap_or_default())
             }
             _ => Some(Record::default()),
@@ -144,18 +152,18 @@ impl Observer {
     fn store(
         &mut self,
         snapshot: &Snapshot,
-        spec: &Result<Value, String>,
+        spec: &Result<Value, Unreadable>,
         context: &mut Context<Self>,
     ) -> Option<String> {
         let (stored, mut values) = (self.stored_record(snapshot)?, self.memory.clone()?);
         values.retain(|identity, _| !identity.starts_with(HERE));
-        let rendering = digest(json!(spec).to_string(), 16);
+        let rendering = digest(json!(spec.as_ref().map_err(ToString::to_string)).to_string(), 16);
         let same = stored.rendering == rendering && stored.values.keys().eq(values.keys());
         let text =
             (!values.is_empty()).then(|| json!(if same { stored } else { Record { rendering, values } }).to_string());
         let plan =
-            DocumentWrite::plan(snapshot, &self.id, &self.record_key(), text.as_deref().map(|text| (RECORD_KEY, text)));
-        self.writer.pursue(plan, context, |observer| &mut observer.writer)
+            DataWrite::plan(snapshot, &self.id, &self.record_key(), text.as_deref().map(|text| (RECORD_KEY, text)));
+        self.writer.reconcile(plan, context, |observer| &mut observer.writer).map(|error| error.to_string())
     }
 
     fn report(&self, failure: Option<(&str, &str)>, stale: &[String], unstored: Option<&str>, generation: i64) {
@@ -176,7 +184,7 @@ impl Observer {
         let conditions: Vec<Condition> = [resolved].into_iter().chain(stale).collect();
         let trouble = conditions.iter().find(|condition| condition.reason != "Resolved");
         if trouble.is_none() {
-            self.vitals.succeeded();
+            self.actor_metrics.succeeded();
         }
         self.reporter.warn_while(trouble);
         self.reporter.cross(conditions);
@@ -187,18 +195,12 @@ impl Actor for Observer {
     type Context = Context<Self>;
 }
 
-impl Handler<Wake> for Observer {
-    type Result = ();
-
-    fn handle(&mut self, _: Wake, _: &mut Context<Self>) {}
-}
-
 impl Supervised for Observer {
     type Mail = Wake;
 
     fn act(&mut self, context: &mut Context<Self>) {
-        let snapshot = self.follower.snapshot();
-        let Some(meta) = snapshot.meta(&self.id.key).filter(|meta| meta.uid == self.id.uid && meta.observes) else {
+        let snapshot = self.cache_subscription.snapshot();
+        let Some(meta) = snapshot.meta(&self.id.key).filter(|meta| meta.is(&self.id) && meta.has_templates) else {
             return;
         };
         if self.memory.is_none() {
@@ -206,7 +208,7 @@ impl Supervised for Observer {
         }
         let (outcome, Notes { mut interests, values, stale, unsure }) = self.observe(&snapshot, meta.generation);
         interests.extend([self.id.key.clone(), self.record_key()].map(Interest::Named));
-        self.follower.follow(interests);
+        self.cache_subscription.set_interests(interests);
         if let Some(memory) = &mut self.memory {
             // A slip in a declaration must not cost the values that an outage makes precious.
             if outcome.is_ok() || memory.len() > MAX_REMEMBERED {
@@ -221,7 +223,7 @@ impl Supervised for Observer {
         if flaps && self.changes.check().is_err() {
             return self.alarm.set(FLAP_PAUSE, context);
         }
-        let failure = self.shared.cache.set_rendered(&self.id.key, meta, &spec).err();
+        let failure = self.shared.cache.set_rendered(&self.id.key, meta, &spec).err().map(|error| error.to_string());
         let unstored = self.store(&snapshot, &spec, context);
         self.published = Some((meta.clone(), spec));
         if !unsure {

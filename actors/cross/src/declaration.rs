@@ -53,7 +53,7 @@ pub enum Address {
 
 #[derive(Clone, Debug)]
 pub enum Token {
-    Given(fleet_collector::Secret),
+    Given(fleet_model::config::Secret),
     Variable(String),
     Secret(RemoteSecret),
 }

@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use fleet_resources::{Kind, ObjectKey, cross::Cross, text::summarize};
 use fleet_supervision::Supervisor;
-use fleet_watcher::{Interest, Interests, Snapshot};
+use fleet_watcher::{Interest, Interests, Snapshot, Unreadable};
 use serde_json::{Value, json};
 
 pub use self::local::HERE;
@@ -100,7 +100,11 @@ pub fn reads(catalogue: &Catalogue, snapshot: &Snapshot, key: &ObjectKey) -> Res
 }
 
 fn stored_spec(snapshot: &Snapshot, key: &ObjectKey) -> Result<Value, Stop> {
-    snapshot.namespace(&key.namespace).spec(key.kind, &key.name).ok_or(Stop::Waiting)?.map_err(refused)
+    snapshot
+        .namespace(&key.namespace)
+        .spec(key.kind, &key.name)
+        .ok_or(Stop::Waiting)?
+        .map_err(|error| refused(error.to_string()))
 }
 
 impl Observation<'_> {
@@ -220,7 +224,7 @@ pub fn render_offline(snapshot: &mut Snapshot, catalogue: &Catalogue) {
         .into_iter()
         .flat_map(|kind| viewer.find(kind, &fleet_resources::LabelSelector::default(), |_| true));
     for key in keys {
-        let Some(meta) = stored.meta(&key).filter(|meta| meta.observes) else { continue };
+        let Some(meta) = stored.meta(&key).filter(|meta| meta.has_templates) else { continue };
         let mut observation = Observation {
             catalogue,
             viewer,
@@ -239,10 +243,10 @@ pub fn render_offline(snapshot: &mut Snapshot, catalogue: &Catalogue) {
 
 impl Stop {
     /// What readers of the object are to get, unless they must wait.
-    pub fn settle(outcome: Result<Value, Self>) -> Option<Result<Value, String>> {
+    pub fn settle(outcome: Result<Value, Self>) -> Option<Result<Value, Unreadable>> {
         match outcome {
             Ok(spec) => Some(Ok(spec)),
-            Err(Self::Failed(_, message)) => Some(Err(message)),
+            Err(Self::Failed(_, message)) => Some(Err(Unreadable::Templates(message.into()))),
             Err(Self::Waiting) => None,
         }
     }

@@ -8,9 +8,10 @@ use std::{
     time::Duration,
 };
 
-use fleet_collector::Secret;
+use fleet_model::config::Secret;
+use fleet_model::{RetryDelay, mail::Wake};
 use fleet_resources::{ObjectId, text::causes};
-use fleet_supervision::{Address, RetryDelay, Wake};
+use fleet_supervision::Address;
 use reqwest::{Client, StatusCode};
 use serde_json::Value;
 use tokio::{
@@ -134,7 +135,7 @@ impl Drop for Listener {
 }
 
 async fn keep_asking(client: Client, (url, token): (Url, Secret), shared: Rc<Shared>) {
-    let mut retry = RetryDelay::new(Duration::from_secs(1), Duration::from_mins(1));
+    let mut retry = RetryDelay::jittered(Duration::from_secs(1), Duration::from_mins(1));
     loop {
         let (answer, longest) = match fetch(&client, &url, &token).await {
             Ok(value) => {

@@ -80,7 +80,9 @@ async fn guard(
     }
     let leader = katalog.leader.borrow().clone();
     match leader {
-        _ if katalog.cache.readiness().is_err() => error(StatusCode::SERVICE_UNAVAILABLE, "the operator is starting"),
+        _ if katalog.cache.watches().readiness().is_err() => {
+            error(StatusCode::SERVICE_UNAVAILABLE, "the operator is starting")
+        }
         None => next.run(request).await,
         Some(leader) => {
             let address = leader.rsplit_once('@').and_then(|(_, address)| address.parse::<SocketAddr>().ok());

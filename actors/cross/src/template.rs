@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use fleet_collector::{Secret, secrets_in};
+use fleet_model::{config::Secret, mask::secrets_in};
 use fleet_resources::text::clip;
 use gtmpl_ng::{Context, Limits, Template, Value};
 use serde_json::Value as Json;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fleet_resources::{Kind, LabelSelector, Labels, Name, ObjectKey};
-use fleet_supervision::{Supervisor, Survey};
+use fleet_supervision::{ActorStats, Supervisor};
 use fleet_watcher::{Meta, Snapshot};
 use serde_json::{Value, json};
 
@@ -50,10 +50,10 @@ pub fn child_kinds(kind: Kind) -> &'static [Kind] {
     }
 }
 
-pub fn metrics(survey: &Survey) -> Value {
+pub fn metrics(stats: &ActorStats) -> Value {
     json!({
-        "workers": survey.actors, "queueDepth": survey.waiting_messages, "messages": survey.messages,
-        "restarts": survey.restarts, "busySeconds": survey.busy_seconds, "lastSuccessTimestamp": survey.last_success,
+        "workers": stats.actors, "queueDepth": stats.waiting_messages, "messages": stats.messages,
+        "restarts": stats.restarts, "busySeconds": stats.busy_seconds, "lastSuccessTimestamp": stats.last_success,
     })
 }
 
@@ -75,7 +75,7 @@ impl Viewer<'_> {
         if kind.is_namespaced() && !namespace.is_empty() && !self.snapshot.watches(namespace) {
             return Some(format!("the operator does not watch the namespace {namespace}"));
         }
-        self.snapshot.unavailable(kind, namespace).map(str::to_owned)
+        self.snapshot.unavailable(kind, namespace).map(|reason| reason.to_string())
     }
 
     /// Sorted by namespace and name.
@@ -99,7 +99,10 @@ impl Viewer<'_> {
         let mut spec = namespace.spec(key.kind, &key.name).and_then(Result::ok).unwrap_or_default();
         without_nulls(&mut spec);
         let children = child_kinds(key.kind).iter().map(|kind| {
-            let owned = namespace.metas(*kind).filter(|child| child.is_controlled_by(&meta.uid)).take(CHILDREN_SHOWN);
+            let owned = namespace
+                .metas(*kind)
+                .filter(|child| child.controller.as_ref() == Some(&meta.uid))
+                .take(CHILDREN_SHOWN);
             let owned =
                 owned.map(|child| json!({"kind": kind.as_str(), "name": child.name, "namespace": key.namespace}));
             (kind.as_str().to_lowercase(), owned.collect::<Value>())
@@ -109,7 +112,7 @@ impl Viewer<'_> {
         let found = json!({
             "found": "true", "spec": spec, "status": status, "children": children.collect::<Value>(),
             "ready": ready["status"] == "True", "readyReason": ready["reason"], "readyMessage": ready["message"],
-            "metrics": metrics(&self.supervisor.survey(key.kind.as_str(), Some((&key.namespace, &key.name)))),
+            "metrics": metrics(&self.supervisor.stats(key.kind.as_str(), Some((&key.namespace, &key.name)))),
         });
         overlaid(overlaid(base, metadata(&key.namespace, meta)), found)
     }

@@ -3,14 +3,15 @@
 
 use std::{collections::BTreeSet, rc::Rc, sync::Arc, time::Duration};
 
-use actix::{Actor, ActorFutureExt, AsyncContext, Context, Handler, SpawnHandle, WrapFuture};
+use actix::{Actor, ActorFutureExt, AsyncContext, Context, SpawnHandle, WrapFuture};
+use fleet_model::mail::Wake;
 use fleet_resources::{
     Kind, LabelSelector, Name, ObjectId, ObjectKey, REQUESTED_AT,
     source::{SourceType, TargetSourceSpec, TargetSourceStatus},
 };
 use fleet_status::{Report, Reporter};
-use fleet_supervision::{ActorId, Address, Alarm, Child, Supervised, Supervisor, Vitals, Wake};
-use fleet_watcher::{Cache, Follower, Interest, Memo, Meta, Snapshot};
+use fleet_supervision::{ActorId, ActorMetrics, Address, Alarm, Child, Supervised, Supervisor};
+use fleet_watcher::{Cache, CacheSubscription, Interest, Memo, Meta, Snapshot};
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use tokio::{sync::Semaphore, time::Instant};
 
@@ -46,36 +47,39 @@ pub struct Sources {
 impl Sources {
     pub fn start(&self, id: ObjectId) -> Child {
         let (actor, address) = (ActorId::new("TargetSource", &id.key.namespace, &id.key.name), Address::default());
-        let lasting =
-            Rc::new(Lasting { reporter: Reporter::new(id.clone(), self.status.clone()), shared: self.clone(), id });
-        self.supervisor.spawn(actor, address.clone(), move |vitals| {
-            let follower = lasting.shared.cache.follower(address.waker(Wake));
-            let snapshot = follower.snapshot();
-            let stored = snapshot.status(&lasting.id.key).and_then(|json| serde_json::from_str(json).ok());
+        let restart_safe = Rc::new(RestartSafeState {
+            reporter: Reporter::new(id.clone(), self.status.clone()),
+            shared: self.clone(),
+            id,
+        });
+        self.supervisor.spawn(actor, address.clone(), move |actor_metrics| {
+            let cache_subscription = restart_safe.shared.cache.subscribe(address.waker(Wake));
+            let snapshot = cache_subscription.snapshot();
+            let stored = snapshot.status(&restart_safe.id.key).and_then(|json| serde_json::from_str(json).ok());
             Scheduler {
-                lasting: Rc::clone(&lasting),
+                restart_safe: Rc::clone(&restart_safe),
                 status: stored.unwrap_or_default(),
                 schedule: Schedule::default(),
                 inputs: None,
                 task: None,
                 wanted: None,
                 conflicts: BTreeSet::new(),
-                tracker: Tracker::new(snapshot.namespace(&lasting.id.key.namespace).targets.clone()),
+                tracker: Tracker::new(snapshot.namespace(&restart_safe.id.key.namespace).targets.clone()),
                 alarm: Alarm::default(),
-                follower,
-                vitals,
+                cache_subscription,
+                actor_metrics,
             }
         })
     }
 }
 
-struct Lasting {
+struct RestartSafeState {
     id: ObjectId,
     shared: Sources,
     reporter: Reporter,
 }
 
-impl Drop for Lasting {
+impl Drop for RestartSafeState {
     fn drop(&mut self) {
         self.shared.metrics.forget(&self.id.key);
     }
@@ -88,9 +92,9 @@ struct Inputs {
 }
 
 struct Scheduler {
-    lasting: Rc<Lasting>,
-    follower: Follower,
-    vitals: Arc<Vitals>,
+    restart_safe: Rc<RestartSafeState>,
+    cache_subscription: CacheSubscription,
+    actor_metrics: Arc<ActorMetrics>,
     status: TargetSourceStatus,
     schedule: Schedule,
     inputs: Option<Inputs>,
@@ -105,7 +109,7 @@ struct Scheduler {
 impl Scheduler {
     /// Follows all that `source` was made from, and the Targets. False while a Secret is on its way.
     fn follow(&mut self, source: &Memo<Result<Source, Failure>>, has_webhook: bool) -> bool {
-        let key = &self.lasting.id.key;
+        let key = &self.restart_safe.id.key;
         let ours = LabelSelector::of([(SOURCE_LABEL.to_owned(), key.name.to_string())].into());
         let theirs = self
             .conflicts
@@ -113,7 +117,8 @@ impl Scheduler {
             .map(|name| Interest::Named(ObjectKey::new(Kind::Target, key.namespace.clone(), name.clone())));
         let own = [Interest::Named(key.clone()), Interest::Selected(Kind::Target, key.namespace.clone(), ours)];
         let endpoints = has_webhook.then(|| Interest::Every(Kind::PublicEndpoint).with_status());
-        self.follower.follow(source.reads.iter().cloned().chain(own).chain(endpoints).chain(theirs).collect());
+        self.cache_subscription
+            .set_interests(source.reads.iter().cloned().chain(own).chain(endpoints).chain(theirs).collect());
         !source.pending
     }
 
@@ -150,7 +155,7 @@ impl Scheduler {
     fn start_run(&mut self, spec: Option<&TargetSourceSpec>, context: &mut Context<Self>) {
         let Some(Inputs { meta, source }) = &self.inputs else { return };
         let run = Run {
-            id: self.lasting.id.clone(),
+            id: self.restart_safe.id.clone(),
             source: source.clone(),
             max_targets: spec.map_or(0, |spec| spec.max_targets),
             prune: spec.and_then(|spec| spec.prune).unwrap_or_default(),
@@ -163,16 +168,22 @@ impl Scheduler {
 
         self.schedule.started(started);
         self.tracker.begin_run();
-        let task = run.perform(self.lasting.shared.clone()).into_actor(self).map(move |outcome, scheduler, context| {
-            scheduler.lasting.shared.metrics.count_run(&scheduler.lasting.id.key, type_, &outcome, started.elapsed());
-            scheduler.conclude(&outcome, generation, every);
-            if let Outcome::Done(done) = outcome {
-                scheduler.tracker.expect(&done.written, Instant::now());
-                (scheduler.wanted, scheduler.conflicts) = (Some(done.wanted), done.conflicts.into_iter().collect());
-            }
-            scheduler.task = None;
-            scheduler.act(context);
-        });
+        let task =
+            run.perform(self.restart_safe.shared.clone()).into_actor(self).map(move |outcome, scheduler, context| {
+                scheduler.restart_safe.shared.metrics.count_run(
+                    &scheduler.restart_safe.id.key,
+                    type_,
+                    &outcome,
+                    started.elapsed(),
+                );
+                scheduler.conclude(&outcome, generation, every);
+                if let Outcome::Done(done) = outcome {
+                    scheduler.tracker.expect(&done.written, Instant::now());
+                    (scheduler.wanted, scheduler.conflicts) = (Some(done.wanted), done.conflicts.into_iter().collect());
+                }
+                scheduler.task = None;
+                scheduler.act(context);
+            });
         self.task = Some(context.spawn(task));
     }
 
@@ -183,26 +194,26 @@ impl Scheduler {
         status.next_sync_time = now.checked_add(delay).ok().map(Time);
         for news in status::news(&self.status, &status) {
             let publish = if news.reason == status::SUCCEEDED { Reporter::note } else { Reporter::warn };
-            publish(&self.lasting.reporter, &news.reason, news.message.clone());
+            publish(&self.restart_safe.reporter, &news.reason, news.message.clone());
         }
         if status.consecutive_failures == 0 {
-            self.vitals.succeeded();
+            self.actor_metrics.succeeded();
         }
         self.report(status);
     }
 
     fn report(&mut self, status: TargetSourceStatus) {
-        self.lasting.shared.metrics.show(&self.lasting.id.key, &status);
-        self.lasting.reporter.status(&status);
+        self.restart_safe.shared.metrics.show(&self.restart_safe.id.key, &status);
+        self.restart_safe.reporter.status(&status);
         self.status = status;
     }
 
     fn repair(&mut self, snapshot: &Snapshot, context: &mut Context<Self>) {
         let (recount, touched) = (self.tracker.take_recount(), self.tracker.take_changed());
-        let (Some(wanted), lasting) = (self.wanted.clone(), Rc::clone(&self.lasting)) else { return };
-        let live = &snapshot.namespace(&lasting.id.key.namespace).targets;
+        let (Some(wanted), restart_safe) = (self.wanted.clone(), Rc::clone(&self.restart_safe)) else { return };
+        let live = &snapshot.namespace(&restart_safe.id.key.namespace).targets;
 
-        let changes = Changes::restoring(&wanted, touched.iter(), live, &lasting.id.uid);
+        let changes = Changes::restoring(&wanted, touched.iter(), live, &restart_safe.id);
         // A conflict that began or ended changes the status, which only a run works out.
         let known = |name| self.conflicts.contains(name);
 
@@ -210,7 +221,7 @@ impl Scheduler {
             self.schedule.run_now();
         } else if !changes.applies.is_empty() {
             let task = async move {
-                let written = writer::write(&lasting.shared, &lasting.id, &wanted, &changes).await;
+                let written = writer::write(&restart_safe.shared, &restart_safe.id, &wanted, &changes).await;
                 tokio::time::sleep(REPAIR_PAUSE).await;
                 written
             };
@@ -233,33 +244,27 @@ impl Actor for Scheduler {
     type Context = Context<Self>;
 }
 
-impl Handler<Wake> for Scheduler {
-    type Result = ();
-
-    fn handle(&mut self, _: Wake, _: &mut Context<Self>) {}
-}
-
 impl Supervised for Scheduler {
     type Mail = Wake;
 
     fn act(&mut self, context: &mut Context<Self>) {
-        let snapshot = self.follower.snapshot();
-        let Some(object) = snapshot.object::<TargetSourceSpec>(&self.lasting.id) else {
+        let snapshot = self.cache_subscription.snapshot();
+        let Some(object) = snapshot.object::<TargetSourceSpec>(&self.restart_safe.id) else {
             // It is being deleted, and so are its Targets.
             return self.cancel(context);
         };
         let spec = object.content.as_ref().ok();
-        let key = &self.lasting.id.key;
-        self.lasting.shared.metrics.show_interval(key, spec.filter(|spec| !spec.suspend).map(interval));
+        let key = &self.restart_safe.id.key;
+        self.restart_safe.shared.metrics.show_interval(key, spec.filter(|spec| !spec.suspend).map(interval));
         let api_service =
-            self.lasting.shared.api_service.as_ref().filter(|_| spec.and_then(webhook::enabled).is_some());
+            self.restart_safe.shared.api_service.as_ref().filter(|_| spec.and_then(webhook::enabled).is_some());
         let webhook_url = api_service.and_then(|service| webhook::public_url(&snapshot, service, key));
         let rendered = snapshot.rendered(&key.namespace, object);
         let source = Memo::compute(&snapshot, &key.namespace, |reader| {
             Source::resolve(
                 reader,
                 &object.meta.name,
-                rendered.unwrap_or(object).read().map_err(Failure::invalid)?,
+                rendered.unwrap_or(object).read().map_err(|error| Failure::invalid(error.to_string()))?,
                 None,
             )
         });
@@ -274,7 +279,7 @@ impl Supervised for Scheduler {
         if spec.is_some_and(|spec| spec.suspend) {
             return self.report(status::suspended(&self.status, object.meta.generation));
         }
-        self.tracker.follow(&snapshot.namespace(&self.lasting.id.key.namespace).targets);
+        self.tracker.follow(&snapshot.namespace(&self.restart_safe.id.key.namespace).targets);
         if self.task.is_none() && self.schedule.due(Instant::now()) > Instant::now() {
             self.repair(&snapshot, context);
         }

@@ -1,7 +1,8 @@
 //! What a run writes, and what the guards let it delete. No I/O.
 
+use fleet_model::Uid;
 use fleet_resources::{
-    Name, count,
+    Name, ObjectId, count,
     source::{HeldPrune, Prune},
     target::TargetSpec,
     text::digest,
@@ -16,9 +17,9 @@ const HELD_LISTED: usize = 500;
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Changes {
     /// Targets to write, each with its UID if it exists.
-    pub applies: Vec<(Name, Option<Name>)>,
+    pub applies: Vec<(Name, Option<Uid>)>,
     /// Targets whose device is gone, each with its UID.
-    pub deletes: Vec<(Name, Name)>,
+    pub deletes: Vec<(Name, Uid)>,
     /// Wanted names that belong to something else.
     pub conflicts: Vec<Name>,
     /// The number of Targets that the source owns now.
@@ -26,7 +27,7 @@ pub struct Changes {
 }
 
 impl Changes {
-    pub fn between(wanted: &Wanted, live: &Table<TargetSpec>, owner: &str) -> Self {
+    pub fn between(wanted: &Wanted, live: &Table<TargetSpec>, owner: &ObjectId) -> Self {
         let mut changes = Self::restoring(wanted, wanted.targets.keys(), live, owner);
         for target in live.values().filter(|target| target.meta.is_controlled_by(owner)) {
             changes.managed += 1;
@@ -42,7 +43,7 @@ impl Changes {
         wanted: &Wanted,
         names: impl Iterator<Item = &'a Name>,
         live: &Table<TargetSpec>,
-        owner: &str,
+        owner: &ObjectId,
     ) -> Self {
         let mut changes = Self::default();
         for (name, target) in names.filter_map(|name| wanted.targets.get_key_value(name)) {
@@ -79,7 +80,7 @@ impl Guard<'_> {
     pub fn check(&self, wanted: &Wanted, incomplete: Option<&str>, changes: &Changes) -> Option<Hold> {
         let deletes = &changes.deletes;
         // With the UIDs in it, an approval can never apply a second time.
-        let uids = deletes.iter().map(|(_, uid)| &**uid);
+        let uids = deletes.iter().map(|(_, uid)| uid.as_str());
         let approval = digest([wanted.digest.as_str()].into_iter().chain(uids).collect::<Vec<_>>().join("\n"), 16);
         let baseline = self.baseline.map_or(changes.managed, |baseline| baseline.min(changes.managed));
         let ratio = usize::from(self.prune.max_delete_ratio);

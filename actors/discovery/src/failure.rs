@@ -21,7 +21,7 @@ impl Failure {
     }
 
     /// For a stored document, which will be no better next time unless time was what it lacked.
-    pub(crate) fn lasting(self) -> Self {
+    pub(crate) fn restart_safe(self) -> Self {
         match self {
             Self::Fetch { message, .. } if !message.ends_with(TOO_SLOW) => Self::invalid(message),
             other => other,
@@ -51,7 +51,7 @@ mod tests {
 
     #[test]
     fn a_stored_document_is_tried_again_only_after_a_timeout() {
-        assert_eq!(Failure::fetch("cut off").lasting(), Failure::invalid("cut off"));
-        assert_eq!(Failure::fetch(TOO_SLOW).at("items").lasting(), Failure::fetch(TOO_SLOW).at("items"));
+        assert_eq!(Failure::fetch("cut off").restart_safe(), Failure::invalid("cut off"));
+        assert_eq!(Failure::fetch(TOO_SLOW).at("items").restart_safe(), Failure::fetch(TOO_SLOW).at("items"));
     }
 }

@@ -61,9 +61,8 @@ impl Run {
         if wanted.excess(self.max_targets).is_some() {
             return Ok(Outcome::TooMany { wanted, limit: self.max_targets });
         }
-        let compare = || {
-            Changes::between(&wanted, &shared.cache.snapshot().namespace(&self.id.key.namespace).targets, &self.id.uid)
-        };
+        let compare =
+            || Changes::between(&wanted, &shared.cache.snapshot().namespace(&self.id.key.namespace).targets, &self.id);
         let guard = Guard { prune: self.prune, baseline: self.baseline, approval: self.approval.as_deref() };
         let mut changes = compare();
         let mut hold = guard.check(&wanted, wanted.incomplete.as_deref(), &changes);

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use fleet_supervision::RetryDelay;
 use tokio::time::Instant;
 
 use crate::{Failure, run::Outcome};
+use fleet_model::RetryDelay;
 
 const FIRST_RETRY: Duration = Duration::from_secs(5);
 /// A stalled source is woken by a change to it or to what it refers to. This is only a backstop.
@@ -47,7 +47,7 @@ impl Schedule {
 
     /// `failures` counts this run too. Returns the time until the next regular run.
     pub fn finished(&mut self, outcome: &Outcome, failures: i32, interval: Duration, now: Instant) -> Duration {
-        let mut retries = RetryDelay::new(FIRST_RETRY, interval);
+        let mut retries = RetryDelay::jittered(FIRST_RETRY, interval);
         let mut retry = || (0..failures.clamp(1, 64)).map(|_| retries.advance()).last().unwrap_or(FIRST_RETRY);
         // Sources that were created together drift apart.
         let jittered = |delay: Duration| delay.mul_f64(rand::random_range(1.0..1.1));

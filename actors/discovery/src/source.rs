@@ -39,7 +39,7 @@ pub fn interval(spec: &TargetSourceSpec) -> Duration {
 /// A Secret or ConfigMap that `field` refers to.
 pub fn document<'a>(reader: &mut Reader<'a>, field: &str, kind: Kind, name: &str) -> Result<&'a Data, Failure> {
     let reason = if kind == Kind::Secret { "SecretNotFound" } else { "ConfigMapNotFound" };
-    reader.document(kind, name).map_err(|message| Failure::Stalled { reason, message }.at(field))
+    reader.data_object(kind, name).map_err(|error| Failure::Stalled { reason, message: error.to_string() }.at(field))
 }
 
 pub fn value(reader: &mut Reader<'_>, field: &str, kind: Kind, name: &str, key: &str) -> Result<Arc<[u8]>, Failure> {
@@ -106,7 +106,7 @@ impl Source {
                         (Arc::clone(&mapper), Arc::clone(document), work.deadline.into_std());
                     let page = work.run(move || mapper.map(&document, 1, false, deadline)).await;
                     page.and_then(|page| inventory.add(page.inventory))
-                        .map_err(|failure| failure.lasting().at(label))?;
+                        .map_err(|failure| failure.restart_safe().at(label))?;
                 }
                 Inventory { pages: 1, ..inventory }
             }

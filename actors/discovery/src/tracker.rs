@@ -7,8 +7,9 @@ use std::{
     time::Duration,
 };
 
+use fleet_model::changed_keys;
 use fleet_resources::{Name, target::TargetSpec};
-use fleet_watcher::{Table, changed_keys};
+use fleet_watcher::Table;
 use tokio::time::Instant;
 
 use crate::writer::Written;

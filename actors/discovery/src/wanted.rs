@@ -6,9 +6,8 @@ use std::{
 };
 
 use fleet_resources::{
-    Kind, Labels, Name, ObjectId,
+    Kind, Labels, Name, ObjectId, intern,
     labels::{Sanitized, sanitize},
-    shared,
     source::{FailedDevice, TargetTemplate},
     target::TargetSpec,
     text::{clip, digest},
@@ -67,7 +66,7 @@ impl Wanted {
         }
         for device in devices {
             let (name, shown) = (target_name(source, &device.name), clip(&device.name, 253));
-            let (reason, message) = match (build_target(source, template, device), wanted.targets.entry(shared(&name)))
+            let (reason, message) = match (build_target(source, template, device), wanted.targets.entry(intern(&name)))
             {
                 (Ok((target, sanitized)), Entry::Vacant(free)) => {
                     wanted.sanitized += usize::from(sanitized);
@@ -128,8 +127,8 @@ fn build_target(
     annotations.insert(HASH.to_owned(), hash);
     Ok((
         WantedTarget {
-            address: shared(&address),
-            profile: shared(&profile),
+            address: intern(&address),
+            profile: intern(&profile),
             labels: labels.into(),
             annotations: annotations.into(),
         },

@@ -108,7 +108,9 @@ async fn refresh(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, Refusal> {
-    hooks.cache.readiness().map_err(|_| STARTING)?;
+    if hooks.cache.watches().readiness().is_err() || hooks.cache.snapshot().is_unlisted(&namespace) {
+        return Err(STARTING);
+    }
     let (source, keys) = {
         let snapshot = hooks.cache.snapshot();
         let source = snapshot.namespace(&namespace).sources.get(&name).cloned();

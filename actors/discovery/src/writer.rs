@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use fleet_model::Uid;
 use fleet_resources::{Kind, Name, ObjectId, ObjectKey, text::api_failure};
 use futures::{StreamExt, future::ready, stream};
 use kube::{
@@ -54,7 +55,7 @@ pub async fn write(shared: &Sources, source: &ObjectId, wanted: &Wanted, changes
     };
 
     let applies = changes.applies.iter().filter_map(|(name, uid)| Some((name, uid, wanted.targets.get(name)?)));
-    let apply = async |(name, uid, target): (&Name, &Option<Name>, &crate::wanted::WantedTarget)| {
+    let apply = async |(name, uid, target): (&Name, &Option<Uid>, &crate::wanted::WantedTarget)| {
         let mut body = target.manifest(source, name);
         body["metadata"]["ownerReferences"] = json!([source.as_controller()]);
         let Some(uid) = uid else {
@@ -73,7 +74,7 @@ pub async fn write(shared: &Sources, source: &ObjectId, wanted: &Wanted, changes
     };
     stream::iter(applies).take_while(|_| go_on()).for_each_concurrent(CONCURRENT_WRITES, |entry| apply(entry)).await;
 
-    let delete = async |(name, uid): &(Name, Name)| {
+    let delete = async |(name, uid): &(Name, Uid)| {
         record(name, targets.delete(name, uid).await, |written| &mut written.deleted);
     };
     stream::iter(&changes.deletes)
@@ -112,8 +113,8 @@ impl Targets<'_> {
         .await
     }
 
-    async fn delete(&self, name: &str, uid: &str) -> kube::Result<IgnoredAny> {
-        let preconditions = Preconditions { uid: Some(uid.to_owned()), resource_version: None };
+    async fn delete(&self, name: &str, uid: &Uid) -> kube::Result<IgnoredAny> {
+        let preconditions = Preconditions { uid: Some(uid.as_str().to_owned()), resource_version: None };
         self.send(|request| request.delete(name, &DeleteParams::default().preconditions(preconditions))).await
     }
 

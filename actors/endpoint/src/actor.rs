@@ -2,15 +2,17 @@
 
 use std::{rc::Rc, sync::Arc, time::Duration};
 
-use actix::{Actor, ActorFutureExt, AsyncContext, Context, Handler, SpawnHandle, fut::wrap_future};
+use actix::{Actor, ActorFutureExt, AsyncContext, Context, SpawnHandle, fut::wrap_future};
+use fleet_apply::{DataWrite, DataWriter};
+use fleet_model::{RetryDelay, mail::Wake};
 use fleet_resources::{
     Kind, ObjectId, ObjectKey, condition,
     endpoint::{PublicEndpointSpec, PublicEndpointStatus},
     text::clip,
 };
 use fleet_status::{Report, Reporter};
-use fleet_supervision::{ActorId, Address, Alarm, Child, RetryDelay, Supervised, Supervisor, Vitals, Wake};
-use fleet_watcher::{Cache, Document, DocumentWrite, DocumentWriter, Follower, Interest, Snapshot};
+use fleet_supervision::{ActorId, ActorMetrics, Address, Alarm, Child, Supervised, Supervisor};
+use fleet_watcher::{Cache, CacheSubscription, DataObject, Interest, Snapshot};
 use tokio::time::{Instant, timeout};
 
 use crate::{
@@ -37,25 +39,25 @@ impl Endpoints {
     pub fn start(&self, id: ObjectId) -> Child {
         let (actor, address) = (ActorId::new("PublicEndpoint", "", &id.key.name), Address::default());
         let (shared, reporter) = (self.clone(), Rc::new(Reporter::new(id.clone(), self.status.clone())));
-        self.supervisor.spawn(actor, address.clone(), move |vitals| {
-            let follower = shared.cache.follower(address.waker(Wake));
-            let stored = follower.snapshot().status(&id.key).and_then(|json| serde_json::from_str(json).ok());
+        self.supervisor.spawn(actor, address.clone(), move |actor_metrics| {
+            let cache_subscription = shared.cache.subscribe(address.waker(Wake));
+            let stored = cache_subscription.snapshot().status(&id.key).and_then(|json| serde_json::from_str(json).ok());
             let stored: PublicEndpointStatus = stored.unwrap_or_default();
             TunnelActor {
                 id: id.clone(),
                 shared: shared.clone(),
                 reporter: Rc::clone(&reporter),
-                writer: DocumentWriter::new(shared.kubernetes.clone()),
+                writer: DataWriter::new(shared.kubernetes.clone()),
                 intent: None,
                 task: None,
                 state: State::opening(),
                 last_url: stored.url,
                 published_in: stored.config_map_namespace,
-                retry: RetryDelay::new(FIRST_RETRY, LONGEST_RETRY),
+                retry: RetryDelay::jittered(FIRST_RETRY, LONGEST_RETRY),
                 not_before: Instant::now(),
                 alarm: Alarm::default(),
-                follower,
-                vitals,
+                cache_subscription,
+                actor_metrics,
             }
         })
     }
@@ -65,9 +67,9 @@ struct TunnelActor {
     id: ObjectId,
     shared: Endpoints,
     reporter: Rc<Reporter>,
-    follower: Follower,
-    vitals: Arc<Vitals>,
-    writer: DocumentWriter,
+    cache_subscription: CacheSubscription,
+    actor_metrics: Arc<ActorMetrics>,
+    writer: DataWriter,
     intent: Option<Intent>,
     /// The opening of the tunnel, and then its life.
     task: Option<SpawnHandle>,
@@ -144,10 +146,11 @@ impl TunnelActor {
     /// writer stores this status only over one of ours.
     fn let_go(&mut self, snapshot: &Snapshot, generation: i64, context: &mut Context<Self>) {
         let former = self.published_in.as_ref().map(|namespace| self.config_map(namespace));
-        self.follower.follow(former.iter().chain([&self.id.key]).cloned().map(Interest::Named).collect());
+        self.cache_subscription
+            .set_interests(former.iter().chain([&self.id.key]).cloned().map(Interest::Named).collect());
         self.want(Err(State::Pending("NotServed", "No operator serves spec.target.namespace yet".to_owned())), context);
-        let removal = former.map_or(Ok(None), |key| DocumentWrite::plan(snapshot, &self.id, &key, None));
-        self.writer.pursue(removal, context, |actor| &mut actor.writer);
+        let removal = former.map_or(Ok(None), |key| DataWrite::plan(snapshot, &self.id, &key, None));
+        self.writer.reconcile(removal, context, |actor| &mut actor.writer);
         self.reporter.status(&self.state.status(generation));
     }
 
@@ -160,17 +163,17 @@ impl TunnelActor {
     ) -> Option<String> {
         let former = self.published_in.as_ref().filter(|namespace| **namespace != spec.target.namespace);
         let former = former.map(|namespace| self.config_map(namespace));
-        let plan = match former.as_ref().map(|key| (key, DocumentWrite::plan(snapshot, &self.id, key, None))) {
-            Some((key, Ok(removal))) if removal.is_some() || *snapshot.document(key) == Document::Pending => {
+        let plan = match former.as_ref().map(|key| (key, DataWrite::plan(snapshot, &self.id, key, None))) {
+            Some((key, Ok(removal))) if removal.is_some() || *snapshot.data_object(key) == DataObject::Pending => {
                 Ok(removal)
             }
             _ => {
                 self.published_in = Some(spec.target.namespace.clone());
                 let url = self.state.url().unwrap_or(&spec.local_url);
-                DocumentWrite::plan(snapshot, &self.id, &self.config_map(&spec.target.namespace), Some(("url", url)))
+                DataWrite::plan(snapshot, &self.id, &self.config_map(&spec.target.namespace), Some(("url", url)))
             }
         };
-        self.writer.pursue(plan, context, |actor| &mut actor.writer)
+        self.writer.reconcile(plan, context, |actor| &mut actor.writer).map(|error| error.to_string())
     }
 }
 
@@ -178,24 +181,18 @@ impl Actor for TunnelActor {
     type Context = Context<Self>;
 }
 
-impl Handler<Wake> for TunnelActor {
-    type Result = ();
-
-    fn handle(&mut self, _: Wake, _: &mut Context<Self>) {}
-}
-
 impl Supervised for TunnelActor {
     type Mail = Wake;
 
     fn act(&mut self, context: &mut Context<Self>) {
-        let (snapshot, own) = (self.follower.snapshot(), Interest::Named(self.id.key.clone()));
+        let (snapshot, own) = (self.cache_subscription.snapshot(), Interest::Named(self.id.key.clone()));
         let Some(object) = snapshot.object::<PublicEndpointSpec>(&self.id) else { return };
         let generation = object.meta.generation;
         let spec = match object.read() {
             Ok(spec) => spec,
             Err(problem) => {
-                self.follower.follow([own].into());
-                self.want(Err(State::Failed("InvalidSpec", problem)), context);
+                self.cache_subscription.set_interests([own].into());
+                self.want(Err(State::Failed("InvalidSpec", problem.to_string())), context);
                 return self.reporter.status(&self.state.status(generation));
             }
         };
@@ -204,8 +201,8 @@ impl Supervised for TunnelActor {
             return self.let_go(&snapshot, generation, context);
         }
         let config_maps = self.published_in.iter().chain([&spec.target.namespace]).map(|it| self.config_map(it));
-        self.follower
-            .follow(config_maps.chain([intent::token_secret(spec)]).map(Interest::Named).chain([own]).collect());
+        self.cache_subscription
+            .set_interests(config_maps.chain([intent::token_secret(spec)]).map(Interest::Named).chain([own]).collect());
         let Some(wanted) = intent::intent(spec, &snapshot, &self.shared.providers, &self.shared.cluster_domain) else {
             return;
         };
@@ -219,7 +216,7 @@ impl Supervised for TunnelActor {
             .extend(obstacle.map(|it| condition::new("URLPublished", false, "ConfigMapFailed", &it, generation)));
         let trouble = status.conditions.iter().find(|it| it.status == "False" && it.reason != "TunnelOpening");
         if trouble.is_none() {
-            self.vitals.succeeded();
+            self.actor_metrics.succeeded();
         }
         self.reporter.warn_while(trouble);
         self.reporter.status(&status);

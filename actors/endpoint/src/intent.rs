@@ -8,7 +8,7 @@ use fleet_resources::{
     endpoint::{PublicEndpointSpec, PublicEndpointStatus, ServiceTarget},
     text::{is_object_name, single_line},
 };
-use fleet_watcher::{Document, Snapshot};
+use fleet_watcher::{DataObject, Snapshot};
 
 use crate::{Provider, Providers, Request};
 
@@ -70,20 +70,20 @@ pub fn intent(
             spec.reserved_domain.as_deref().map(|domain| domain.trim().to_lowercase()).filter(|it| !it.is_empty());
         Ok(Intent { name, provider, request: Request { token, domain, upstream } })
     };
-    (*snapshot.document(&secret) != Document::Pending).then(wanted)
+    (*snapshot.data_object(&secret) != DataObject::Pending).then(wanted)
 }
 
 fn token(snapshot: &Snapshot, secret: &ObjectKey, key: &str) -> Result<String, String> {
-    match snapshot.document(secret) {
+    match snapshot.data_object(secret) {
         _ if !snapshot.watches(&secret.namespace) => {
             Err("is in a namespace that the operator does not watch".to_owned())
         }
-        Document::Found(_, data) => {
+        DataObject::Found(_, data) => {
             let token = data.0.get(key).and_then(|bytes| single_line(bytes)).filter(|token| !token.is_empty());
             token.map(str::to_owned).ok_or_else(|| format!("has no text under the key {key:?}"))
         }
-        Document::Unreadable(cause) => Err(format!("cannot be read: {cause}")),
-        Document::Missing | Document::Pending => Err("not found".to_owned()),
+        DataObject::Unreadable(cause) => Err(format!("cannot be read: {cause}")),
+        DataObject::Missing | DataObject::Pending => Err("not found".to_owned()),
     }
 }
 

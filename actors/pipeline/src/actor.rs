@@ -1,174 +1,167 @@
-//! The Resolver: one for each Pipeline.
+//! The Resolver: one actor for each Pipeline.
 
 use std::{cell::RefCell, collections::BTreeMap, rc::Rc, sync::Arc};
 
-use actix::{Actor, Context, Handler};
-use fleet_collector::Key;
+use actix::{Actor, Context};
+use fleet_model::{
+    Uid,
+    cluster::PipelineFeedback,
+    mail::{PlacerMail, ResolverMail},
+    plan::{PipelineId, Plan},
+};
 use fleet_resources::{Kind, Name, ObjectId, ObjectKey, pipeline::PipelineSpec};
 use fleet_status::{Report, Reporter, TargetProblems};
-use fleet_supervision::{ActorId, Address, Child, Directory, Mail, Supervised, Supervisor, Vitals};
-use fleet_watcher::{Cache, Follower, Interest, Interests, Snapshot};
+use fleet_supervision::{ActorId, ActorMetrics, Address, Child, Directory, Outbox, Supervised, Supervisor};
+use fleet_watcher::{Cache, CacheSubscription, Interest, Interests, Snapshot};
 
-use crate::{Environment, Plan, Resolution, status};
+use crate::{Environment, Resolution, status};
 
-/// Opens a line from a Pipeline to a Cluster. Dropping the line withdraws the last plan.
-pub type PlanSink = Rc<dyn Fn(&ObjectId, ObjectKey) -> Box<dyn Fn(Plan)>>;
-
-/// Outputs and Inputs that a collector could not start, each with its reason.
-pub type Failures = Arc<BTreeMap<Key, String>>;
-
+/// What all Resolvers share.
 #[derive(Clone)]
-pub enum ResolverMail {
-    /// From the Watcher.
-    Changed,
-    /// From the Cluster of this name. One that has gone withdraws with none.
-    Failures(Name, Failures),
+pub struct ResolverContext {
+    pub supervisor: Supervisor,
+    pub cache: Cache,
+    pub environment: Arc<Environment>,
+    pub placers: Directory<ObjectKey, PlacerMail>,
+    pub resolvers: Directory<ObjectKey, ResolverMail>,
+    pub status: Address<Report>,
 }
 
-impl actix::Message for ResolverMail {
-    type Result = ();
-}
-
-impl Mail for ResolverMail {
-    type Slot = Option<Name>;
-
-    fn slot(&self) -> Option<Name> {
-        if let Self::Failures(cluster, _) = self { Some(cluster.clone()) } else { None }
+impl ResolverContext {
+    pub fn start(&self, pipeline: ObjectId) -> Child {
+        let actor = ActorId::new("Pipeline", &pipeline.key.namespace, &pipeline.key.name);
+        let address = self.resolvers.address(pipeline.key.clone());
+        let restart_safe = Rc::new(RestartSafeState {
+            reporter: Reporter::new(pipeline.clone(), self.status.clone()),
+            pipeline,
+            shared: self.clone(),
+            placer: RefCell::default(),
+        });
+        self.supervisor.spawn(actor, address.clone(), move |actor_metrics| {
+            let mut resolver = Resolver {
+                cache_subscription: restart_safe.shared.cache.subscribe(address.waker(ResolverMail::Changed)),
+                restart_safe: Rc::clone(&restart_safe),
+                actor_metrics,
+                resolution: None,
+                feedback: BTreeMap::new(),
+            };
+            resolver.set_interests(Interests::new());
+            resolver
+        })
     }
-
-    fn withdrawal(cluster: Option<Name>) -> Option<Self> {
-        Some(Self::Failures(cluster?, Failures::default()))
-    }
 }
 
-struct Line {
-    cluster: String,
-    send: Box<dyn Fn(Plan)>,
-}
-
-/// Outlives a panic, so that the last plan and the last status stand.
-struct Lasting {
-    id: ObjectId,
-    environment: Arc<Environment>,
-    plans: PlanSink,
-    line: RefCell<Option<Line>>,
+/// This is kept outside the actor, so that the last plan and the last status stand while it restarts.
+struct RestartSafeState {
+    pipeline: ObjectId,
+    shared: ResolverContext,
+    /// The Cluster that has the plan. Dropping the outbox withdraws the plan from it.
+    placer: RefCell<Option<(ObjectKey, Outbox<PlacerMail>)>>,
     reporter: Reporter,
 }
 
-pub struct Resolver {
-    lasting: Rc<Lasting>,
-    follower: Follower,
-    vitals: Arc<Vitals>,
+impl RestartSafeState {
+    fn send_plan(&self, cluster: &str, plan: Plan) {
+        let cluster = ObjectKey::new(Kind::Cluster, self.pipeline.key.namespace.clone(), cluster);
+        let mut placer = self.placer.borrow_mut();
+        placer.take_if(|(former, _)| *former != cluster);
+        let (_, outbox) =
+            placer.get_or_insert_with(|| (cluster.clone(), Outbox::new(self.shared.placers.address(cluster))));
+        let id = PipelineId { name: self.pipeline.key.name.clone(), uid: Uid::new(self.pipeline.uid.clone()) };
+        outbox.send(PlacerMail::Plan(id, Some(plan)));
+    }
+}
+
+struct Resolver {
+    restart_safe: Rc<RestartSafeState>,
+    cache_subscription: CacheSubscription,
+    actor_metrics: Arc<ActorMetrics>,
     resolution: Option<Resolution>,
-    failures: BTreeMap<Name, Failures>,
+    /// A Cluster that the Pipeline has just left may still have its say, so this is kept by the Cluster's name.
+    feedback: BTreeMap<Name, Arc<PipelineFeedback>>,
 }
 
 impl Resolver {
-    /// A function that starts the Resolver of a Pipeline.
-    pub fn starter(
-        supervisor: Supervisor,
-        cache: Cache,
-        environment: Arc<Environment>,
-        plans: PlanSink,
-        status: Address<Report>,
-        directory: Directory<ObjectKey, ResolverMail>,
-    ) -> impl Fn(ObjectId) -> Child {
-        move |id| {
-            let actor = ActorId::new("Pipeline", &id.key.namespace, &id.key.name);
-            let reporter = Reporter::new(id.clone(), status.clone());
-            let (environment, plans) = (Arc::clone(&environment), Rc::clone(&plans));
-            let lasting = Rc::new(Lasting { id, environment, plans, line: RefCell::default(), reporter });
-            let (cache, address) = (cache.clone(), directory.address(lasting.id.key.clone()));
-            supervisor.spawn(actor, address.clone(), move |vitals| {
-                let mut follower = cache.follower(address.waker(ResolverMail::Changed));
-                follower.follow([Interest::Named(lasting.id.key.clone())].into());
-                Self { lasting: Rc::clone(&lasting), follower, vitals, resolution: None, failures: BTreeMap::new() }
-            })
-        }
+    /// Follows the Pipeline itself, and whatever else is given.
+    fn set_interests(&mut self, mut interests: Interests) {
+        interests.insert(Interest::Named(self.restart_safe.pipeline.key.clone()));
+        self.cache_subscription.set_interests(interests);
     }
 
-    fn resolve(&mut self, spec: &PipelineSpec, generation: i64, snapshot: &Snapshot) {
-        let Lasting { id, environment, plans, line, reporter } = &*self.lasting;
-        let ObjectKey { namespace, name, .. } = &id.key;
-        let (resolution, interests_changed) =
-            match self.resolution.take().filter(|resolution| resolution.spec() == spec) {
-                Some(mut resolution) => {
-                    let changed = resolution.update(snapshot);
-                    (resolution, changed)
-                }
-                None => (
-                    Resolution::new(namespace.clone(), name.clone(), spec.clone(), Arc::clone(environment), snapshot),
-                    true,
-                ),
-            };
-        let resolution = self.resolution.insert(resolution);
-        if interests_changed {
-            self.follower.follow(with_own(id, resolution.interests()));
+    fn resolve(&mut self, spec: &PipelineSpec, snapshot: &Snapshot) -> Resolution {
+        let Some(mut resolution) = self.resolution.take().filter(|resolution| resolution.spec() == spec) else {
+            let ObjectKey { namespace, name, .. } = self.restart_safe.pipeline.key.clone();
+            let environment = Arc::clone(&self.restart_safe.shared.environment);
+            let resolution = Resolution::new(namespace, name, spec.clone(), environment, snapshot);
+            self.set_interests(resolution.interests());
+            return resolution;
+        };
+        if resolution.update(snapshot) {
+            self.set_interests(resolution.interests());
         }
-        if resolution.is_pending() {
-            return;
-        }
-        let mut line = line.borrow_mut();
-        line.take_if(|line| line.cluster != spec.cluster_ref);
-        let line = line.get_or_insert_with(|| Line {
-            cluster: spec.cluster_ref.clone(),
-            send: plans(id, ObjectKey::new(Kind::Cluster, namespace.clone(), spec.cluster_ref.as_str())),
-        });
-        (line.send)(resolution.plan());
-        let status =
-            resolution.status(generation, &self.failures.get(spec.cluster_ref.as_str()).cloned().unwrap_or_default());
+        resolution
+    }
+
+    fn publish(&self, resolution: &Resolution, generation: i64) {
+        let cluster = resolution.spec().cluster_ref.as_str();
+        self.restart_safe.send_plan(cluster, resolution.plan());
+        let feedback = self.feedback.get(cluster).cloned().unwrap_or_default();
+        let status = resolution.status(generation, &feedback);
+        let reporter = &self.restart_safe.reporter;
         reporter.warn_while(status.conditions.iter().rfind(|condition| condition.status == "False"));
         reporter.status(&status);
         reporter.problems(resolution.target_problems());
-        self.vitals.succeeded();
+        self.actor_metrics.succeeded();
     }
 
-    fn idle(&mut self) {
+    fn stop_resolving(&mut self) {
         self.resolution = None;
-        self.follower.follow(with_own(&self.lasting.id, Interests::new()));
-        self.lasting.reporter.problems(TargetProblems::new());
-        self.vitals.succeeded();
+        self.set_interests(Interests::new());
+        self.restart_safe.reporter.problems(TargetProblems::new());
+        self.actor_metrics.succeeded();
     }
-}
-
-fn with_own(id: &ObjectId, mut interests: Interests) -> Interests {
-    interests.insert(Interest::Named(id.key.clone()));
-    interests
 }
 
 impl Actor for Resolver {
     type Context = Context<Self>;
 }
 
-impl Handler<ResolverMail> for Resolver {
-    type Result = ();
-
-    fn handle(&mut self, mail: ResolverMail, _: &mut Context<Self>) {
-        if let ResolverMail::Failures(cluster, failures) = mail {
-            self.failures.insert(cluster, failures);
-            self.failures.retain(|_, failures| !failures.is_empty());
-        }
-    }
-}
-
 impl Supervised for Resolver {
     type Mail = ResolverMail;
 
+    fn receive(&mut self, mail: ResolverMail) {
+        match mail {
+            ResolverMail::Changed => {}
+            ResolverMail::Feedback(cluster, Some(feedback)) => {
+                self.feedback.insert(cluster, feedback);
+            }
+            ResolverMail::Feedback(cluster, None) => {
+                self.feedback.remove(&cluster);
+            }
+        }
+    }
+
     fn act(&mut self, _: &mut Context<Self>) {
-        let snapshot = self.follower.snapshot();
-        let Some(pipeline) = snapshot.object::<PipelineSpec>(&self.lasting.id) else { return };
+        let snapshot = self.cache_subscription.snapshot();
+        let Some(pipeline) = snapshot.object::<PipelineSpec>(&self.restart_safe.pipeline) else { return };
         let generation = pipeline.meta.generation;
         match pipeline.read() {
-            Ok(spec) if spec.enabled => self.resolve(spec, generation, &snapshot),
-            Ok(_) => {
-                self.lasting.line.take();
-                self.lasting.reporter.status(&status::disabled(generation));
-                self.idle();
+            Ok(spec) if spec.enabled => {
+                let resolution = self.resolve(spec, &snapshot);
+                if !resolution.is_pending() {
+                    self.publish(&resolution, generation);
+                }
+                self.resolution = Some(resolution);
             }
-            // We cannot tell what the user wants now, so the last plan stands.
-            Err(problem) => {
-                self.lasting.reporter.status(&status::unreadable(problem, generation));
-                self.idle();
+            Ok(_) => {
+                self.restart_safe.placer.take();
+                self.restart_safe.reporter.status(&status::disabled(generation));
+                self.stop_resolving();
+            }
+            // Nobody can tell what the user wants now, so the last plan stands.
+            Err(error) => {
+                self.restart_safe.reporter.status(&status::unreadable(error, generation));
+                self.stop_resolving();
             }
         }
     }

@@ -3,19 +3,26 @@
 //!
 //! Whatever is missing or unusable costs only what depends on it, and is named in status.
 
+pub mod selection;
+
 mod actor;
-mod flow;
+mod data_path;
+mod environment;
 mod hazards;
-mod members;
-mod plan;
+mod keys;
 mod plugins;
-mod policy;
+mod problem;
+mod processors;
 mod profile;
 mod resolution;
+mod scrape;
 mod services;
 mod status;
 mod subscription;
+mod targets;
 
-pub use actor::{Failures, PlanSink, Resolver, ResolverMail};
-pub use plan::{FILES_PATH, Files, Flow, Plan, Scrape, SelectedPolicy};
-pub use resolution::{Environment, Resolution};
+pub use actor::ResolverContext;
+pub use environment::Environment;
+pub use problem::Problem;
+pub use resolution::Resolution;
+pub use status::PipelineState;

@@ -1,59 +1,68 @@
-//! One generation of a Pipeline, resolved against successive snapshots. No I/O.
+//! One generation of a Pipeline, resolved against successive snapshots. It does no I/O.
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use fleet_collector::Secret;
+use fleet_model::{
+    PluginKey,
+    cluster::PipelineFeedback,
+    config::Secret,
+    health::PluginFault,
+    mask::secrets_in,
+    plan::{Files, Plan},
+};
 use fleet_resources::{
     Kind, Name,
     cluster::ClusterSpec,
-    go_defaults::{self, DeviceTls},
+    go_defaults::DeviceTls,
     pipeline::{PipelineSpec, PipelineStatus},
     text::{clip, summarize},
 };
 use fleet_status::TargetProblems;
-use fleet_watcher::{Interests, Memo, Snapshot};
+use fleet_watcher::{Interests, Memo, ReadError, Snapshot};
+use serde_json::json;
 
 use crate::{
-    Failures, Files, Plan,
-    flow::{self, Resolved},
-    members::Members,
-    profile::Reading,
-    status,
+    Environment,
+    data_path::DataPath,
+    profile::ProfileDefaults,
+    selection::{Selection, effective_spec},
+    status::StatusInputs,
+    targets::SelectedTargets,
 };
-
-/// What resolving needs to know that is in no object.
-#[derive(Clone, Debug)]
-pub struct Environment {
-    /// The cluster's DNS domain, such as `cluster.local`.
-    pub cluster_domain: String,
-    /// Whether manifests mean what they do to the Go operator.
-    pub go_defaults: bool,
-}
 
 pub struct Resolution {
     namespace: Name,
     name: Name,
     spec: PipelineSpec,
     environment: Arc<Environment>,
+    /// The objects that were read, as they were then.
     seen: Snapshot,
-    /// The spec by the defaults that apply.
-    meant: PipelineSpec,
-    cluster: Memo<Result<ClusterTraits, String>>,
-    resolved: Memo<Resolved>,
-    members: Members,
+    cluster: Memo<Result<ClusterTraits, ReadError>>,
+    data_path: Memo<DataPath>,
+    targets: SelectedTargets,
     files: Arc<Files>,
     ambiguities: Arc<[String]>,
 }
 
-/// What of its Cluster a Pipeline's meaning depends on.
+/// The part of a Cluster on which the meaning of its Pipelines depends.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct ClusterTraits {
-    pub tunnel: bool,
+struct ClusterTraits {
+    has_tunnel: bool,
     tls: DeviceTls,
 }
 
-fn reading(environment: &Environment, cluster: &Result<ClusterTraits, String>) -> Reading {
-    Reading { go_defaults: environment.go_defaults, cluster: cluster.as_ref().map(|it| it.tls).unwrap_or_default() }
+impl ClusterTraits {
+    fn read(snapshot: &Snapshot, namespace: &Name, cluster: &str) -> Memo<Result<Self, ReadError>> {
+        let of_spec = |spec: &ClusterSpec| Self { has_tunnel: spec.grpc_tunnel.is_some(), tls: DeviceTls::of(spec) };
+        Memo::compute(snapshot, namespace, |reader| {
+            Ok(reader.get::<ClusterSpec>(cluster)?.read().map(of_spec).unwrap_or_default())
+        })
+    }
+}
+
+fn profile_defaults(environment: &Environment, cluster: &Result<ClusterTraits, ReadError>) -> ProfileDefaults {
+    let tls = cluster.as_ref().map(|cluster| cluster.tls).unwrap_or_default();
+    ProfileDefaults { go_defaults: environment.go_defaults, cluster: tls }
 }
 
 impl Resolution {
@@ -64,65 +73,70 @@ impl Resolution {
         environment: Arc<Environment>,
         snapshot: &Snapshot,
     ) -> Self {
-        let (cluster, mut meant) = (find_cluster(snapshot, &namespace, &spec), spec.clone());
-        if environment.go_defaults {
-            go_defaults::drop_empty_selectors(&mut meant);
-        }
-        let reading = reading(&environment, &cluster.value);
-        let mut members = Members::new(namespace.clone(), &meant, reading);
-        members.update(snapshot, snapshot);
-        let resolved =
-            Memo::compute(snapshot, &namespace, |reader| flow::resolve(reader, &name, &meant, &environment, reading));
-        let (files, ambiguities, seen) = Default::default();
-        let mut resolution =
-            Self { namespace, name, spec, environment, seen, meant, cluster, resolved, members, files, ambiguities };
-        resolution.gather();
+        let cluster = ClusterTraits::read(snapshot, &namespace, &spec.cluster_ref);
+        let defaults = profile_defaults(&environment, &cluster.value);
+        let effective = effective_spec(&spec, environment.go_defaults);
+        let mut targets = SelectedTargets::new(namespace.clone(), Selection::targets(&effective), defaults);
+        targets.update(snapshot, snapshot);
+        let data_path = Memo::compute(snapshot, &namespace, |reader| {
+            DataPath::resolve(reader, &name, &effective, &environment, defaults)
+        });
+        let mut resolution = Self {
+            namespace,
+            name,
+            spec,
+            environment,
+            seen: Snapshot::default(),
+            cluster,
+            data_path,
+            targets,
+            files: Arc::default(),
+            ambiguities: Arc::default(),
+        };
+        resolution.merge_parts();
         resolution.remember(snapshot);
         resolution
     }
 
-    /// Catches up with `snapshot`. True if the interests may have changed.
+    /// Catches up with `snapshot`, and returns whether the interests may have changed.
     pub fn update(&mut self, snapshot: &Snapshot) -> bool {
-        let (earlier, before) = (std::mem::take(&mut self.seen), reading(&self.environment, &self.cluster.value));
+        let earlier = std::mem::take(&mut self.seen);
+        let defaults = profile_defaults(&self.environment, &self.cluster.value);
         if self.cluster.is_stale(&earlier, snapshot) {
-            self.cluster = find_cluster(snapshot, &self.namespace, &self.spec);
+            self.cluster = ClusterTraits::read(snapshot, &self.namespace, &self.spec.cluster_ref);
         }
-        if reading(&self.environment, &self.cluster.value) != before {
-            *self = Self::new(
-                self.namespace.clone(),
-                self.name.clone(),
-                self.spec.clone(),
-                Arc::clone(&self.environment),
-                snapshot,
-            );
+        if profile_defaults(&self.environment, &self.cluster.value) != defaults {
+            let environment = Arc::clone(&self.environment);
+            *self = Self::new(self.namespace.clone(), self.name.clone(), self.spec.clone(), environment, snapshot);
             return true;
         }
-        let flow_stale = self.resolved.is_stale(&earlier, snapshot);
-        if flow_stale {
-            self.resolved = Memo::compute(snapshot, &self.namespace, |reader| {
-                flow::resolve(reader, &self.name, &self.meant, &self.environment, before)
+        let data_path_changed = self.data_path.is_stale(&earlier, snapshot);
+        if data_path_changed {
+            let effective = effective_spec(&self.spec, self.environment.go_defaults);
+            self.data_path = Memo::compute(snapshot, &self.namespace, |reader| {
+                DataPath::resolve(reader, &self.name, &effective, &self.environment, defaults)
             });
         }
-        let changed = self.members.update(&earlier, snapshot) || flow_stale;
-        if changed {
-            self.gather();
+        let profiles_changed = self.targets.update(&earlier, snapshot);
+        if data_path_changed || profiles_changed {
+            self.merge_parts();
         }
         self.remember(snapshot);
-        changed
+        data_path_changed || profiles_changed
     }
 
     fn remember(&mut self, snapshot: &Snapshot) {
         self.seen =
-            snapshot.excerpt(self.members.profile_reads().chain(&self.cluster.reads).chain(&self.resolved.reads));
+            snapshot.excerpt(self.targets.profile_reads().chain(&self.cluster.reads).chain(&self.data_path.reads));
     }
 
-    /// Joins what comes both from the Targets' profiles and from the rest.
-    fn gather(&mut self) {
-        let Resolved { files, ambiguities, .. } = &self.resolved.value;
-        self.files = Arc::new(self.members.files().into_iter().chain(files.clone()).collect());
-        let selector = go_defaults::drop_empty_selectors(&mut self.spec.clone())
-            .then(|| format!("Pipeline \"{}\" has the selector {{}}", self.name));
-        self.ambiguities = self.members.ambiguities().chain(ambiguities).cloned().chain(selector).collect();
+    /// Joins the files and the ambiguities, which come both from the Targets and from the data path.
+    fn merge_parts(&mut self) {
+        let DataPath { files, ambiguities, .. } = &self.data_path.value;
+        self.files = Arc::new(self.targets.files().chain(files.clone()).collect());
+        let has_empty_selector = effective_spec(&self.spec, true) != self.spec;
+        let selector = has_empty_selector.then(|| format!("Pipeline \"{}\" has the selector {{}}", self.name));
+        self.ambiguities = self.targets.ambiguities().chain(ambiguities).cloned().chain(selector).collect();
     }
 
     pub fn spec(&self) -> &PipelineSpec {
@@ -130,79 +144,68 @@ impl Resolution {
     }
 
     pub fn interests(&self) -> Interests {
-        self.members.interests().chain(self.cluster.reads.iter().chain(&self.resolved.reads).cloned()).collect()
+        self.targets.interests().chain(self.cluster.reads.iter().chain(&self.data_path.reads).cloned()).collect()
     }
 
-    /// Whether a Secret is still being fetched. Until it is, the results are not to be used.
+    /// Whether a Secret is still being fetched. Until it has been, the results are not to be used.
     pub fn is_pending(&self) -> bool {
-        self.resolved.pending || self.members.is_pending()
+        self.data_path.pending || self.targets.is_pending()
     }
 
     pub fn plan(&self) -> Plan {
         Plan {
-            targets: self.members.devices.clone(),
-            flow: Arc::clone(&self.resolved.value.flow),
+            targets: self.targets.connections.clone(),
+            pipeline: Arc::clone(&self.data_path.value.config),
             files: Arc::clone(&self.files),
             ambiguities: Arc::clone(&self.ambiguities),
         }
     }
 
+    /// The values in the plan's plugins that came from Secrets.
     pub fn secrets(&self) -> &[String] {
-        &self.resolved.value.secrets
+        &self.data_path.value.secrets
     }
 
     pub fn target_problems(&self) -> TargetProblems {
-        self.members.problems.clone()
+        self.targets.problems.clone()
     }
 
     /// One sentence for each thing that is missing or held back.
     pub fn problems(&self) -> Vec<String> {
-        let mut affected: BTreeMap<&str, Vec<&Name>> = BTreeMap::new();
-        for (target, problem) in &self.members.problems {
-            affected.entry(problem).or_default().push(target);
+        let mut targets_by_problem: BTreeMap<&str, Vec<&Name>> = BTreeMap::new();
+        for (target, problem) in &self.targets.problems {
+            targets_by_problem.entry(problem).or_default().push(target);
         }
-        let held = affected.into_iter().map(|(problem, targets)| {
+        let of_targets = targets_by_problem.into_iter().map(|(problem, targets)| {
             let plural = if targets.len() == 1 { "" } else { "s" };
             format!("{problem} (Target{plural} {})", summarize(targets.into_iter(), 3, ", "))
         });
-        let dangling = self.members.dangling.iter().map(|name| Kind::Target.not_found(name));
-        let cluster = self.cluster.value.clone().err();
-        cluster.into_iter().chain(self.resolved.value.problems.iter().cloned()).chain(held).chain(dangling).collect()
+        let of_cluster = self.cluster.value.as_ref().err().map(ToString::to_string);
+        let of_data_path = self.data_path.value.problems.iter().map(ToString::to_string);
+        let missing = self.targets.missing.iter().map(|name| Kind::Target.not_found(name));
+        of_cluster.into_iter().chain(of_data_path).chain(of_targets).chain(missing).collect()
     }
 
-    /// The collectors' reasons for this Pipeline's Outputs and Inputs that do not run, without secrets.
-    fn refusals(&self, failures: &Failures) -> Vec<String> {
-        let Resolved { flow, secrets, .. } = &self.resolved.value;
-        let refusals = failures.iter().filter_map(|(key, reason)| {
-            let (kind, plugin) = flow
-                .config
-                .outputs
-                .get(key)
-                .map(|it| ("Output", it))
-                .or_else(|| Some(("Input", flow.config.inputs.get(key)?)))?;
-            let secrets = secrets.iter().cloned().chain(fleet_collector::secrets_in(&serde_json::json!(plugin)));
-            let reason = secrets.fold(reason.clone(), |reason, secret| Secret::from(secret).remove_from(&reason));
-            Some(format!("{kind} {:?}: {}", key.rsplit('/').next()?, clip(&reason, 300)))
-        });
-        refusals.collect()
+    /// Says without secrets why an Output or an Input does not run, if it is still part of the plan.
+    fn refusal(&self, key: &PluginKey, fault: &PluginFault) -> Option<String> {
+        let DataPath { config, secrets, .. } = &self.data_path.value;
+        let output = config.shared.outputs.get(key).map(|plugin| (Kind::Output, plugin));
+        let (kind, plugin) = output.or_else(|| Some((Kind::Input, config.shared.inputs.get(key)?)))?;
+        let secrets = secrets.iter().cloned().chain(secrets_in(&json!(plugin)));
+        let reason = secrets.fold(fault.to_string(), |reason, secret| Secret::from(secret).remove_from(&reason));
+        Some(format!("{kind} {:?}: {}", key.name(), clip(&reason, 300)))
     }
 
-    pub fn status(&self, generation: i64, failures: &Failures) -> PipelineStatus {
-        let findings = status::Findings {
-            cluster: &self.cluster.value,
+    pub fn status(&self, generation: i64, feedback: &PipelineFeedback) -> PipelineStatus {
+        let inputs = StatusInputs {
+            cluster_has_tunnel: self.cluster.value.clone().map(|cluster| cluster.has_tunnel),
+            targets: &self.targets,
+            data_path: &self.data_path.value,
             problems: self.problems(),
-            refusals: self.refusals(failures),
+            refusals: feedback.plugin_faults.iter().filter_map(|(key, fault)| self.refusal(key, fault)).collect(),
         };
-        status::enabled(&findings, &self.members, &self.resolved.value, generation)
+        inputs.status(generation)
     }
-}
-
-fn find_cluster(snapshot: &Snapshot, namespace: &Name, spec: &PipelineSpec) -> Memo<Result<ClusterTraits, String>> {
-    let traits =
-        |cluster: &ClusterSpec| ClusterTraits { tunnel: cluster.grpc_tunnel.is_some(), tls: DeviceTls::of(cluster) };
-    Memo::compute(snapshot, namespace, |reader| {
-        Ok(reader.get::<ClusterSpec>(&spec.cluster_ref)?.read().map(traits).unwrap_or_default())
-    })
 }
 
 #[cfg(test)]

@@ -1,85 +1,127 @@
 //! A Pipeline's status, derived in one place.
 
 use fleet_resources::{
+    Kind,
     condition::{self, READY, RESOURCES_RESOLVED},
     count,
     pipeline::PipelineStatus,
     text::summarize,
 };
+use fleet_watcher::ReadError;
+use strum::{Display, IntoStaticStr};
 
-use crate::{flow::Resolved, members::Members, resolution::ClusterTraits};
+use crate::{data_path::DataPath, targets::SelectedTargets};
 
 const PROBLEMS_SHOWN: usize = 8;
 
-/// The one word of `status.status`, with the reason and message of `Ready`.
-struct Verdict(&'static str, &'static str, String);
+/// The one word of `status.status`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+pub enum PipelineState {
+    Active,
+    Incomplete,
+    Disabled,
+    Error,
+}
 
-const ACTIVE: &str = "Active";
+/// The `Ready` condition. The variant's name is its reason, and the text its message.
+#[derive(IntoStaticStr, thiserror::Error, Debug)]
+enum Readiness {
+    #[error("The Pipeline has sources and Outputs")]
+    PipelineReady,
+    #[error("spec.enabled is not true")]
+    PipelineDisabled,
+    #[error("{0}")]
+    InvalidSpec(ReadError),
+    #[error("{0}")]
+    ClusterNotFound(ReadError),
+    #[error("{}", summarize(.0.iter(), 3, "; "))]
+    CollectorRefused(Vec<String>),
+    #[error("TunnelTargetPolicies need spec.grpcTunnel on the Cluster; all else runs")]
+    ClusterMissingTunnel,
+    #[error("The Pipeline has no usable {}", .0.iter().map(Kind::to_string).collect::<Vec<_>>().join(" and no usable "))]
+    PipelineIncomplete(Vec<Kind>),
+}
+
+impl Readiness {
+    fn state(&self) -> PipelineState {
+        match self {
+            Self::PipelineReady => PipelineState::Active,
+            Self::PipelineDisabled => PipelineState::Disabled,
+            Self::PipelineIncomplete(_) => PipelineState::Incomplete,
+            Self::InvalidSpec(_)
+            | Self::ClusterNotFound(_)
+            | Self::CollectorRefused(_)
+            | Self::ClusterMissingTunnel => PipelineState::Error,
+        }
+    }
+
+    fn status(&self, generation: i64) -> PipelineStatus {
+        let state = self.state();
+        let ready = condition::new(READY, state == PipelineState::Active, self.into(), &self.to_string(), generation);
+        PipelineStatus { status: state.to_string(), conditions: vec![ready], ..PipelineStatus::default() }
+    }
+}
 
 pub fn disabled(generation: i64) -> PipelineStatus {
-    bare(&Verdict("Disabled", "PipelineDisabled", "spec.enabled is not true".to_owned()), generation)
+    Readiness::PipelineDisabled.status(generation)
 }
 
-pub fn unreadable(problem: String, generation: i64) -> PipelineStatus {
-    bare(&Verdict("Error", "InvalidSpec", problem), generation)
+pub fn unreadable(error: ReadError, generation: i64) -> PipelineStatus {
+    Readiness::InvalidSpec(error).status(generation)
 }
 
-fn bare(Verdict(status, reason, message): &Verdict, generation: i64) -> PipelineStatus {
-    let ready = condition::new(READY, *status == ACTIVE, reason, message, generation);
-    PipelineStatus { status: (*status).to_owned(), conditions: vec![ready], ..PipelineStatus::default() }
-}
-
-/// What is wrong, in sentences.
-pub struct Findings<'a> {
-    pub cluster: &'a Result<ClusterTraits, String>,
+/// What the status of an enabled Pipeline is derived from.
+pub struct StatusInputs<'a> {
+    /// Whether the Cluster has a tunnel server, or why there is no Cluster.
+    pub cluster_has_tunnel: Result<bool, ReadError>,
+    pub targets: &'a SelectedTargets,
+    pub data_path: &'a DataPath,
+    /// One sentence for each thing that is missing or held back.
     pub problems: Vec<String>,
+    /// One sentence for each Output or Input that a collector does not run.
     pub refusals: Vec<String>,
 }
 
-pub fn enabled(findings: &Findings<'_>, members: &Members, resolved: &Resolved, generation: i64) -> PipelineStatus {
-    let (mut status, problems) = (bare(&verdict(findings, members, resolved), generation), &findings.problems);
-    status.conditions.push(if problems.is_empty() {
-        condition::new(RESOURCES_RESOLVED, true, "ResourcesResolved", "All references are resolved", generation)
-    } else {
-        let message = summarize(problems.iter(), PROBLEMS_SHOWN, "; ");
-        condition::new(RESOURCES_RESOLVED, false, "ResourcesUnresolved", &message, generation)
-    });
-    PipelineStatus {
-        targets_count: count(members.devices.len()),
-        tunnel_target_policies_count: count(resolved.policies),
-        subscriptions_count: count(resolved.flow.subscriptions.len()),
-        inputs_count: count(resolved.flow.inputs.len()),
-        outputs_count: count(resolved.flow.outputs.len()),
-        ..status
+impl StatusInputs<'_> {
+    pub fn status(&self, generation: i64) -> PipelineStatus {
+        let mut status = self.readiness().status(generation);
+        status.conditions.push(if self.problems.is_empty() {
+            condition::new(RESOURCES_RESOLVED, true, "ResourcesResolved", "All references are resolved", generation)
+        } else {
+            let message = summarize(self.problems.iter(), PROBLEMS_SHOWN, "; ");
+            condition::new(RESOURCES_RESOLVED, false, "ResourcesUnresolved", &message, generation)
+        });
+        let config = &self.data_path.config;
+        PipelineStatus {
+            targets_count: count(self.targets.connections.len()),
+            tunnel_target_policies_count: count(self.data_path.selected_policies),
+            subscriptions_count: count(config.subscriptions.len()),
+            inputs_count: count(config.inputs.len()),
+            outputs_count: count(config.outputs.len()),
+            ..status
+        }
     }
-}
 
-fn verdict(Findings { cluster, refusals, .. }: &Findings<'_>, members: &Members, resolved: &Resolved) -> Verdict {
-    if let Err(problem) = cluster {
-        return Verdict("Error", "ClusterNotFound", problem.clone());
+    fn readiness(&self) -> Readiness {
+        let lacking = self.lacking_kinds();
+        match &self.cluster_has_tunnel {
+            Err(error) => Readiness::ClusterNotFound(error.clone()),
+            Ok(_) if !self.refusals.is_empty() => Readiness::CollectorRefused(self.refusals.clone()),
+            Ok(false) if self.data_path.selected_policies > 0 => Readiness::ClusterMissingTunnel,
+            Ok(_) if !lacking.is_empty() => Readiness::PipelineIncomplete(lacking),
+            Ok(_) => Readiness::PipelineReady,
+        }
     }
-    if !refusals.is_empty() {
-        return Verdict("Error", "CollectorRefused", summarize(refusals.iter(), 3, "; "));
-    }
-    if resolved.policies > 0 && cluster.as_ref().is_ok_and(|cluster| !cluster.tunnel) {
-        let message = "TunnelTargetPolicies need spec.grpcTunnel on the Cluster; all else runs";
-        return Verdict("Error", "ClusterMissingTunnel", message.to_owned());
-    }
-    let has_target = members.devices.len() > members.problems.len()
-        || resolved.flow.policies.iter().any(|policy| policy.settings.is_ok());
-    let lacking = [
-        (!has_target && !resolved.has_input, "Target"),
-        (!resolved.has_subscription && !resolved.has_input, "Subscription"),
-        (resolved.flow.config.outputs.is_empty(), "Output"),
-    ];
-    let lacking: Vec<_> = lacking.into_iter().filter(|(lacks, _)| *lacks).map(|(_, kind)| kind).collect();
-    if lacking.is_empty() {
-        Verdict(ACTIVE, "PipelineReady", "The Pipeline has sources and Outputs".to_owned())
-    } else {
-        Verdict(
-            "Incomplete",
-            "PipelineIncomplete",
-            format!("The Pipeline has no usable {}", lacking.join(" and no usable ")),
-        )
+
+    /// The kinds of which the Pipeline needs a usable object, and has none.
+    fn lacking_kinds(&self) -> Vec<Kind> {
+        let DataPath { config, has_input, has_subscription, .. } = self.data_path;
+        let has_device = self.targets.has_usable() || config.policies.iter().any(|policy| policy.settings.is_ok());
+        let needs = [
+            (Kind::Target, has_device || *has_input),
+            (Kind::Subscription, *has_subscription || *has_input),
+            (Kind::Output, !config.shared.outputs.is_empty()),
+        ];
+        needs.into_iter().filter(|(_, is_met)| !is_met).map(|(kind, _)| kind).collect()
     }
 }

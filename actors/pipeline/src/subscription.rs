@@ -1,20 +1,31 @@
 //! From a Subscription to the collector's.
 
-use fleet_collector::{Settings, Subscription, check_path};
-use fleet_resources::{GoDuration, Mode, REQUESTED_AT, StreamMode, subscription::SubscriptionSpec, text::clip};
+use std::time::Duration;
+
+use fleet_collector::check_path;
+use fleet_model::config::{Subscription, nanos};
+use fleet_resources::{
+    GoDuration, Kind, Mode, REQUESTED_AT, StreamMode, go_defaults,
+    subscription::SubscriptionSpec,
+    text::{clip, digest},
+};
 use fleet_watcher::{Meta, Reader};
 
-pub const DEFAULT_MODE: Mode = Mode::Stream(StreamMode::Sample);
+use crate::problem::{Locate, Problem, SubscriptionProblem};
 
-/// The result still lacks its name and its outputs. The error names the field.
+const DEFAULT_MODE: Mode = Mode::Stream(StreamMode::Sample);
+/// Each poll is a new call, and so a new login.
+const SHORTEST_POLL_INTERVAL: Duration = Duration::from_secs(10);
+
+/// The result still lacks its name and its outputs.
 pub fn translate(
     reader: &mut Reader<'_>,
     meta: &Meta,
     spec: &SubscriptionSpec,
-    default_mode: Mode,
-) -> Result<Subscription, String> {
+    go_defaults: bool,
+) -> Result<Subscription, Problem> {
     check(spec)?;
-    let mut subscription = Subscription {
+    let whole = Subscription {
         prefix: spec.prefix.clone().unwrap_or_default(),
         target: spec.target.clone().unwrap_or_default(),
         encoding: spec.encoding.map(|encoding| encoding.to_string()).unwrap_or_default(),
@@ -23,56 +34,81 @@ pub fn translate(
         updates_only: spec.updates_only,
         ..Subscription::default()
     };
-    match spec.mode.unwrap_or(default_mode) {
-        Mode::Stream(mode) if spec.stream_subscriptions.is_empty() => {
-            subscription = with_stream(subscription, spec, mode);
-        }
+    match spec.mode.unwrap_or(if go_defaults { go_defaults::MODE } else { DEFAULT_MODE }) {
         Mode::Stream(mode) => {
-            // The collector takes paths or nested entries, so the parent's own paths become one.
-            let own = (!spec.paths.is_empty()).then(|| Ok(with_stream(Subscription::default(), spec, mode)));
-            let nested = spec.stream_subscriptions.iter().map(|name| {
-                nest(reader, spec, mode, name).map_err(|problem| format!("spec.streamSubscriptions: {problem}"))
-            });
-            subscription.stream_subscriptions = own.into_iter().chain(nested).collect::<Result<_, _>>()?;
+            let mut stream = stream(reader, whole, spec, mode)?;
+            // The Go operator sends the interval, and the streams that it started must go on.
+            if !go_defaults {
+                drop_forbidden_interval(&mut stream);
+            }
+            Ok(Subscription { mode: Subscription::STREAM.to_owned(), ..stream })
         }
         _ if !spec.stream_subscriptions.is_empty() => {
-            return Err("spec.streamSubscriptions: needs a STREAM mode".to_owned());
+            Err(SubscriptionProblem::ParentNotStream.in_field("streamSubscriptions"))
         }
-        Mode::Once | Mode::Poll => {
-            subscription.paths.clone_from(&spec.paths);
-            subscription.sample_interval = interval(spec.sample_interval);
-            subscription.mark_request(meta.annotations.get(REQUESTED_AT));
+        Mode::Once => Ok(once(whole, meta, spec)),
+        // The collector opens a POLL stream and never polls. So the operator polls, with one ONCE after another.
+        Mode::Poll => {
+            let interval = spec.sample_interval.0.max(SHORTEST_POLL_INTERVAL);
+            Ok(Subscription { sample_interval: Some(nanos(interval)), ..once(whole, meta, spec) })
         }
     }
-    match spec.mode {
-        Some(Mode::Once) => Subscription::ONCE,
-        Some(Mode::Poll) => Subscription::POLL,
-        Some(Mode::Stream(_)) | None => Subscription::STREAM,
-    }
-    .clone_into(&mut subscription.mode);
-    Ok(subscription)
 }
 
-fn check(spec: &SubscriptionSpec) -> Result<(), String> {
+fn check(spec: &SubscriptionSpec) -> Result<(), Problem> {
     if spec.history.is_some() {
-        return Err("spec.history: the collector cannot be given this".to_owned());
+        return Err(SubscriptionProblem::Unsupported.in_field("history"));
     }
     if spec.paths.is_empty() && spec.stream_subscriptions.is_empty() {
-        return Err("spec.paths: paths or streamSubscriptions must have an entry".to_owned());
+        return Err(SubscriptionProblem::NoPaths.in_field("paths"));
     }
     let paths = spec.paths.iter().enumerate().map(|(index, path)| (format!("paths[{index}]"), path));
     for (field, path) in paths.chain(spec.prefix.iter().map(|prefix| ("prefix".to_owned(), prefix))) {
-        check_path(path).map_err(|cause| format!("spec.{field}: {:?} is not a path: {cause}", clip(path, 200)))?;
+        check_path(path)
+            .map_err(|cause| SubscriptionProblem::BadPath { path: clip(path, 200), cause }.in_field(field))?;
     }
     Ok(())
 }
 
 fn interval(duration: GoDuration) -> Option<u64> {
-    duration.if_set().map(Settings::nanos)
+    duration.if_set().map(nanos)
 }
 
-/// Adds the fields that gNMI keeps for each path, rather than for the whole stream.
-fn with_stream(subscription: Subscription, spec: &SubscriptionSpec, mode: StreamMode) -> Subscription {
+fn once(whole: Subscription, meta: &Meta, spec: &SubscriptionSpec) -> Subscription {
+    // The subscription must differ whenever the request does, so that it runs again.
+    // The request's digest therefore goes in a field that this mode never sends to a device.
+    let request =
+        meta.annotations.get(REQUESTED_AT).and_then(|request| u64::from_str_radix(&digest(request, 12), 16).ok());
+    Subscription {
+        mode: Subscription::ONCE.to_owned(),
+        paths: spec.paths.clone(),
+        heartbeat_interval: request,
+        ..whole
+    }
+}
+
+fn stream(
+    reader: &mut Reader<'_>,
+    whole: Subscription,
+    spec: &SubscriptionSpec,
+    mode: StreamMode,
+) -> Result<Subscription, Problem> {
+    if spec.stream_subscriptions.is_empty() {
+        return Ok(with_paths(whole, spec, mode));
+    }
+    // The collector takes either paths or nested entries, so the parent's own paths become an entry.
+    let mut entries = Vec::new();
+    if !spec.paths.is_empty() {
+        entries.push(with_paths(Subscription::default(), spec, mode));
+    }
+    for name in &spec.stream_subscriptions {
+        entries.push(nested(reader, name, spec, mode).map_err(|problem| problem.in_field("streamSubscriptions"))?);
+    }
+    Ok(Subscription { stream_subscriptions: entries, ..whole })
+}
+
+/// Adds the paths, with the fields that gNMI keeps for each path and not for the whole stream.
+fn with_paths(subscription: Subscription, spec: &SubscriptionSpec, mode: StreamMode) -> Subscription {
     Subscription {
         paths: spec.paths.clone(),
         stream_mode: mode.as_str().to_owned(),
@@ -83,24 +119,47 @@ fn with_stream(subscription: Subscription, spec: &SubscriptionSpec, mode: Stream
     }
 }
 
-/// A nested entry. What it leaves unset it takes from its parent.
-fn nest(
+/// A device must refuse a sample interval where it chooses the mode itself (gNMI 3.5.1.5.2).
+fn drop_forbidden_interval(subscription: &mut Subscription) {
+    if subscription.stream_mode == StreamMode::TargetDefined.as_str() {
+        subscription.sample_interval = None;
+    }
+    subscription.stream_subscriptions.iter_mut().for_each(drop_forbidden_interval);
+}
+
+/// A nested entry takes from its parent what it leaves unset.
+fn nested(
     reader: &mut Reader<'_>,
+    name: &str,
     parent: &SubscriptionSpec,
     parent_mode: StreamMode,
-    name: &str,
-) -> Result<Subscription, String> {
+) -> Result<Subscription, Problem> {
+    let spec = reader.get::<SubscriptionSpec>(name)?.read()?;
+    let mode = nested_mode(spec, parent, parent_mode).map_err(|problem| problem.in_object(Kind::Subscription, name))?;
+    let own = with_paths(Subscription::default(), spec, mode);
+    Ok(Subscription {
+        sample_interval: own.sample_interval.or(interval(parent.sample_interval)),
+        heartbeat_interval: own.heartbeat_interval.or(interval(parent.heartbeat_interval)),
+        suppress_redundant: own.suppress_redundant || parent.suppress_redundant,
+        ..own
+    })
+}
+
+/// Checks that a Subscription can be nested in `parent`, and returns the mode that it has there.
+fn nested_mode(
+    spec: &SubscriptionSpec,
+    parent: &SubscriptionSpec,
+    parent_mode: StreamMode,
+) -> Result<StreamMode, Problem> {
     fn clashes<T: PartialEq>(own: Option<&T>, parent: Option<&T>) -> bool {
         own.is_some() && own != parent
     }
-    let spec = reader.get::<SubscriptionSpec>(name)?.read()?;
-    let refuse = |problem: &str| format!("Subscription \"{name}\": {problem}");
-    check(spec).map_err(|problem| refuse(&problem))?;
+    check(spec)?;
     let Mode::Stream(mode) = spec.mode.unwrap_or(Mode::Stream(parent_mode)) else {
-        return Err(refuse("spec.mode: must be a STREAM mode"));
+        return Err(SubscriptionProblem::NestedNotStream.in_field("mode"));
     };
     if !spec.stream_subscriptions.is_empty() {
-        return Err(refuse("spec.streamSubscriptions: cannot be nested"));
+        return Err(SubscriptionProblem::NestedTwice.in_field("streamSubscriptions"));
     }
     let whole_stream = [
         ("prefix", clashes(spec.prefix.as_ref(), parent.prefix.as_ref())),
@@ -110,14 +169,8 @@ fn nest(
         ("depth", clashes(spec.depth.as_ref(), parent.depth.as_ref())),
         ("updatesOnly", spec.updates_only && !parent.updates_only),
     ];
-    if let Some((field, _)) = whole_stream.iter().find(|(_, clash)| *clash) {
-        return Err(refuse(&format!("spec.{field}: applies to a whole stream, so it must equal the parent's")));
+    match whole_stream.into_iter().find(|(_, clash)| *clash) {
+        Some((field, _)) => Err(SubscriptionProblem::DiffersFromParent.in_field(field)),
+        None => Ok(mode),
     }
-    let own = with_stream(Subscription::default(), spec, mode);
-    Ok(Subscription {
-        sample_interval: own.sample_interval.or(interval(parent.sample_interval)),
-        heartbeat_interval: own.heartbeat_interval.or(interval(parent.heartbeat_interval)),
-        suppress_redundant: own.suppress_redundant || parent.suppress_redundant,
-        ..own
-    })
 }

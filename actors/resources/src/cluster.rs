@@ -241,6 +241,16 @@ pub enum ServiceType {
     LoadBalancer,
 }
 
+impl ServiceType {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::ClusterIP => "ClusterIP",
+            Self::NodePort => "NodePort",
+            Self::LoadBalancer => "LoadBalancer",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TargetDistribution {
@@ -257,16 +267,27 @@ pub struct TargetDistribution {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Connections {
-    /// The most new device connections a second, for all pods together. Unset or 0 means no limit.
+    /// The most device logins a second, for all pods together. Unset or 0 means no limit.
     pub per_second: u32,
     /// Whether the operator first tries a handshake with each device, without credentials, and hands
     /// those that answer to the collector first. The others still get their turn.
     pub handshake_first: bool,
+    /// How long a device may take to answer its login. The collector does nothing else meanwhile, so after this
+    /// long its pod is replaced and the device is held back. Unset means 1m.
+    #[serde(skip_serializing_if = "GoDuration::is_unset")]
+    #[schemars(transform = at_least("5s"))]
+    pub login_timeout: GoDuration,
+}
+
+impl Connections {
+    pub fn login_timeout(&self) -> Duration {
+        self.login_timeout.if_set().unwrap_or(Duration::from_mins(1))
+    }
 }
 
 impl Default for Connections {
     fn default() -> Self {
-        Self { per_second: 0, handshake_first: true }
+        Self { per_second: 0, handshake_first: true, login_timeout: GoDuration::default() }
     }
 }
 

@@ -88,9 +88,31 @@ impl Kind {
     pub const OBSERVERS: [Self; 5] =
         [Self::TargetSource, Self::Subscription, Self::Output, Self::Input, Self::Processor];
 
-    /// Whether this is one of our custom resources, which are listed first.
+    /// Whether this is one of our custom resources.
     pub fn is_custom(self) -> bool {
-        self <= Self::PublicEndpoint
+        match self {
+            Self::Cluster
+            | Self::Pipeline
+            | Self::Target
+            | Self::TargetProfile
+            | Self::Subscription
+            | Self::Output
+            | Self::Input
+            | Self::Processor
+            | Self::TunnelTargetPolicy
+            | Self::TargetSource
+            | Self::PublicEndpoint => true,
+            Self::Secret
+            | Self::ConfigMap
+            | Self::Service
+            | Self::Pod
+            | Self::StatefulSet
+            | Self::PodDisruptionBudget
+            | Self::NetworkPolicy
+            | Self::Certificate
+            | Self::Issuer
+            | Self::Foreign(_) => false,
+        }
     }
 
     /// Whether the operator runs without it, where it is not installed or not permitted.
@@ -107,8 +129,13 @@ impl Kind {
         format!("{self} {:?} not found", crate::text::clip(name, 253))
     }
 
-    /// Secrets and ConfigMaps: bags of bytes, held in memory only while something refers to them.
+    #[deprecated(note = "use `is_secret_or_config_map`")]
     pub fn is_document(self) -> bool {
+        self.is_secret_or_config_map()
+    }
+
+    /// These are held in memory only while something refers to them.
+    pub fn is_secret_or_config_map(self) -> bool {
         matches!(self, Self::Secret | Self::ConfigMap)
     }
 }

@@ -8,7 +8,7 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::{schema::rule_at, shared};
+use crate::{intern, schema::rule_at};
 
 /// An object's labels, sorted by key. There is one set for every device, so it is a single shared
 /// text, such as `4:role4:leaf`.
@@ -39,7 +39,7 @@ impl From<BTreeMap<String, String>> for Labels {
             // Writing to a String cannot fail.
             _ = write!(packed, "{}:{text}", text.len());
         }
-        Self(shared(&packed))
+        Self(intern(&packed))
     }
 }
 

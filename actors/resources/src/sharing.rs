@@ -34,8 +34,14 @@ impl Pool {
     }
 }
 
-/// Not for secrets: a text outlives its last holder for a while.
+/// The earlier name of [`intern`].
+#[deprecated(note = "use `intern`")]
 pub fn shared(text: &str) -> Arc<str> {
+    intern(text)
+}
+
+/// Returns the one copy of a text. It is not for secrets, since a text outlives its last holder for a while.
+pub fn intern(text: &str) -> Arc<str> {
     static POOL: LazyLock<Mutex<Pool>> = LazyLock::new(Mutex::default);
     POOL.lock().share(text)
 }

@@ -36,6 +36,7 @@ pub const RUNNING: &str = "running";
     printcolumn(name = "State", type_ = "string", json_path = ".status.connectionState"),
     printcolumn(name = "Problem", type_ = "string", json_path = ".status.conditions[0].message"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    printcolumn(name = "Health", type_ = "string", json_path = ".status.health", priority = 1),
     printcolumn(name = "Pod", type_ = "string", json_path = ".status.clusterStates.*.pod", priority = 1),
     printcolumn(name = "Failure", type_ = "string", json_path = ".status.clusterStates.*.failedReason", priority = 1)
 )]
@@ -60,10 +61,14 @@ pub struct TargetSpec {
 pub struct TargetStatus {
     /// The number of Clusters that collect from the device.
     pub clusters: i32,
-    /// `READY` if all streams run in all Clusters, else `DEGRADED`. If no Cluster collects, it is
+    /// `READY` if all streams deliver in all Clusters, else `DEGRADED`. If no Cluster collects, it is
     /// `SUSPENDED` or absent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub connection_state: Option<String>,
+    /// `Flowing`, `Partial` or `Silent` if data arrives from all, some or none of its streams, or
+    /// `Suspended`. It is absent while no Pipeline wants a stream from the device.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub health: Option<String>,
     /// The state in each Cluster, by the Cluster's name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub cluster_states: BTreeMap<String, ClusterState>,
@@ -83,13 +88,29 @@ pub struct ClusterState {
     pub state: Option<String>,
     /// Why the device does not deliver all that is asked of it.
     pub failed_reason: Option<String>,
+    /// One word for the cause of `failedReason`, such as `LoginRefused`.
+    pub cause: Option<String>,
     /// The gRPC state: `IDLE`, `CONNECTING`, `READY`, `TRANSIENT_FAILURE` or `SHUTDOWN`.
     pub connection_state: Option<String>,
     /// `running` or `stopped` for each stream, by `<namespace>/<pipeline>/<subscription>`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub subscriptions: BTreeMap<String, String>,
+    /// The streams that do not flow, by the same keys.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub streams: BTreeMap<String, StreamStatus>,
     /// When this entry last changed.
     pub last_updated: Option<Time>,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct StreamStatus {
+    /// `Starting`, `Stale`, `Refused` or `Down`.
+    pub state: String,
+    /// One word for the cause, such as `RequestRefused`. A stream that is `Down` shares that of its device.
+    pub cause: Option<String>,
+    /// The device's own words, or for a `Stale` stream the operator's.
+    pub message: Option<String>,
 }
 
 impl ClusterState {

@@ -78,6 +78,14 @@ impl Pattern {
     pub fn matches(&self, id: &str, type_: &str) -> bool {
         self.id.is_match(id) && self.type_.is_match(type_)
     }
+
+    pub fn id(&self) -> &Regex {
+        &self.id
+    }
+
+    pub fn type_(&self) -> &Regex {
+        &self.type_
+    }
 }
 
 impl PartialEq for Pattern {
@@ -86,26 +94,40 @@ impl PartialEq for Pattern {
     }
 }
 
+/// A field of `spec.match` is not a regular expression.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("spec.match.{field}: {cause}")]
+pub struct PatternError {
+    field: &'static str,
+    cause: String,
+}
+
 impl TunnelTargetPolicySpec {
-    /// The error names the field.
+    pub fn to_pattern(&self) -> Result<Pattern, PatternError> {
+        self.match_.clone().unwrap_or_default().to_pattern()
+    }
+
+    #[deprecated(note = "use `to_pattern`")]
     pub fn pattern(&self) -> Result<Pattern, String> {
-        self.match_.clone().unwrap_or_default().compile()
+        self.to_pattern().map_err(|error| error.to_string())
     }
 }
 
 impl TunnelMatch {
-    pub fn compile(self) -> Result<Pattern, String> {
-        let Self { type_, id } = self;
-        let compile = |field, pattern: Option<String>| {
-            RegexBuilder::new(&pattern.unwrap_or_default()).size_limit(PATTERN_BYTES).build().map_err(|error| {
+    pub fn to_pattern(&self) -> Result<Pattern, PatternError> {
+        let compile = |field, pattern: Option<&str>| {
+            RegexBuilder::new(pattern.unwrap_or_default()).size_limit(PATTERN_BYTES).build().map_err(|error| {
                 // The lines before the last one draw the pattern.
                 let error = error.to_string();
-                format!(
-                    "spec.match.{field}: {}",
-                    error.lines().last().unwrap_or_default().trim_start_matches("error: ")
-                )
+                let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                PatternError { field, cause: cause.to_owned() }
             })
         };
-        Ok(Pattern { type_: compile("type", type_)?, id: compile("id", id)? })
+        Ok(Pattern { type_: compile("type", self.type_.as_deref())?, id: compile("id", self.id.as_deref())? })
+    }
+
+    #[deprecated(note = "use `to_pattern`")]
+    pub fn compile(self) -> Result<Pattern, String> {
+        self.to_pattern().map_err(|error| error.to_string())
     }
 }

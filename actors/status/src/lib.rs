@@ -2,13 +2,18 @@
 //! the result with what is stored, and writes the difference on its own API budget.
 
 mod actor;
-mod board;
+mod aggregator;
+mod events;
 mod policy;
-mod queue;
 mod report;
 mod reporter;
+mod scheduler;
 mod stamp;
+mod target;
 
-pub use actor::{StatusWriter, publish};
-pub use report::{Attendance, Notice, PolicyStates, Report, TargetProblems, TargetStates};
+pub use actor::{StatusContext, StatusMetrics};
+pub use events::{Notice, publish};
+pub use report::{Report, TargetProblems};
 pub use reporter::Reporter;
+pub use scheduler::{WriteOutcome, WriteScheduler};
+pub use target::{cluster_state, target_health};

@@ -1,34 +1,39 @@
 //! A TunnelTargetPolicy's status, from what each Cluster says of it.
 
+use fleet_model::health::TunnelPolicyStats;
 use fleet_resources::{
-    condition::{self, READY},
+    condition::{self, Condition, READY},
     count,
+    text::clip,
     tunnel_policy::{TunnelTargetPolicySpec, TunnelTargetPolicyStatus},
 };
 use fleet_watcher::Object;
 
-use crate::Attendance;
-
-pub fn status<'a>(
-    policy: &Object<TunnelTargetPolicySpec>,
-    clusters: impl Iterator<Item = &'a Attendance>,
-) -> TunnelTargetPolicyStatus {
-    let mut total = None::<Attendance>;
-    clusters.for_each(|cluster| total.get_or_insert_default().add(cluster));
-    let verdict = match (policy.read().and_then(TunnelTargetPolicySpec::pattern), &total) {
-        (Err(problem), _) => Err(("InvalidPattern", problem)),
-        (_, None) => Err(("Unused", "No enabled Pipeline with a Cluster selects this policy".to_owned())),
-        (_, Some(Attendance { obstacle: Some(obstacle), .. })) => Err(obstacle.clone()),
-        (_, Some(Attendance { failure: Some(failure), .. })) => {
-            Ok(("DevicesFailing", format!("Not all devices stream. {failure}")))
-        }
-        _ => Ok(("Matching", "Devices that match are collected from".to_owned())),
-    };
-    let (Ok((reason, message)) | Err((reason, message))) = &verdict;
-    let total = total.unwrap_or_default();
+pub fn status(policy: &Object<TunnelTargetPolicySpec>, clusters: &[&TunnelPolicyStats]) -> TunnelTargetPolicyStatus {
+    let mut total = TunnelPolicyStats::default();
+    for cluster in clusters {
+        total.add(cluster);
+    }
     TunnelTargetPolicyStatus {
         connected_targets: count(total.connected),
         streaming_targets: count(total.streaming),
-        conditions: vec![condition::new(READY, verdict.is_ok(), reason, message, policy.meta.generation)],
+        conditions: vec![readiness(policy, (!clusters.is_empty()).then_some(&total))],
+    }
+}
+
+fn readiness(policy: &Object<TunnelTargetPolicySpec>, total: Option<&TunnelPolicyStats>) -> Condition {
+    let ready = |holds, reason, message: &str| condition::new(READY, holds, reason, message, policy.meta.generation);
+    match policy.read().map(TunnelTargetPolicySpec::to_pattern) {
+        Err(unreadable) => return ready(false, "InvalidPattern", &unreadable.to_string()),
+        Ok(Err(invalid)) => return ready(false, "InvalidPattern", &invalid.to_string()),
+        Ok(Ok(_)) => {}
+    }
+    match total {
+        None => ready(false, "Unused", "No enabled Pipeline with a Cluster selects this policy"),
+        Some(TunnelPolicyStats { blocker: Some(blocker), .. }) => ready(false, blocker.into(), &blocker.to_string()),
+        Some(TunnelPolicyStats { failure: Some((id, fault)), .. }) => {
+            ready(true, "DevicesFailing", &format!("Not all devices stream. {:?}: {fault}", clip(id, 100)))
+        }
+        Some(_) => ready(true, "Matching", "Devices that match are collected from"),
     }
 }

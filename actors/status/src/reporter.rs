@@ -2,12 +2,13 @@
 
 use std::{cell::RefCell, sync::Arc};
 
+use fleet_model::health::{PolicyStates, TargetHealths};
 use fleet_resources::{ObjectId, condition::Condition};
 use fleet_supervision::{Address, Outbox};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::{PolicyStates, Report, TargetProblems, TargetStates, report::Notice};
+use crate::{Notice, Report, TargetProblems};
 
 /// Reports for one object. Dropping it withdraws them.
 pub struct Reporter {
@@ -26,8 +27,8 @@ impl Reporter {
         self.outbox.send(Report::Status(self.object.clone(), Arc::new(json!(status))));
     }
 
-    pub fn states(&self, states: TargetStates, policies: PolicyStates) {
-        self.outbox.send(Report::States(self.object.clone(), states, policies));
+    pub fn health(&self, targets: TargetHealths, policies: PolicyStates) {
+        self.outbox.send(Report::Health(self.object.clone(), targets, policies));
     }
 
     pub fn problems(&self, problems: TargetProblems) {

@@ -1,6 +1,13 @@
 //! Times belong to the writer: they move only when what they date has changed.
 
+use fleet_resources::condition::READY;
 use serde_json::Value;
+
+/// The `Ready` condition of a status, or null.
+pub fn ready_condition(status: &Value) -> &Value {
+    let mut conditions = status["conditions"].as_array().into_iter().flatten();
+    conditions.find(|condition| condition["type"] == READY).unwrap_or(&Value::Null)
+}
 
 /// Dates the conditions in `wanted`. One whose status holds keeps the time that it has in `stored`.
 pub fn date_conditions(wanted: &mut Value, stored: &Value, now: &Value) {
@@ -15,7 +22,7 @@ pub fn date_conditions(wanted: &mut Value, stored: &Value, now: &Value) {
 /// Sets a PublicEndpoint's `observedAt`. A new generation alone is no change.
 pub fn date_endpoint(wanted: &mut Value, stored: &Value, now: &Value) {
     let essence = |status: &Value| {
-        let ready = &status["conditions"][0];
+        let ready = ready_condition(status);
         [&status["url"], &status["phase"], &ready["status"], &ready["reason"], &ready["message"]].map(Value::clone)
     };
     wanted["observedAt"] =

@@ -3,9 +3,10 @@ use std::{
     sync::{Arc, Weak},
 };
 
+use fleet_model::mail::Mail;
 use parking_lot::Mutex;
 
-use crate::{Address, Mail, mailbox::Mailbox};
+use crate::{Address, mailbox::Mailbox};
 
 /// Addresses by name. Mail for an actor that does not exist yet waits for it, for as long as
 /// the sender holds the address.

@@ -6,12 +6,12 @@
 
 mod directory;
 mod mailbox;
-mod retry;
+mod metrics;
 mod supervisor;
-mod vitals;
+mod tenure;
 
 pub use directory::Directory;
-pub use mailbox::{Address, Mail, Outbox, Wake};
-pub use retry::RetryDelay;
-pub use supervisor::{Alarm, Child, Supervised, Supervisor};
-pub use vitals::{ActorId, Survey, Vitals};
+pub use mailbox::{Address, Outbox};
+pub use metrics::{ActorId, ActorMetrics, ActorStats};
+pub use supervisor::{Alarm, Child, NotLive, Supervised, Supervisor};
+pub use tenure::{Tenure, TenureLapsed};

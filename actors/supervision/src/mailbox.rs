@@ -5,38 +5,12 @@ use std::{
     sync::{Arc, Weak},
 };
 
+use fleet_model::mail::Mail;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 /// Unread notices past this are dropped. They are for people, who would not read more.
 const MAX_NOTICES: usize = 1024;
-
-/// A message that states how things are now, so that a newer one makes it worthless.
-pub trait Mail: actix::Message<Result = ()> + Clone + Send + 'static {
-    type Slot: Ord + Clone + Send;
-
-    /// A message replaces the one before it in the same slot.
-    fn slot(&self) -> Self::Slot;
-
-    /// What tells the receiver that the sender of `slot` has gone for good, if it needs to know.
-    fn withdrawal(_slot: Self::Slot) -> Option<Self> {
-        None
-    }
-}
-
-/// The mail of an actor that reads all it needs from elsewhere: "look again".
-#[derive(Clone)]
-pub struct Wake;
-
-impl actix::Message for Wake {
-    type Result = ();
-}
-
-impl Mail for Wake {
-    type Slot = ();
-
-    fn slot(&self) {}
-}
 
 struct Kept<M> {
     latest: M,
@@ -78,7 +52,8 @@ impl<M: Mail> Address<M> {
     pub fn send(&self, message: M) {
         let slot = message.slot();
         let mut slots = self.0.slots.lock();
-        let (was_unread, known) = slots.kept.get(&slot).map_or((false, false), |kept| (kept.unread, kept.known));
+        let was_unread = slots.kept.get(&slot).is_some_and(|kept| kept.unread);
+        let known = slots.kept.get(&slot).is_some_and(|kept| kept.known);
         slots.kept.insert(slot.clone(), Kept { latest: message, unread: true, known });
         if !was_unread {
             slots.unread.push_back(slot);
@@ -120,7 +95,8 @@ impl<M: Mail> Address<M> {
         let mut mail = std::mem::take(&mut slots.passing);
         for slot in std::mem::take(&mut slots.unread) {
             if let Some(kept) = slots.kept.get_mut(&slot) {
-                (kept.unread, kept.known) = (false, true);
+                kept.unread = false;
+                kept.known = true;
                 mail.push(kept.latest.clone());
             }
         }
@@ -206,10 +182,6 @@ mod tests {
         Gone(char),
     }
     use Level::{Gone, Is};
-
-    impl actix::Message for Level {
-        type Result = ();
-    }
 
     impl Mail for Level {
         type Slot = char;

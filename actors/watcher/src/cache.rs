@@ -1,26 +1,20 @@
 //! The one cache. The Watcher writes it; everyone else reads snapshots and follows changes.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
+use fleet_model::set_if_changed;
 use fleet_resources::{Kind, Name, ObjectKey};
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::sync::watch;
 
 use crate::{
-    Document, Interest, Interests, Meta, Raw, Snapshot,
-    interest::{FollowerId, Index},
+    ApiFailure, DataObject, Interest, Interests, Meta, Raw, Snapshot, Unavailable, Unreadable, Watches,
+    interest::{Index, SubscriberId},
+    watches::Scope,
 };
-
-/// One list and watch: a kind, in one namespace or in all.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Scope {
-    pub kind: Kind,
-    pub namespace: Option<Name>,
-}
 
 type Wake = Box<dyn Fn() + Send + Sync>;
 
@@ -28,9 +22,9 @@ type Wake = Box<dyn Fn() + Send + Sync>;
 struct State {
     snapshot: Snapshot,
     index: Index,
-    wakers: HashMap<FollowerId, Wake>,
-    next_follower: FollowerId,
-    /// Referenced documents that must be fetched, for the first time or again.
+    wakers: HashMap<SubscriberId, Wake>,
+    next_subscriber: SubscriberId,
+    /// The referenced Secrets and ConfigMaps that must be fetched, for the first time or again.
     stale: BTreeSet<ObjectKey>,
     wake_fetcher: Option<Wake>,
 }
@@ -38,26 +32,26 @@ struct State {
 #[derive(Clone)]
 pub struct Cache {
     state: Arc<Mutex<State>>,
-    scopes: Arc<[Scope]>,
-    /// The scopes whose first list is not complete, each with its last error.
-    unlisted: watch::Sender<BTreeMap<Scope, Option<String>>>,
+    watches: Watches,
 }
 
 impl Cache {
-    /// A cache of the given namespaces, or with none, of all.
+    /// Makes a cache of the given namespaces, or with none given, of all.
     pub fn new(namespaces: &BTreeSet<Name>, foreign: &[Kind]) -> Self {
-        let scopes = Kind::ALL.iter().chain(foreign).flat_map(|&kind| {
-            let some = namespaces.iter().filter(|_| kind.is_namespaced()).cloned().map(Some).collect::<Vec<_>>();
-            if some.is_empty() { vec![None] } else { some }.into_iter().map(move |namespace| Scope { kind, namespace })
-        });
-        let scopes: Arc<[Scope]> = scopes.collect();
-        let unlisted = watch::Sender::new(scopes.iter().map(|scope| (scope.clone(), None)).collect());
         let state = State { snapshot: Snapshot::watching(namespaces), ..State::default() };
-        Self { state: Arc::new(state.into()), scopes, unlisted }
+        Self {
+            state: Arc::new(state.into()),
+            watches: Watches::new(namespaces, Kind::ALL.iter().chain(foreign).copied()),
+        }
     }
 
     /// See [`Snapshot::set_rendered`].
-    pub fn set_rendered(&self, key: &ObjectKey, meta: &Meta, spec: &Result<Value, String>) -> Result<(), String> {
+    pub fn set_rendered(
+        &self,
+        key: &ObjectKey,
+        meta: &Meta,
+        spec: &Result<Value, Unreadable>,
+    ) -> Result<(), Unreadable> {
         let mut state = self.state.lock();
         let (changed, outcome) = state.snapshot.set_rendered(key, meta, spec);
         if changed {
@@ -67,41 +61,26 @@ impl Cache {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        self.state.lock().snapshot.clone()
+        self.state.lock().snapshot.clone().without_unlisted()
     }
 
-    /// Starts following nothing. `wake` must not call back into the cache.
-    pub fn follower(&self, wake: impl Fn() + Send + Sync + 'static) -> Follower {
+    /// Starts a subscription without interests. `wake` must not call back into the cache.
+    pub fn subscribe(&self, wake: impl Fn() + Send + Sync + 'static) -> CacheSubscription {
         let mut state = self.state.lock();
-        let id = state.next_follower;
-        state.next_follower += 1;
+        let id = state.next_subscriber;
+        state.next_subscriber += 1;
         state.wakers.insert(id, Box::new(wake));
-        Follower { cache: self.clone(), id, interests: Interests::new() }
+        CacheSubscription { cache: self.clone(), id, interests: Interests::new() }
     }
 
-    /// Waits until every kind has been listed in full. Before that, absence means nothing.
-    pub async fn listed(&self) {
-        // `self` holds the sender, so the channel cannot close.
-        drop(self.unlisted.subscribe().wait_for(BTreeMap::is_empty).await);
-    }
-
-    /// Fails, with the reason, until every kind has been listed in full.
-    pub fn readiness(&self) -> Result<(), String> {
-        match self.unlisted.borrow().iter().max_by_key(|(_, error)| error.is_some()) {
-            None => Ok(()),
-            Some((scope, None)) => Err(format!("still listing {} objects", scope.kind)),
-            Some((scope, Some(error))) => Err(format!("cannot list {} objects: {error}", scope.kind)),
-        }
-    }
-
-    pub(crate) fn scopes(&self) -> &[Scope] {
-        &self.scopes
+    pub fn watches(&self) -> &Watches {
+        &self.watches
     }
 
     /// Takes in a watch event: the object as it is now, or `None` if it is gone.
     pub(crate) fn observe(&self, key: &ObjectKey, raw: Option<&Raw>) {
         let mut state = self.state.lock();
-        if key.kind.is_document() {
+        if key.kind.is_secret_or_config_map() {
             let version = raw.and_then(|raw| raw.metadata.resource_version.as_deref());
             let current = version.is_some() && version == state.snapshot.meta(key).map(|meta| &*meta.version);
             if !current && state.index.is_named(key) {
@@ -115,43 +94,46 @@ impl Cache {
     /// Ends a list. A list announces no deletions, so what it did not contain is gone.
     pub(crate) fn finish_list(&self, scope: &Scope, listed: &HashSet<ObjectKey>) {
         let mut state = self.state.lock();
-        let in_scope = |namespace: &Name| scope.namespace.as_ref().is_none_or(|only| only == namespace);
-        if scope.kind.is_document() {
-            let named: Vec<_> = state.index.named(scope.kind).filter(|key| in_scope(&key.namespace)).cloned().collect();
+        if scope.kind.is_secret_or_config_map() {
+            let named: Vec<_> =
+                state.index.named(scope.kind).filter(|key| scope.covers(&key.namespace)).cloned().collect();
             for key in named {
                 state.mark_stale(key);
             }
         }
         let snapshot = state.snapshot.clone();
-        let stuck = snapshot.stuck.keys().filter(|key| key.kind == scope.kind && in_scope(&key.namespace));
-        for vanished in stuck.filter(|key| !listed.contains(key)) {
+        let finalizing =
+            snapshot.finalizing().keys().filter(|key| key.kind == scope.kind && scope.covers(&key.namespace));
+        for vanished in finalizing.filter(|key| !listed.contains(key)) {
             state.store(vanished, None);
         }
-        for (name, namespace) in snapshot.namespaces().filter(|(name, _)| in_scope(name)) {
+        for (name, namespace) in snapshot.namespaces().filter(|(name, _)| scope.covers(name)) {
             let known =
                 namespace.metas(scope.kind).map(|meta| ObjectKey::new(scope.kind, name.clone(), meta.name.clone()));
             for vanished in known.filter(|key| !listed.contains(key)) {
                 state.store(&vanished, None);
             }
         }
-        self.unlisted.send_if_modified(|unlisted| unlisted.remove(scope).is_some());
+        self.watches.note_listed(scope);
+        if let Some(namespace) = &scope.namespace
+            && self.watches.is_listed(namespace)
+            && state.snapshot.mark_listed(namespace)
+        {
+            state.wake_all();
+        }
     }
 
-    /// Records why an optional kind cannot be watched, or that it can. True if that is news.
-    pub(crate) fn set_unavailable(&self, scope: &Scope, reason: Option<String>) -> bool {
+    /// Records why an optional kind cannot be watched, or that it can. Returns whether that is news.
+    pub(crate) fn set_unavailable(&self, scope: &Scope, reason: Option<Unavailable>) -> bool {
         let mut state = self.state.lock();
-        let changed = crate::put(&mut state.snapshot.unavailable, scope, reason.map(Arc::from));
+        let changed = set_if_changed(&mut state.snapshot.unavailable, scope, reason);
         if changed {
-            state.wakers.values().for_each(|wake| wake());
+            state.wake_all();
         }
         changed
     }
 
-    pub(crate) fn note_failure(&self, scope: &Scope, error: String) {
-        self.unlisted.send_if_modified(|unlisted| unlisted.get_mut(scope).map(|last| *last = Some(error)).is_some());
-    }
-
-    /// Names who fetches documents from now on. A predecessor's fetches may have been lost.
+    /// Names who fetches Secrets and ConfigMaps from now on. A predecessor's fetches may have been lost.
     pub(crate) fn appoint_fetcher(&self, wake: impl Fn() + Send + Sync + 'static) {
         let mut state = self.state.lock();
         state.wake_fetcher = Some(Box::new(wake));
@@ -159,7 +141,7 @@ impl Cache {
             [Kind::Secret, Kind::ConfigMap].into_iter().flat_map(|kind| state.index.named(kind)).cloned().collect();
     }
 
-    /// Takes a document that needs fetching and is not being fetched already.
+    /// Takes an object that needs fetching and is not being fetched already.
     pub(crate) fn take_stale(&self, fetching: &HashSet<ObjectKey>) -> Option<ObjectKey> {
         let mut state = self.state.lock();
         let key = state.stale.iter().find(|key| !fetching.contains(key))?.clone();
@@ -171,14 +153,14 @@ impl Cache {
     }
 
     /// Takes in the result of a fetch. A failure does not replace what an earlier fetch gave.
-    pub(crate) fn fetched(&self, key: &ObjectKey, result: Result<Document, String>) {
+    pub(crate) fn fetched(&self, key: &ObjectKey, result: Result<DataObject, ApiFailure>) {
         let mut state = self.state.lock();
-        let document = match result {
-            Ok(document) => document,
-            Err(_) if matches!(state.snapshot.document(key), Document::Found(..)) => return,
-            Err(cause) => Document::Unreadable(cause),
+        let data_object = match result {
+            Ok(data_object) => data_object,
+            Err(_) if matches!(state.snapshot.data_object(key), DataObject::Found(..)) => return,
+            Err(cause) => DataObject::Unreadable(cause.into()),
         };
-        if state.index.is_named(key) && state.snapshot.store_document(key, Some(document)) {
+        if state.index.is_named(key) && state.snapshot.store_data_object(key, Some(data_object)) {
             state.wake(state.index.concerned(key, &[], false));
         }
     }
@@ -193,51 +175,57 @@ impl State {
             self.wake(self.index.concerned(key, &before.iter().chain(after).collect::<Vec<_>>(), !changed.object));
         }
         if changed.status {
-            self.wake(self.index.status_followers());
+            self.wake(self.index.status_subscribers());
         }
     }
 
-    fn wake(&self, followers: impl IntoIterator<Item = FollowerId>) {
-        followers.into_iter().filter_map(|follower| self.wakers.get(&follower)).for_each(|wake| wake());
+    fn wake(&self, subscribers: impl IntoIterator<Item = SubscriberId>) {
+        subscribers.into_iter().filter_map(|subscriber| self.wakers.get(&subscriber)).for_each(|wake| wake());
+    }
+
+    fn wake_all(&self) {
+        self.wakers.values().for_each(|wake| wake());
     }
 
     fn mark_stale(&mut self, key: ObjectKey) {
         self.stale.insert(key);
-        self.wake_fetcher.iter().for_each(|wake| wake());
+        if let Some(wake) = &self.wake_fetcher {
+            wake();
+        }
     }
 }
 
 /// One actor's standing request to be woken. Dropping it ends that.
-pub struct Follower {
+pub struct CacheSubscription {
     cache: Cache,
-    id: FollowerId,
+    id: SubscriberId,
     interests: Interests,
 }
 
-impl Follower {
+impl CacheSubscription {
     pub fn snapshot(&self) -> Snapshot {
         self.cache.snapshot()
     }
 
     /// Replaces the interests. A new one wakes the actor once, since its subject may have changed
     /// after the actor took its snapshot.
-    pub fn follow(&mut self, interests: Interests) {
-        fn document(interest: &Interest) -> Option<&ObjectKey> {
+    pub fn set_interests(&mut self, interests: Interests) {
+        fn data_object(interest: &Interest) -> Option<&ObjectKey> {
             match interest {
-                Interest::Named(key) if key.kind.is_document() => Some(key),
+                Interest::Named(key) if key.kind.is_secret_or_config_map() => Some(key),
                 _ => None,
             }
         }
         let mut state = self.cache.state.lock();
         for dropped in self.interests.difference(&interests) {
             state.index.remove(self.id, dropped);
-            if let Some(key) = document(dropped).filter(|key| !state.index.is_named(key)) {
+            if let Some(key) = data_object(dropped).filter(|key| !state.index.is_named(key)) {
                 state.stale.remove(key);
-                state.snapshot.store_document(key, None);
+                state.snapshot.store_data_object(key, None);
             }
         }
         for added in interests.difference(&self.interests) {
-            if let Some(key) = document(added).filter(|key| !state.index.is_named(key)) {
+            if let Some(key) = data_object(added).filter(|key| !state.index.is_named(key)) {
                 state.mark_stale(key.clone());
             }
             state.index.add(self.id, added);
@@ -249,9 +237,9 @@ impl Follower {
     }
 }
 
-impl Drop for Follower {
+impl Drop for CacheSubscription {
     fn drop(&mut self) {
-        self.follow(Interests::new());
+        self.set_interests(Interests::new());
         self.cache.state.lock().wakers.remove(&self.id);
     }
 }

@@ -1,6 +1,5 @@
 //! What is kept of each kind: the spec of our own, and a few fields of Kubernetes's.
 
-mod wire;
 mod workload;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -10,18 +9,20 @@ use fleet_resources::{
     pipeline::PipelineSpec, processor::ProcessorSpec, profile::TargetProfileSpec, source::TargetSourceSpec,
     subscription::SubscriptionSpec, target::TargetSpec, text::clip, tunnel_policy::TunnelTargetPolicySpec,
 };
-use k8s_openapi::ByteString;
-use serde::{Deserialize, de::DeserializeOwned};
+use k8s_openapi::{
+    ByteString,
+    api::core::v1::{ServicePort, ServiceSpec},
+};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, value::RawValue};
 
-pub use self::workload::{InheritedTemplate, PodInfo, StatefulSetInfo};
-use crate::Raw;
+pub use self::workload::{ContainerInfo, PodInfo, StatefulSetInfo};
+use crate::{Raw, Unreadable};
 
 pub trait Content: Sized + PartialEq + 'static {
     const KIND: Kind;
 
-    /// The error names the field.
-    fn decode(raw: &Raw) -> Result<Self, String>;
+    fn decode(raw: &Raw) -> Result<Self, Unreadable>;
 
     /// The spec of one of our own kinds, with its defaults.
     fn spec(&self) -> Value {
@@ -29,14 +30,14 @@ pub trait Content: Sized + PartialEq + 'static {
     }
 }
 
-fn decode<T: DeserializeOwned>(field: &str, json: Option<&RawValue>) -> Result<T, String> {
+fn decode<T: DeserializeOwned>(field: &str, json: Option<&RawValue>) -> Result<T, Unreadable> {
     let mut deserializer = serde_json::Deserializer::from_str(json.map_or("{}", RawValue::get));
     serde_path_to_error::deserialize(&mut deserializer).map_err(|error| {
         let path = error.path().to_string();
         let path = if path == "." { field.to_owned() } else { format!("{field}.{}", clip(&path, 100)) };
         // A position in the server's JSON means nothing to someone who wrote YAML.
         let cause = error.inner().to_string();
-        format!("{path}: {}", clip(cause.rsplit_once(" at line ").map_or(&cause, |(cause, _)| cause), 300))
+        Unreadable::Field { path, cause: clip(cause.rsplit_once(" at line ").map_or(&cause, |(cause, _)| cause), 300) }
     })
 }
 
@@ -45,7 +46,7 @@ macro_rules! specs {
         impl Content for $spec {
             const KIND: Kind = Kind::$kind;
 
-            fn decode(raw: &Raw) -> Result<Self, String> {
+            fn decode(raw: &Raw) -> Result<Self, Unreadable> {
                 decode("spec", raw.spec.as_deref())
             }
 
@@ -75,12 +76,15 @@ specs! {
 pub struct Data(pub BTreeMap<String, Arc<[u8]>>);
 
 impl Data {
-    pub(crate) fn decode(kind: Kind, raw: &Raw) -> Result<Self, String> {
+    pub fn get(&self, key: &str) -> Option<&[u8]> {
+        self.0.get(key).map(|value| &**value)
+    }
+
+    pub(crate) fn decode(kind: Kind, raw: &Raw) -> Result<Self, Unreadable> {
         let (text, binary) = if kind == Kind::Secret { (&None, &raw.data) } else { (&raw.data, &raw.binary_data) };
-        // The decoder's own message would quote the value.
-        let text: BTreeMap<String, String> = decode("", text.as_deref()).map_err(|_| "data: a value is not text")?;
+        let text: BTreeMap<String, String> = decode("", text.as_deref()).map_err(|_| Unreadable::Data("text"))?;
         let binary: BTreeMap<String, ByteString> =
-            decode("", binary.as_deref()).map_err(|_| "data: a value is not base64")?;
+            decode("", binary.as_deref()).map_err(|_| Unreadable::Data("base64"))?;
         let text = text.into_iter().map(|(key, value)| (key, value.into_bytes().into()));
         Ok(Self(text.chain(binary.into_iter().map(|(key, value)| (key, value.0.into()))).collect()))
     }
@@ -92,23 +96,17 @@ impl std::fmt::Debug for Data {
     }
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq)]
 pub struct ServiceInfo {
     pub ports: Vec<ServicePort>,
-}
-
-#[derive(Debug, PartialEq, Eq, Deserialize)]
-pub struct ServicePort {
-    pub name: Option<String>,
-    pub port: i32,
 }
 
 impl Content for ServiceInfo {
     const KIND: Kind = Kind::Service;
 
-    fn decode(raw: &Raw) -> Result<Self, String> {
-        let wire::ServiceSpec { ports } = decode("spec", raw.spec.as_deref())?;
-        Ok(Self { ports })
+    fn decode(raw: &Raw) -> Result<Self, Unreadable> {
+        let spec: ServiceSpec = decode("spec", raw.spec.as_deref())?;
+        Ok(Self { ports: spec.ports.unwrap_or_default() })
     }
 }
 
@@ -121,7 +119,7 @@ macro_rules! bare {
         impl Content for $info {
             const KIND: Kind = Kind::$kind;
 
-            fn decode(_: &Raw) -> Result<Self, String> {
+            fn decode(_: &Raw) -> Result<Self, Unreadable> {
                 Ok(Self)
             }
         }
@@ -143,7 +141,7 @@ macro_rules! readiness {
         impl Content for $info {
             const KIND: Kind = Kind::$kind;
 
-            fn decode(raw: &Raw) -> Result<Self, String> {
+            fn decode(raw: &Raw) -> Result<Self, Unreadable> {
                 unreadiness(raw).map(Self)
             }
         }
@@ -155,7 +153,7 @@ readiness! {
     IssuerInfo => Issuer,
 }
 
-fn unreadiness(raw: &Raw) -> Result<Option<String>, String> {
+fn unreadiness(raw: &Raw) -> Result<Option<String>, Unreadable> {
     let status: Value = decode("status", raw.status.as_deref())?;
     let condition = |type_: &str, status_: &str| {
         status["conditions"].as_array()?.iter().find(|it| {

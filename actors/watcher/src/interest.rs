@@ -21,7 +21,7 @@ pub enum Interest {
 
 pub type Interests = BTreeSet<Interest>;
 
-pub(crate) type FollowerId = u64;
+pub(crate) type SubscriberId = u64;
 
 /// Where an interest is filed. A change looks in a few buckets, however many actors there are.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,11 +41,13 @@ impl Interest {
         Self::WithStatus(self.into())
     }
 
-    fn filed_for(&self, follower: FollowerId) -> Filed {
+    fn filed_for(&self, subscriber: SubscriberId) -> Filed {
         match self {
-            Self::WithStatus(inner) => Filed { with_status: true, ..inner.filed_for(follower) },
-            Self::Selected(_, _, selector) => Filed { follower, selector: Some(selector.clone()), with_status: false },
-            _ => Filed { follower, selector: None, with_status: false },
+            Self::WithStatus(inner) => Filed { with_status: true, ..inner.filed_for(subscriber) },
+            Self::Selected(_, _, selector) => {
+                Filed { subscriber, selector: Some(selector.clone()), with_status: false }
+            }
+            _ => Filed { subscriber, selector: None, with_status: false },
         }
     }
 
@@ -65,7 +67,7 @@ impl Interest {
 
 #[derive(PartialEq)]
 struct Filed {
-    follower: FollowerId,
+    subscriber: SubscriberId,
     selector: Option<LabelSelector>,
     with_status: bool,
 }
@@ -74,12 +76,12 @@ struct Filed {
 pub(crate) struct Index(BTreeMap<Bucket, Vec<Filed>>);
 
 impl Index {
-    pub fn add(&mut self, follower: FollowerId, interest: &Interest) {
-        self.0.entry(interest.bucket()).or_default().push(interest.filed_for(follower));
+    pub fn add(&mut self, subscriber: SubscriberId, interest: &Interest) {
+        self.0.entry(interest.bucket()).or_default().push(interest.filed_for(subscriber));
     }
 
-    pub fn remove(&mut self, follower: FollowerId, interest: &Interest) {
-        let (bucket, entry) = (interest.bucket(), interest.filed_for(follower));
+    pub fn remove(&mut self, subscriber: SubscriberId, interest: &Interest) {
+        let (bucket, entry) = (interest.bucket(), interest.filed_for(subscriber));
         if let Some(entries) = self.0.get_mut(&bucket) {
             entries.retain(|filed| *filed != entry);
             if entries.is_empty() {
@@ -101,7 +103,7 @@ impl Index {
     }
 
     /// Who is concerned by a change to an object, given its labels before and after.
-    pub fn concerned(&self, key: &ObjectKey, versions: &[&Labels], only_status: bool) -> BTreeSet<FollowerId> {
+    pub fn concerned(&self, key: &ObjectKey, versions: &[&Labels], only_status: bool) -> BTreeSet<SubscriberId> {
         let ObjectKey { kind, namespace, .. } = key;
         let by_label = versions.iter().flat_map(|labels| labels.iter());
         let by_label = by_label.map(|(name, value)| Bucket::Label(*kind, namespace.clone(), name.into(), value.into()));
@@ -114,11 +116,11 @@ impl Index {
             .filter(|Filed { selector, .. }| {
                 selector.as_ref().is_none_or(|selector| versions.iter().any(|labels| selector.matches(labels)))
             })
-            .map(|filed| filed.follower)
+            .map(|filed| filed.subscriber)
             .collect()
     }
 
-    pub fn status_followers(&self) -> impl Iterator<Item = FollowerId> {
-        self.0.get(&Bucket::Statuses).into_iter().flatten().map(|filed| filed.follower)
+    pub fn status_subscribers(&self) -> impl Iterator<Item = SubscriberId> {
+        self.0.get(&Bucket::Statuses).into_iter().flatten().map(|filed| filed.subscriber)
     }
 }

@@ -1,35 +1,34 @@
-//! The one watcher, and the one cache that it fills.
+//! The one watcher, and the one cache that it fills. Nothing here writes to Kubernetes.
 //!
 //! Actors read a [`Snapshot`], which is immutable and cheap to take and to compare with an
 //! earlier one. Each tells the [`Cache`] its [`Interest`]s and is woken only for those.
 
-pub mod leadership;
-
 mod actor;
 mod cache;
-mod children;
 mod content;
-mod derived;
-mod finalizers;
+mod errors;
 mod interest;
+mod kind_supervisor;
 mod namespace;
 mod object;
 mod raw;
 mod reader;
 mod snapshot;
+mod streams;
+mod watches;
 
 pub use actor::Watcher;
-pub use cache::{Cache, Follower};
-pub use children::Children;
+pub use cache::{Cache, CacheSubscription};
 pub use content::{
-    BudgetInfo, CertificateInfo, Content, Data, InheritedTemplate, IssuerInfo, NetworkPolicyInfo, PodInfo, ServiceInfo,
-    ServicePort, StatefulSetInfo,
+    BudgetInfo, CertificateInfo, ContainerInfo, Content, Data, IssuerInfo, NetworkPolicyInfo, PodInfo, ServiceInfo,
+    StatefulSetInfo,
 };
-pub use derived::{DocumentWrite, DocumentWriter};
-pub use finalizers::Finalizers;
+pub use errors::{ApiFailure, ReadError, Unreadable};
 pub use interest::{Interest, Interests};
-pub use namespace::{Document, Namespace, Stored, Table, changed_keys, put};
+pub use kind_supervisor::KindSupervisor;
+pub use namespace::{DataObject, Namespace, Stored, Table};
 pub use object::{Meta, Object};
 pub use raw::Raw;
-pub use reader::{Memo, Reader, Selection};
+pub use reader::{Memo, Reader};
 pub use snapshot::Snapshot;
+pub use watches::{Unavailable, WatchProblem, Watches};

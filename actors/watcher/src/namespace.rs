@@ -2,43 +2,34 @@
 
 use std::sync::Arc;
 
+use fleet_model::{changed_keys, set_if_changed};
 use fleet_resources::{
     Kind, Name, ObjectKey, cluster::ClusterSpec, endpoint::PublicEndpointSpec, input::InputSpec, output::OutputSpec,
     pipeline::PipelineSpec, processor::ProcessorSpec, profile::TargetProfileSpec, source::TargetSourceSpec,
     subscription::SubscriptionSpec, target::TargetSpec, tunnel_policy::TunnelTargetPolicySpec,
 };
-use imbl::{OrdMap, ordmap::DiffItem};
+use imbl::OrdMap;
 use serde_json::Value;
 
 use crate::{
     BudgetInfo, CertificateInfo, Content, Data, IssuerInfo, Meta, NetworkPolicyInfo, Object, PodInfo, Raw, ServiceInfo,
-    StatefulSetInfo,
+    StatefulSetInfo, Unreadable,
 };
 
 /// The objects of one kind in one namespace.
 pub type Table<T> = OrdMap<Name, Arc<Object<T>>>;
 
-/// The keys that were added, changed or removed between two versions of a map.
-pub fn changed_keys<'a, K: Ord, V: PartialEq>(
-    old: &'a OrdMap<K, V>,
-    new: &'a OrdMap<K, V>,
-) -> impl Iterator<Item = &'a K> {
-    old.diff(new).map(|change| match change {
-        DiffItem::Add(key, _) | DiffItem::Remove(key, _) | DiffItem::Update { new: (key, _), .. } => key,
-    })
-}
-
 /// What is known of a Secret or ConfigMap that something refers to.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Document {
+pub enum DataObject {
     /// Not fetched yet. Whoever needs it must wait, not conclude that it is missing.
     Pending,
     Missing,
-    Unreadable(String),
+    Unreadable(Unreadable),
     Found(Arc<Meta>, Arc<Data>),
 }
 
-impl Document {
+impl DataObject {
     pub(crate) fn decode(kind: Kind, raw: &Raw) -> Self {
         Data::decode(kind, raw)
             .map_or_else(Self::Unreadable, |data| Self::Found(Meta::of(kind, raw).into(), data.into()))
@@ -55,7 +46,7 @@ macro_rules! tables {
         #[derive(Clone, Default)]
         pub struct Namespace {
             $(pub $table: Table<$content>,)*
-            pub documents: OrdMap<(Kind, Name), Document>,
+            pub data_objects: OrdMap<(Kind, Name), DataObject>,
             /// With their specs.
             foreign: OrdMap<(Kind, Name), Arc<Object<Value>>>,
             /// The status of custom resources, as compact JSON. Only the Status writer reads it often.
@@ -73,8 +64,8 @@ macro_rules! tables {
                 match kind {
                     $(<$content>::KIND => self.$table.get(name).map(|object| &object.meta),)*
                     Kind::Foreign(_) => self.foreign.get(&(kind, Name::from(name))).map(|object| &object.meta),
-                    _ => match self.documents.get(&(kind, Name::from(name)))? {
-                        Document::Found(meta, _) => Some(meta),
+                    _ => match self.data_objects.get(&(kind, Name::from(name)))? {
+                        DataObject::Found(meta, _) => Some(meta),
                         _ => None,
                     },
                 }
@@ -92,20 +83,20 @@ macro_rules! tables {
             }
 
             /// A custom resource's spec, as it is stored.
-            pub fn spec(&self, kind: Kind, name: &str) -> Option<Result<Value, String>> {
+            pub fn spec(&self, kind: Kind, name: &str) -> Option<Result<Value, Unreadable>> {
                 match kind {
                     $(<$content>::KIND => self.$table.get(name).map(|it| it.content.as_ref().map(Content::spec).map_err(Clone::clone)),)*
                     _ => self.foreign.get(&(kind, Name::from(name))).map(|object| object.content.clone()),
                 }
             }
 
-            /// Whether that changed anything, and whether the spec can be used.
-            pub(crate) fn store_spec(&mut self, kind: Kind, meta: &Meta, raw: Result<Raw, String>) -> (bool, Result<(), String>) {
+            /// Stores a rendered spec. Returns whether that changed anything, and whether the spec can be used.
+            pub(crate) fn store_spec(&mut self, kind: Kind, meta: &Meta, raw: Result<Raw, Unreadable>) -> (bool, Result<(), Unreadable>) {
                 match kind {
                     $(<$content>::KIND => {
                         let content = raw.and_then(|raw| <$content>::decode(&raw));
                         let usable = content.as_ref().map(drop).map_err(Clone::clone);
-                        (put(&mut self.$table, &meta.name, Some(Arc::new(Object { meta: meta.clone(), content }))), usable)
+                        (set_if_changed(&mut self.$table, &meta.name, Some(Arc::new(Object { meta: meta.clone(), content }))), usable)
                     })*
                     _ => (false, Ok(())),
                 }
@@ -127,8 +118,8 @@ macro_rules! tables {
                         self.$table.get(name).map(Arc::as_ptr) == earlier.$table.get(name).map(Arc::as_ptr)
                     })*
                     (Kind::Foreign(_), _) => self.foreign.ptr_eq(&earlier.foreign),
-                    (_, None) => self.documents.ptr_eq(&earlier.documents),
-                    (_, Some(name)) => self.documents.get(&(kind, name.clone())) == earlier.documents.get(&(kind, name.clone())),
+                    (_, None) => self.data_objects.ptr_eq(&earlier.data_objects),
+                    (_, Some(name)) => self.data_objects.get(&(kind, name.clone())) == earlier.data_objects.get(&(kind, name.clone())),
                 }
             }
 
@@ -136,20 +127,20 @@ macro_rules! tables {
                 match kind {
                     $(<$content>::KIND => self.$table = from.$table.clone(),)*
                     Kind::Foreign(_) => self.foreign = from.foreign.clone(),
-                    _ => self.documents = from.documents.clone(),
+                    _ => self.data_objects = from.data_objects.clone(),
                 }
             }
 
             pub(crate) fn store(&mut self, key: &ObjectKey, raw: Option<&Raw>) -> bool {
                 match key.kind {
-                    $(<$content>::KIND => put(&mut self.$table, &key.name, raw.map(|raw| Arc::new(Object::decode(raw)))),)*
-                    Kind::Foreign(_) => put(&mut self.foreign, &(key.kind, key.name.clone()), raw.map(|raw| foreign(key.kind, raw))),
+                    $(<$content>::KIND => set_if_changed(&mut self.$table, &key.name, raw.map(|raw| Arc::new(Object::decode(raw)))),)*
+                    Kind::Foreign(_) => set_if_changed(&mut self.foreign, &(key.kind, key.name.clone()), raw.map(|raw| foreign(key.kind, raw))),
                     _ => false,
                 }
             }
 
             pub(crate) fn is_empty(&self) -> bool {
-                $(self.$table.is_empty() &&)* self.documents.is_empty() && self.foreign.is_empty()
+                $(self.$table.is_empty() &&)* self.data_objects.is_empty() && self.foreign.is_empty()
             }
         }
     };
@@ -178,17 +169,5 @@ tables! {
 
 fn foreign(kind: Kind, raw: &Raw) -> Arc<Object<Value>> {
     let spec = serde_json::from_str(raw.spec.as_deref().map_or("{}", |spec| spec.get()));
-    Arc::new(Object { meta: Meta::of(kind, raw), content: spec.map_err(|_| "spec: nests too deeply".to_owned()) })
-}
-
-/// Sets or removes a key. Leaves an equal value alone, so that readers see no change. True if the map changed.
-pub fn put<K: Ord + Clone, V: Clone + PartialEq>(map: &mut OrdMap<K, V>, key: &K, value: Option<V>) -> bool {
-    if map.get(key) == value.as_ref() {
-        return false;
-    }
-    match value {
-        Some(value) => map.insert(key.clone(), value),
-        None => map.remove(key),
-    };
-    true
+    Arc::new(Object { meta: Meta::of(kind, raw), content: spec.map_err(|_| Unreadable::TooDeep) })
 }

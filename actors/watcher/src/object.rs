@@ -1,23 +1,24 @@
-use fleet_resources::{GROUP, Kind, Labels, Name, ObjectId, ObjectKey, cross::is_observer, shared};
+use fleet_model::Uid;
+use fleet_resources::{GROUP, Kind, Labels, Name, ObjectId, ObjectKey, cross::is_observer, intern};
 
-use crate::{Content, Raw};
+use crate::{Content, Raw, ReadError, Unreadable};
 
 /// The part of an object's metadata that we act on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Meta {
     pub name: Name,
-    pub uid: Name,
+    pub uid: Uid,
     pub generation: i64,
     /// The resource version of kinds that have no generation. The others leave it empty, so that
     /// a write to their status is no change.
     pub version: Box<str>,
     pub labels: Labels,
-    /// Only those under our API group, unless `cross` can read the kind and it is not Target.
+    /// Only those under our API group are kept, unless `cross` can read the kind and it is not Target.
     pub annotations: Labels,
     /// The UID of the controlling owner.
-    pub controller: Option<Name>,
-    /// Whether its spec must be rendered before it is used.
-    pub observes: bool,
+    pub controller: Option<Uid>,
+    /// Whether its spec has `cross` templates, which must be rendered before it is used.
+    pub has_templates: bool,
 }
 
 impl Meta {
@@ -27,33 +28,34 @@ impl Meta {
         if kind == Kind::Target || !(kind.is_custom() || matches!(kind, Kind::Foreign(_))) {
             annotations.retain(|key, _| key.starts_with(GROUP));
         }
-        let spec = raw.spec.as_deref().filter(|spec| Kind::OBSERVERS.contains(&kind) && spec.get().contains("cross"));
+        let version = metadata.resource_version.as_deref().filter(|_| metadata.generation.is_none());
         let controller = metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true));
+        // The search spares most specs a second parse.
+        let spec = raw.spec.as_deref().filter(|spec| Kind::OBSERVERS.contains(&kind) && spec.get().contains("cross"));
+        let spec = spec.and_then(|spec| serde_json::from_str(spec.get()).ok());
         Self {
-            name: shared(metadata.name.as_deref().unwrap_or_default()),
-            uid: metadata.uid.as_deref().unwrap_or_default().into(),
+            name: intern(metadata.name.as_deref().unwrap_or_default()),
+            uid: Uid::new(metadata.uid.as_deref().unwrap_or_default()),
             generation: metadata.generation.unwrap_or_default(),
-            version: metadata
-                .resource_version
-                .as_deref()
-                .filter(|_| metadata.generation.is_none())
-                .unwrap_or_default()
-                .into(),
+            version: version.unwrap_or_default().into(),
             labels: metadata.labels.clone().unwrap_or_default().into(),
             annotations: annotations.into(),
-            observes: spec
-                .and_then(|spec| serde_json::from_str(spec.get()).ok())
-                .is_some_and(|spec| is_observer(&spec)),
-            controller: controller.map(|owner| shared(&owner.uid)),
+            controller: controller.map(|owner| Uid::new(intern(&owner.uid))),
+            has_templates: spec.is_some_and(|spec| is_observer(&spec)),
         }
     }
 
     pub fn id(&self, kind: Kind, namespace: &Name) -> ObjectId {
-        ObjectId { key: ObjectKey::new(kind, namespace.clone(), self.name.clone()), uid: self.uid.clone() }
+        ObjectId { key: ObjectKey::new(kind, namespace.clone(), self.name.clone()), uid: self.uid.as_str().into() }
     }
 
-    pub fn is_controlled_by(&self, uid: &str) -> bool {
-        self.controller.as_deref() == Some(uid)
+    /// Whether this is that very object, and not another one with its name.
+    pub fn is(&self, object: &ObjectId) -> bool {
+        *self.uid.as_str() == *object.uid
+    }
+
+    pub fn is_controlled_by(&self, owner: &ObjectId) -> bool {
+        self.controller.as_ref().is_some_and(|controller| *controller.as_str() == *owner.uid)
     }
 }
 
@@ -61,7 +63,7 @@ impl Meta {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Object<T> {
     pub meta: Meta,
-    pub content: Result<T, String>,
+    pub content: Result<T, Unreadable>,
 }
 
 impl<T: Content> Object<T> {
@@ -69,8 +71,13 @@ impl<T: Content> Object<T> {
         Self { meta: Meta::of(T::KIND, raw), content: T::decode(raw) }
     }
 
-    /// The content, or a sentence that names the object and what is wrong with it.
-    pub fn read(&self) -> Result<&T, String> {
-        self.content.as_ref().map_err(|cause| format!("{} \"{}\" cannot be read: {cause}", T::KIND, self.meta.name))
+    /// Returns the content, or an error that names the object.
+    pub fn read(&self) -> Result<&T, ReadError> {
+        let unreadable = |cause: &Unreadable| ReadError::Unreadable {
+            kind: T::KIND,
+            name: self.meta.name.clone(),
+            cause: cause.clone(),
+        };
+        self.content.as_ref().map_err(unreadable)
     }
 }

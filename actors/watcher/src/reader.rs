@@ -1,13 +1,10 @@
 //! Reads from a snapshot and remembers what was read, so that an actor follows exactly what its
 //! last result depends on, and computes it again only when some of that changed.
 
-use std::collections::BTreeMap;
-
 use fleet_resources::{Kind, LabelSelector, Name, ObjectKey};
 
-use crate::{Data, Document, Interest, Interests, Object, Snapshot, Stored};
+use crate::{Data, DataObject, Interest, Interests, Object, ReadError, Snapshot, Stored};
 
-/// Errors are sentences for status, which name the object.
 pub struct Reader<'a> {
     snapshot: &'a Snapshot,
     namespace: &'a Name,
@@ -15,26 +12,20 @@ pub struct Reader<'a> {
     pending: bool,
 }
 
-/// What names and selectors come to.
-pub struct Selection<'a, T> {
-    pub found: BTreeMap<&'a Name, &'a Object<T>>,
-    /// One sentence for each name that no object has.
-    pub dangling: Vec<String>,
-}
-
 impl<'a> Reader<'a> {
     pub fn namespace(&self) -> &'a Name {
         self.namespace
     }
 
-    pub fn get<T: Stored>(&mut self, name: &str) -> Result<&'a Object<T>, String> {
+    pub fn get<T: Stored>(&mut self, name: &str) -> Result<&'a Object<T>, ReadError> {
         self.get_in(self.namespace, name)
     }
 
-    pub fn get_in<T: Stored>(&mut self, namespace: &str, name: &str) -> Result<&'a Object<T>, String> {
+    pub fn get_in<T: Stored>(&mut self, namespace: &str, name: &str) -> Result<&'a Object<T>, ReadError> {
         self.reads.insert(Interest::Named(ObjectKey::new(T::KIND, namespace, name)));
+        self.pending |= self.snapshot.is_unlisted(namespace);
         let found = T::table(self.snapshot.namespace(namespace)).get(name);
-        found.map(|object| self.rendered(namespace, object)).ok_or_else(|| T::KIND.not_found(name))
+        found.map(|object| self.rendered(namespace, object)).ok_or_else(|| ReadError::not_found(T::KIND, name))
     }
 
     /// Until its templates are rendered, the whole result is pending.
@@ -47,41 +38,31 @@ impl<'a> Reader<'a> {
     /// The objects in a namespace that match, sorted by name.
     pub fn matching<T: Stored>(&mut self, namespace: &str, selector: &LabelSelector) -> Vec<&'a Object<T>> {
         self.reads.insert(Interest::Selected(T::KIND, namespace.into(), selector.clone()));
+        self.pending |= self.snapshot.is_unlisted(namespace);
         let all = T::table(self.snapshot.namespace(namespace)).values();
         all.filter(|object| selector.matches(&object.meta.labels))
             .map(|object| self.rendered(namespace, object))
             .collect()
     }
 
-    pub fn select<T: Stored>(&mut self, names: &[String], selectors: &[LabelSelector]) -> Selection<'a, T> {
-        let mut objects: Vec<_> =
-            selectors.iter().flat_map(|selector| self.matching(self.namespace, selector)).collect();
-        let mut dangling = Vec::new();
-        for name in names {
-            match self.get(name) {
-                Ok(object) => objects.push(object),
-                Err(problem) => dangling.push(problem),
+    /// A Secret or ConfigMap. If it has not been fetched yet, the whole result is pending.
+    pub fn data_object(&mut self, kind: Kind, name: &str) -> Result<&'a Data, ReadError> {
+        let key = ObjectKey::new(kind, self.namespace.clone(), name);
+        let data_object = self.snapshot.data_object(&key);
+        self.reads.insert(Interest::Named(key));
+        self.pending |= *data_object == DataObject::Pending;
+        match data_object {
+            DataObject::Found(_, data) => Ok(data),
+            DataObject::Missing | DataObject::Pending => Err(ReadError::not_found(kind, name)),
+            DataObject::Unreadable(cause) => {
+                Err(ReadError::Unreadable { kind, name: name.into(), cause: cause.clone() })
             }
         }
-        Selection { found: objects.into_iter().map(|object| (&object.meta.name, object)).collect(), dangling }
     }
 
-    /// A Secret or ConfigMap. If it has not been fetched yet, the whole result is pending.
-    pub fn document(&mut self, kind: Kind, name: &str) -> Result<&'a Data, String> {
-        let key = ObjectKey::new(kind, self.namespace.clone(), name);
-        let document = self.snapshot.document(&key);
-        self.reads.insert(Interest::Named(key));
-        self.pending |= *document == Document::Pending;
-        match document {
-            Document::Found(_, data) => Ok(data),
-            Document::Missing | Document::Pending => Err(kind.not_found(name)),
-            Document::Unreadable(cause) => Err(format!("{kind} \"{name}\" cannot be read: {cause}")),
-        }
-    }
-
-    pub fn value(&mut self, kind: Kind, name: &str, key: &str) -> Result<&'a [u8], String> {
-        let value = self.document(kind, name)?.0.get(key);
-        value.map(|value| &**value).ok_or_else(|| format!("{kind} \"{name}\" has no key \"{key}\""))
+    pub fn value(&mut self, kind: Kind, name: &str, key: &str) -> Result<&'a [u8], ReadError> {
+        let value = self.data_object(kind, name)?.get(key);
+        value.ok_or_else(|| ReadError::MissingKey { kind, name: name.into(), key: key.to_owned() })
     }
 }
 

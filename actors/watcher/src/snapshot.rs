@@ -7,11 +7,12 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use fleet_resources::{Kind, Name, ObjectId, ObjectKey, shared};
+use fleet_model::{changed_keys, set_if_changed};
+use fleet_resources::{Kind, Name, ObjectId, ObjectKey, intern};
 use imbl::OrdMap;
 use serde_json::Value;
 
-use crate::{Document, Interest, Meta, Namespace, Object, Raw, Stored, cache::Scope, changed_keys, put};
+use crate::{DataObject, Interest, Meta, Namespace, Object, Raw, Stored, Unavailable, Unreadable, watches::Scope};
 
 /// Equal only to its own clones, so that comparing snapshots never looks inside a namespace.
 #[derive(Clone, Default)]
@@ -43,14 +44,16 @@ pub struct Snapshot {
     namespaces: OrdMap<Name, Version>,
     /// The objects that have `cross` templates, as they were last rendered.
     rendered: OrdMap<Name, Version>,
-    /// Objects whose deletion waits for a finalizer of the Go operator, each with its place in the list.
-    pub(crate) stuck: OrdMap<ObjectKey, (usize, String)>,
-    /// Empty means all.
+    /// The finalizers that Clusters and TargetSources wait for while they are being deleted.
+    finalizing: OrdMap<ObjectKey, Vec<String>>,
+    /// The watched namespaces whose first lists are not complete. They look empty.
+    unlisted: Arc<BTreeSet<Name>>,
+    /// With none, all namespaces are watched.
     watched: Arc<BTreeSet<Name>>,
-    /// Whether it holds every document there is, rather than those fetched so far.
+    /// Whether it holds every Secret and ConfigMap there is, rather than those fetched so far.
     exhaustive: bool,
     /// Why optional kinds cannot be watched.
-    pub(crate) unavailable: OrdMap<Scope, Arc<str>>,
+    pub(crate) unavailable: OrdMap<Scope, Unavailable>,
 }
 
 impl Snapshot {
@@ -60,7 +63,28 @@ impl Snapshot {
     }
 
     pub(crate) fn watching(namespaces: &BTreeSet<Name>) -> Self {
-        Self { watched: Arc::new(namespaces.clone()), ..Self::default() }
+        Self { watched: Arc::new(namespaces.clone()), unlisted: Arc::new(namespaces.clone()), ..Self::default() }
+    }
+
+    /// Leaves out the namespaces of which only a part is known, since an actor would take the rest for deleted.
+    pub(crate) fn without_unlisted(mut self) -> Self {
+        for namespace in self.unlisted.iter() {
+            self.namespaces.remove(namespace);
+        }
+        self
+    }
+
+    pub fn is_unlisted(&self, namespace: &str) -> bool {
+        self.unlisted.contains(namespace)
+    }
+
+    /// Returns whether the namespace was unlisted until now.
+    pub(crate) fn mark_listed(&mut self, namespace: &str) -> bool {
+        self.is_unlisted(namespace) && Arc::make_mut(&mut self.unlisted).remove(namespace)
+    }
+
+    pub fn finalizing(&self) -> &OrdMap<ObjectKey, Vec<String>> {
+        &self.finalizing
     }
 
     pub fn watches(&self, namespace: &str) -> bool {
@@ -73,8 +97,8 @@ impl Snapshot {
         &mut self,
         key: &ObjectKey,
         meta: &Meta,
-        spec: &Result<Value, String>,
-    ) -> (bool, Result<(), String>) {
+        spec: &Result<Value, Unreadable>,
+    ) -> (bool, Result<(), Unreadable>) {
         if self.meta(key) != Some(meta) {
             return (false, Ok(()));
         }
@@ -87,7 +111,7 @@ impl Snapshot {
 
     /// The object as it is to be used. `None` while its templates have yet to be rendered.
     pub fn rendered<'a, T: Stored>(&'a self, namespace: &str, object: &'a Object<T>) -> Option<&'a Object<T>> {
-        if !object.meta.observes {
+        if !object.meta.has_templates {
             return Some(object);
         }
         let rendered = T::table(of(&self.rendered, namespace)).get(&object.meta.name);
@@ -95,15 +119,15 @@ impl Snapshot {
     }
 
     pub fn insert(&mut self, key: &ObjectKey, raw: &Raw) {
-        if key.kind.is_document() {
-            self.store_document(key, Some(Document::decode(key.kind, raw)));
+        if key.kind.is_secret_or_config_map() {
+            self.store_data_object(key, Some(DataObject::decode(key.kind, raw)));
         } else {
             self.store(key, Some(raw));
         }
     }
 
     pub fn remove(&mut self, key: &ObjectKey) {
-        self.store_document(key, None);
+        self.store_data_object(key, None);
         self.store(key, None);
     }
 
@@ -117,15 +141,13 @@ impl Snapshot {
 
     /// An object, unless it is gone or another has taken its name.
     pub fn object<T: Stored>(&self, id: &ObjectId) -> Option<&Arc<Object<T>>> {
-        T::table(self.namespace(&id.key.namespace)).get(&id.key.name).filter(|object| object.meta.uid == id.uid)
+        T::table(self.namespace(&id.key.namespace)).get(&id.key.name).filter(|object| object.meta.is(id))
     }
 
-    /// Why no object of an optional kind can be seen in a namespace, or with none in some, if that is so.
-    pub fn unavailable(&self, kind: Kind, namespace: &str) -> Option<&str> {
-        let mut scopes = self.unavailable.iter().filter(|(scope, _)| scope.kind == kind);
-        scopes
-            .find(|(scope, _)| scope.namespace.as_deref().is_none_or(|only| only == namespace || namespace.is_empty()))
-            .map(|(_, why)| &**why)
+    /// Why no object of an optional kind can be seen in a namespace. An empty name stands for any namespace.
+    pub fn unavailable(&self, kind: Kind, namespace: &str) -> Option<Unavailable> {
+        let is_meant = |scope: &Scope| scope.kind == kind && (namespace.is_empty() || scope.covers(namespace));
+        self.unavailable.iter().find(|(scope, _)| is_meant(scope)).map(|(_, reason)| *reason)
     }
 
     pub fn meta(&self, key: &ObjectKey) -> Option<&Meta> {
@@ -136,9 +158,9 @@ impl Snapshot {
         self.namespace(&key.namespace).statuses.get(&(key.kind, key.name.clone())).map(|status| &**status)
     }
 
-    pub fn document(&self, key: &ObjectKey) -> &Document {
-        let unknown = if self.exhaustive { &Document::Missing } else { &Document::Pending };
-        self.namespace(&key.namespace).documents.get(&(key.kind, key.name.clone())).unwrap_or(unknown)
+    pub fn data_object(&self, key: &ObjectKey) -> &DataObject {
+        let unknown = if self.exhaustive { &DataObject::Missing } else { &DataObject::Pending };
+        self.namespace(&key.namespace).data_objects.get(&(key.kind, key.name.clone())).unwrap_or(unknown)
     }
 
     /// The objects of a kind that were added, changed or removed since `earlier`.
@@ -160,13 +182,15 @@ impl Snapshot {
         !self.namespace(namespace).is_same(earlier.namespace(namespace), kind, name)
             || !of(&self.rendered, namespace).is_same(of(&earlier.rendered, namespace), kind, name)
             || self.unavailable(kind, namespace) != earlier.unavailable(kind, namespace)
+            || self.is_unlisted(namespace) != earlier.is_unlisted(namespace)
     }
 
     /// Just what [`Self::may_differ`] and [`Self::changed_since`] need to tell of these interests later.
     /// An actor that kept a whole snapshot while it slept would keep old versions of everything alive.
     #[must_use]
     pub fn excerpt<'a>(&self, interests: impl IntoIterator<Item = &'a Interest>) -> Self {
-        let mut excerpt = Self { unavailable: self.unavailable.clone(), ..Self::default() };
+        let mut excerpt =
+            Self { unavailable: self.unavailable.clone(), unlisted: Arc::clone(&self.unlisted), ..Self::default() };
         let mut copy = |kind, name: &Name| {
             for (from, to) in [(&self.namespaces, &mut excerpt.namespaces), (&self.rendered, &mut excerpt.rendered)] {
                 if let Some(from) = from.get(name) {
@@ -197,15 +221,22 @@ impl Snapshot {
 
     /// Stores an object, or with `None` its absence.
     pub(crate) fn store(&mut self, key: &ObjectKey, raw: Option<&Raw>) -> Changed {
-        let stuck = put(&mut self.stuck, key, raw.and_then(crate::finalizers::awaited));
+        let deleted = raw.filter(|raw| raw.metadata.deletion_timestamp.is_some());
+        let deleted = deleted.filter(|_| matches!(key.kind, Kind::Cluster | Kind::TargetSource));
+        let finalizers_changed =
+            set_if_changed(&mut self.finalizing, key, deleted.and_then(|raw| raw.metadata.finalizers.clone()));
         // Acting for an object that is being deleted would re-create what the garbage collector removes.
         let raw = raw.filter(|raw| !key.kind.is_custom() || raw.metadata.deletion_timestamp.is_none());
         let status = raw
             .filter(|_| key.kind.is_custom() || matches!(key.kind, Kind::Foreign(_)))
             .and_then(|raw| raw.status.as_deref());
         let changed = edit(&mut self.namespaces, &key.namespace, |namespace| Changed {
-            object: namespace.store(key, raw) || stuck,
-            status: put(&mut namespace.statuses, &(key.kind, key.name.clone()), status.map(|json| shared(json.get()))),
+            object: namespace.store(key, raw) || finalizers_changed,
+            status: set_if_changed(
+                &mut namespace.statuses,
+                &(key.kind, key.name.clone()),
+                status.map(|json| intern(json.get())),
+            ),
         });
         if changed.object && Kind::OBSERVERS.contains(&key.kind) {
             edit(&mut self.rendered, &key.namespace, |namespace| namespace.store(key, None));
@@ -213,9 +244,9 @@ impl Snapshot {
         changed
     }
 
-    pub(crate) fn store_document(&mut self, key: &ObjectKey, document: Option<Document>) -> bool {
+    pub(crate) fn store_data_object(&mut self, key: &ObjectKey, data_object: Option<DataObject>) -> bool {
         edit(&mut self.namespaces, &key.namespace, |namespace| {
-            put(&mut namespace.documents, &(key.kind, key.name.clone()), document)
+            set_if_changed(&mut namespace.data_objects, &(key.kind, key.name.clone()), data_object)
         })
     }
 }

@@ -1,12 +1,12 @@
 //! What to ask another site, and what its answer comes to.
 
-use fleet_collector::Secret;
+use fleet_model::config::Secret;
 use fleet_resources::{
     Kind, ObjectKey,
     cross::{EndpointType, RemoteSecret},
     text::{digest, single_line},
 };
-use fleet_watcher::{Document, Interest};
+use fleet_watcher::{DataObject, Interest};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -74,11 +74,11 @@ impl Observation<'_> {
             return Ok(Err(Answer::Outage(cause)));
         }
         self.follow(Interest::Named(secret.clone()));
-        Ok(match self.viewer.snapshot.document(&secret) {
-            Document::Pending => Err(Answer::Waiting),
-            Document::Missing => Err(Answer::Outage(format!("{secret} not found"))),
-            Document::Unreadable(cause) => Err(Answer::Outage(format!("{secret} cannot be read: {cause}"))),
-            Document::Found(_, data) => {
+        Ok(match self.viewer.snapshot.data_object(&secret) {
+            DataObject::Pending => Err(Answer::Waiting),
+            DataObject::Missing => Err(Answer::Outage(format!("{secret} not found"))),
+            DataObject::Unreadable(cause) => Err(Answer::Outage(format!("{secret} cannot be read: {cause}"))),
+            DataObject::Found(_, data) => {
                 let token = data.0.get(key).and_then(|token| single_line(token)).filter(|token| !token.is_empty());
                 token
                     .map(|token| token.to_owned().into())

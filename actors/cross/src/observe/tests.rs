@@ -74,7 +74,7 @@ impl World {
         self.stale = stale;
         match Stop::settle(outcome) {
             Some(Ok(spec)) => spec["config"]["it"].as_str().unwrap_or("(left out)").to_owned(),
-            Some(Err(problem)) => problem,
+            Some(Err(problem)) => problem.to_string(),
             None => "(waiting)".to_owned(),
         }
     }
@@ -176,5 +176,7 @@ fn a_template_cannot_choose_a_secret() {
     world.put(&key, json!({"spec": {"type": "tcp", "configFrom": [setting]}}));
     render_offline(&mut world.snapshot, &world.catalogue);
     let output = world.snapshot.rendered::<OutputSpec>("net", &world.snapshot.namespace("net").outputs["out"]).unwrap();
-    assert!(output.read().unwrap_err().contains("spec.configFrom[0].secretKeyRef.name: cannot hold a template"));
+    assert!(
+        output.read().unwrap_err().to_string().contains("spec.configFrom[0].secretKeyRef.name: cannot hold a template")
+    );
 }

@@ -9,7 +9,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::get,
 };
-use fleet_collector::Secret;
+use fleet_model::config::Secret;
 use fleet_resources::{Kind, LabelSelector, ObjectKey, text::api_failure};
 use k8s_openapi::api::core::v1::Event;
 use kube::{Api, api::ListParams};
@@ -94,7 +94,7 @@ impl Katalog {
         let (Entry { kind, description, labels, .. }, snapshot) = (self.entry(name)?, self.cache.snapshot());
         let found = filter.apply(Viewer { snapshot: &snapshot, supervisor: &self.supervisor }, *kind)?;
         let items = found.iter().take(MAX_ITEMS).map(|key| json!({"namespace": key.namespace, "name": key.name}));
-        let (resource, metrics) = (kind.api_resource(), view::metrics(&self.supervisor.survey(kind.as_str(), None)));
+        let (resource, metrics) = (kind.api_resource(), view::metrics(&self.supervisor.stats(kind.as_str(), None)));
         let info = json!({
             "name": name, "description": description, "labels": labels, "namespaced": kind.is_namespaced(),
             "gvk": format!("{}, Kind={kind}", resource.api_version), "gvr": format!("{}, Resource={}", resource.api_version, resource.plural),
@@ -107,11 +107,13 @@ impl Katalog {
     /// About the operator. An object that is not Ready shows in `lastError`, and is no ill health.
     fn health(&self, name: &str) -> Reply {
         let (kind, snapshot) = (self.entry(name)?.kind, self.cache.snapshot());
-        let (viewer, survey) =
-            (Viewer { snapshot: &snapshot, supervisor: &self.supervisor }, self.supervisor.survey(kind.as_str(), None));
+        let (viewer, stats) =
+            (Viewer { snapshot: &snapshot, supervisor: &self.supervisor }, self.supervisor.stats(kind.as_str(), None));
         let crashing =
-            (survey.crash_looping > 0).then(|| format!("{} of its actors keep crashing", survey.crash_looping));
-        let illness = crashing.or_else(|| self.supervisor.liveness().err()).or_else(|| viewer.blind_spot(kind, ""));
+            (stats.crash_looping > 0).then(|| format!("{} of its actors keep crashing", stats.crash_looping));
+        let illness = crashing
+            .or_else(|| self.supervisor.liveness().err().map(|error| error.to_string()))
+            .or_else(|| viewer.blind_spot(kind, ""));
         let all = viewer.find(kind, &LabelSelector::default(), |_| true);
         let with_conditions =
             all.iter().filter(|key| snapshot.status(key).is_some_and(|json| json.contains("\"False\"")));
@@ -121,13 +123,13 @@ impl Katalog {
         let unready: Vec<_> = unready.collect();
         let latest = unready.iter().max_by_key(|(_, ready)| ready["lastTransitionTime"].as_str());
         let latest = latest.map(|(key, ready)| format!("{key}: {}", ready["message"].as_str().unwrap_or_default()));
-        let (state, status) =
+        let (word, code) =
             if illness.is_none() { ("healthy", StatusCode::OK) } else { ("degraded", StatusCode::SERVICE_UNAVAILABLE) };
         let health = json!({
-            "name": name, "state": state, "healthy": illness.is_none(), "lastError": illness.or(latest).unwrap_or_default(),
+            "name": name, "state": word, "healthy": illness.is_none(), "lastError": illness.or(latest).unwrap_or_default(),
             "resourceCount": all.len(), "notReadyCount": unready.len(),
         });
-        Ok((status, Json(masked(overlaid(view::metrics(&survey), health)))).into_response())
+        Ok((code, Json(masked(overlaid(view::metrics(&stats), health)))).into_response())
     }
 
     fn list(&self, name: &str, filter: &Filter) -> Reply {
@@ -153,7 +155,7 @@ impl Katalog {
             (Viewer { snapshot: &snapshot, supervisor: &self.supervisor }, ObjectKey::new(kind, namespace, name));
         in_sight(viewer, kind, namespace)?;
         let Some(meta) = snapshot.meta(&key) else { return Ok(error(StatusCode::NOT_FOUND, "not found")) };
-        let answer = if events { self.events(&key, &meta.uid).await? } else { viewer.object(&key) };
+        let answer = if events { self.events(&key, meta.uid.as_str()).await? } else { viewer.object(&key) };
         Ok(Json(masked(answer)).into_response())
     }
 
@@ -199,7 +201,7 @@ fn masked(mut answer: Value) -> Value {
             _ => {}
         }
     }
-    fleet_collector::mask(&mut answer);
+    fleet_model::mask::mask(&mut answer);
     mask_more(["", ""], &mut answer);
     answer
 }

@@ -1,6 +1,6 @@
 //! The functions that templates can call. Those that format pass a missing value on.
 
-use fleet_collector::Secret;
+use fleet_model::config::Secret;
 use fleet_resources::cross::is_template;
 use gtmpl_ng::{Func, FuncError, Value, funcs};
 use serde_json::{Value as Json, json};

@@ -21,6 +21,10 @@ fn wanted(items: &Value) -> Wanted {
     Wanted::build("inv", &TargetTemplate { profile: Some("p".into()), ..TargetTemplate::default() }, page.inventory)
 }
 
+fn source() -> ObjectId {
+    ObjectId { key: ObjectKey::new(Kind::TargetSource, "net", "inv"), uid: "owner".into() }
+}
+
 fn devices(numbers: impl IntoIterator<Item = u8>) -> Value {
     numbers.into_iter().map(|number| json!({"name": number, "address": format!("192.0.2.{number}")})).collect()
 }
@@ -41,13 +45,13 @@ impl World {
     }
 
     fn changes(&self, items: &Value) -> Changes {
-        Changes::between(&wanted(items), &self.snapshot.namespace("net").targets, "owner")
+        Changes::between(&wanted(items), &self.snapshot.namespace("net").targets, &source())
     }
 
     fn run(&mut self, items: &Value) -> Option<Hold> {
         let (wanted, changes) = (wanted(items), self.changes(items));
         let hold = self.guard.check(&wanted, None, &changes);
-        let source = ObjectId { key: ObjectKey::new(Kind::TargetSource, "net", "inv"), uid: "owner".into() };
+        let source = source();
         for (name, uid) in &changes.applies {
             self.created += 1;
             let mut target = wanted.targets[name].manifest(&source, name);

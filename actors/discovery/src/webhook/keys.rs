@@ -3,14 +3,15 @@
 
 use std::{rc::Rc, sync::Arc};
 
-use actix::{Actor, Context, Handler};
+use actix::{Actor, Context};
+use fleet_model::mail::Wake;
 use fleet_resources::{
     Kind, ObjectId,
     source::{KeyRef, Signature, TargetSourceSpec, Webhook},
 };
 use fleet_status::Notice;
-use fleet_supervision::{ActorId, Address, Child, Supervised, Supervisor, Vitals, Wake};
-use fleet_watcher::{Cache, Follower, Interest, Memo, Reader};
+use fleet_supervision::{ActorId, ActorMetrics, Address, Child, Supervised, Supervisor};
+use fleet_watcher::{Cache, CacheSubscription, Interest, Memo, Reader};
 
 pub struct Keys {
     pub bearer: Option<Arc<[u8]>>,
@@ -36,8 +37,8 @@ pub fn read(reader: &mut Reader<'_>, webhook: &Webhook) -> Result<Keys, String> 
 /// One for each TargetSource, on every replica.
 pub struct KeyKeeper {
     id: ObjectId,
-    follower: Follower,
-    vitals: Arc<Vitals>,
+    cache_subscription: CacheSubscription,
+    actor_metrics: Arc<ActorMetrics>,
     publish: Rc<dyn Fn(Notice)>,
     problem: Option<String>,
 }
@@ -53,15 +54,17 @@ impl KeyKeeper {
         let publish: Rc<dyn Fn(Notice)> = Rc::new(move |notice| status.notify(fleet_status::Report::Event(notice)));
         move |id| {
             let (cache, publish, address) = (cache.clone(), Rc::clone(&publish), Address::default());
-            supervisor.spawn(ActorId::new("Webhook", &id.key.namespace, &id.key.name), address.clone(), move |vitals| {
-                Self {
+            supervisor.spawn(
+                ActorId::new("Webhook", &id.key.namespace, &id.key.name),
+                address.clone(),
+                move |actor_metrics| Self {
                     id: id.clone(),
-                    follower: cache.follower(address.waker(Wake)),
+                    cache_subscription: cache.subscribe(address.waker(Wake)),
                     publish: Rc::clone(&publish),
                     problem: None,
-                    vitals,
-                }
-            })
+                    actor_metrics,
+                },
+            )
         }
     }
 }
@@ -70,26 +73,20 @@ impl Actor for KeyKeeper {
     type Context = Context<Self>;
 }
 
-impl Handler<Wake> for KeyKeeper {
-    type Result = ();
-
-    fn handle(&mut self, _: Wake, _: &mut Context<Self>) {}
-}
-
 impl Supervised for KeyKeeper {
     type Mail = Wake;
 
     fn act(&mut self, _: &mut Context<Self>) {
-        let snapshot = self.follower.snapshot();
+        let snapshot = self.cache_subscription.snapshot();
         let webhook = snapshot
             .object::<TargetSourceSpec>(&self.id)
             .and_then(|source| super::enabled(source.content.as_ref().ok()?));
         let Memo { value: problem, mut reads, pending } =
             Memo::compute(&snapshot, &self.id.key.namespace, |reader| read(reader, webhook?).err());
         reads.insert(Interest::Named(self.id.key.clone()));
-        self.follower.follow(reads);
+        self.cache_subscription.set_interests(reads);
         if pending || problem == self.problem {
-            return self.vitals.succeeded();
+            return self.actor_metrics.succeeded();
         }
         if let Some(problem) = &problem {
             let message = format!("The webhook refuses every call: {problem}");

@@ -1,4 +1,4 @@
-use fleet_collector::Device;
+use fleet_model::{changed_keys, config::SharedConfig, plan::Connection};
 use fleet_resources::ObjectKey;
 use proptest::prelude::*;
 use rstest::rstest;
@@ -56,13 +56,13 @@ impl World {
     }
 
     fn config(&self, fields: &Value) -> Value {
-        json!(self.resolve(fields).plan().flow.config)
+        json!(self.resolve(fields).plan().pipeline.shared)
     }
 
     fn settings(&self) -> Value {
         match &self.resolve(&json!({})).plan().targets["leaf1"] {
-            Device::Known { settings, .. } => json!(settings),
-            Device::Held => panic!("{:?}", self.resolve(&json!({})).problems()),
+            Connection::Resolved { settings, .. } => json!(settings),
+            Connection::KeepExisting => panic!("{:?}", self.resolve(&json!({})).problems()),
         }
     }
 }
@@ -78,7 +78,7 @@ fn the_defaults_are_verified_tls_and_sampling() {
             "name": "net/core/ports", "paths": ["/interfaces"], "mode": "STREAM", "stream-mode": "SAMPLE", "outputs": ["net/core/prom"],
         }})
     );
-    let status = world.resolve(&json!({})).status(1, &Failures::default());
+    let status = world.resolve(&json!({})).status(1, &PipelineFeedback::default());
     assert_eq!(
         (status.status.as_str(), status.targets_count, status.subscriptions_count, status.outputs_count),
         ("Active", 1, 1, 1)
@@ -143,6 +143,19 @@ fn nested_subscriptions_share_one_stream_and_inherit_what_they_leave_unset() {
     );
 }
 
+#[rstest]
+#[case("once", json!({"mode": "ONCE"}))]
+#[case("poll", json!({"mode": "ONCE", "sample-interval": 10_000_000_000_u64}))]
+#[case("target-defined", json!({"mode": "STREAM", "stream-mode": "TARGET_DEFINED"}))]
+fn a_sample_interval_goes_only_where_it_means_something(#[case] mode: &str, #[case] mut expected: Value) {
+    let mut world = World::new();
+    world.put(Kind::Subscription, "ports", &json!({"paths": ["/a"], "mode": mode, "sampleInterval": "1s"}));
+    expected["name"] = json!("net/core/ports");
+    expected["paths"] = json!(["/a"]);
+    expected["outputs"] = json!(["net/core/prom"]);
+    assert_eq!(world.config(&json!({}))["subscriptions"]["net/core/ports"], expected);
+}
+
 #[test]
 fn processors_run_as_named_and_then_as_selected_by_name() {
     let mut world = World::new();
@@ -163,14 +176,17 @@ fn a_missing_processor_holds_back_what_it_would_have_filtered() {
     world.put(Kind::Input, "bus", &json!({"type": "nats"}));
     let inputs = world.resolve(&json!({"inputs": {"inputRefs": ["bus"], "processorRefs": ["gone"]}}));
     assert_eq!(inputs.problems(), [r#"Processor "gone" not found, so the Inputs are held back"#]);
-    assert_eq!((inputs.plan().flow.config.inputs.len(), inputs.plan().flow.config.subscriptions.len()), (0, 1));
+    assert_eq!((inputs.plan().pipeline.shared.inputs.len(), inputs.plan().pipeline.shared.subscriptions.len()), (0, 1));
 
     let outputs = world.resolve(
         &json!({"inputs": {"inputRefs": ["bus"]}, "outputs": {"outputRefs": ["prom"], "processorRefs": ["gone"]}}),
     );
-    assert_eq!(outputs.plan().flow.config, fleet_collector::Flows::default());
-    assert_eq!(outputs.plan().flow.scrapes.len(), 1, "the Service stays");
-    assert_eq!(outputs.status(1, &Failures::default()).conditions[0].message, "The Pipeline has no usable Output");
+    assert_eq!(outputs.plan().pipeline.shared, SharedConfig::default());
+    assert_eq!(outputs.plan().pipeline.scrapes.len(), 1, "the Service stays");
+    assert_eq!(
+        outputs.status(1, &PipelineFeedback::default()).conditions[0].message,
+        "The Pipeline has no usable Output"
+    );
 }
 
 #[rstest]
@@ -218,22 +234,25 @@ fn what_cannot_work_is_held_back_and_named(
 ) {
     let mut world = World::new();
     world.put(kind, name, &spec);
-    let status = world.resolve(&json!({})).status(1, &Failures::default());
+    let status = world.resolve(&json!({})).status(1, &PipelineFeedback::default());
     let resolved = &status.conditions[1];
     assert_eq!((status.status.as_str(), resolved.status.as_str()), ("Incomplete", "False"));
     assert!(resolved.message.contains(expected), "{}", resolved.message);
     assert!(!resolved.message.contains("secret"), "{}", resolved.message);
 }
 
-#[test]
-fn combinations_call_their_pipelines_copies_and_never_themselves() {
+#[rstest]
+#[case("processors", "name")]
+#[case("Processors", "NAME")]
+#[case("proce\u{17f}sors", "name")]
+fn combinations_call_their_pipelines_copies_and_never_themselves(#[case] list: &str, #[case] name: &str) {
     let mut world = World::new();
-    let combine = |inner| json!({"type": "event-combine", "config": {"processors": [{"name": inner}]}});
+    let combine = |inner| json!({"type": "event-combine", "config": {list: [{name: inner}]}});
     world.put(Kind::Processor, "outer", &combine("inner"));
     world.put(Kind::Processor, "inner", &json!({"type": "event-ieee-float32"}));
     let fields = json!({"outputs": {"outputRefs": ["prom"], "processorRefs": ["outer"]}});
     let processors = world.config(&fields)["processors"].take();
-    assert_eq!(processors["net/core/outer"]["event-combine"]["processors"], json!([{"name": "net/core/inner"}]));
+    assert_eq!(processors["net/core/outer"]["event-combine"][list], json!([{name: "net/core/inner"}]));
     assert_eq!(processors["net/core/inner"], json!({"event-ieeefloat32": {}}));
 
     world.put(Kind::Processor, "inner", &combine("outer"));
@@ -246,9 +265,12 @@ fn a_dangling_reference_costs_only_itself_and_restarts_nothing_when_it_resolves(
     let fields = json!({"targetRefs": ["leaf9"], "outputs": {"outputRefs": ["prom", "later"]}});
     let before = world.resolve(&fields);
     assert_eq!(before.problems(), [r#"Output "later" not found"#, r#"Target "leaf9" not found"#]);
-    assert_eq!(before.status(1, &Failures::default()).status, "Active");
+    assert_eq!(before.status(1, &PipelineFeedback::default()).status, "Active");
     world.put(Kind::Output, "later", &json!({"type": "file"}));
-    assert_eq!(world.resolve(&fields).plan().flow.config.subscriptions, before.plan().flow.config.subscriptions);
+    assert_eq!(
+        world.resolve(&fields).plan().pipeline.shared.subscriptions,
+        before.plan().pipeline.shared.subscriptions
+    );
 }
 
 #[test]
@@ -259,11 +281,8 @@ fn one_changed_target_leaves_the_rest_of_the_plan_untouched() {
     world.put(Kind::Target, "leaf2", &json!({"address": "192.0.2.2:57400", "profile": "default"}));
     assert!(!resolution.update(&world.0));
     let after = resolution.plan();
-    assert!(Arc::ptr_eq(&before.flow, &after.flow));
-    assert_eq!(
-        fleet_watcher::changed_keys(&before.targets, &after.targets).map(|name| &**name).collect::<Vec<_>>(),
-        ["leaf2"]
-    );
+    assert!(Arc::ptr_eq(&before.pipeline, &after.pipeline));
+    assert_eq!(changed_keys(&before.targets, &after.targets).map(|name| &**name).collect::<Vec<_>>(), ["leaf2"]);
 }
 
 #[test]
@@ -276,8 +295,9 @@ fn a_setting_from_a_secret_reaches_the_collector_and_not_the_status() {
         &json!({"type": "kafka", "config": {"sasl": {"user": "u"}, "token": "inline"}, "configFrom": from}),
     );
     assert_eq!(world.config(&json!({}))["outputs"]["net/core/prom"]["sasl"], json!({"user": "u", "word": "secret"}));
-    let failures = Arc::new([("net/core/prom".into(), "bad login u:secret, inline".into())].into());
-    let status = world.resolve(&json!({})).status(1, &failures);
+    let fault = PluginFault::StartFailed("bad login u:secret, inline".into());
+    let feedback = PipelineFeedback { plugin_faults: [("net/core/prom".into(), fault)].into() };
+    let status = world.resolve(&json!({})).status(1, &feedback);
     assert_eq!(
         (&*status.status, &*status.conditions[0].message),
         ("Error", r#"Output "prom": bad login u:****, ****"#)
@@ -310,8 +330,8 @@ proptest! {
             }
             let fresh = world.resolve(&fields);
             prop_assert_eq!(followed.plan().targets, fresh.plan().targets);
-            prop_assert_eq!(followed.plan().flow, fresh.plan().flow);
-            prop_assert_eq!(followed.status(1, &Failures::default()), fresh.status(1, &Failures::default()));
+            prop_assert_eq!(followed.plan().pipeline, fresh.plan().pipeline);
+            prop_assert_eq!(followed.status(1, &PipelineFeedback::default()), fresh.status(1, &PipelineFeedback::default()));
             prop_assert_eq!(&interests, &fresh.interests());
         }
     }

@@ -11,10 +11,6 @@ enum Order {
     CrashLater,
 }
 
-impl actix::Message for Order {
-    type Result = ();
-}
-
 impl Mail for Order {
     type Slot = ();
 
@@ -24,6 +20,7 @@ impl Mail for Order {
 /// Tells what it holds each time it acts.
 struct Holder {
     held: Vec<u32>,
+    crash_later: bool,
     told: mpsc::UnboundedSender<Vec<u32>>,
 }
 
@@ -31,24 +28,21 @@ impl Actor for Holder {
     type Context = Context<Self>;
 }
 
-impl Handler<Order> for Holder {
-    type Result = ();
-
-    fn handle(&mut self, order: Order, context: &mut Context<Self>) {
-        match order {
-            Order::Hold(value) => self.held.push(value),
-            Order::Crash => panic!("as ordered"),
-            Order::CrashLater => {
-                context.spawn(tokio::time::sleep(HEARTBEAT).into_actor(self).map(|(), _, _| panic!("as ordered")));
-            }
-        }
-    }
-}
-
 impl Supervised for Holder {
     type Mail = Order;
 
-    fn act(&mut self, _: &mut Context<Self>) {
+    fn receive(&mut self, order: Order) {
+        match order {
+            Order::Hold(value) => self.held.push(value),
+            Order::Crash => panic!("as ordered"),
+            Order::CrashLater => self.crash_later = true,
+        }
+    }
+
+    fn act(&mut self, context: &mut Context<Self>) {
+        if std::mem::take(&mut self.crash_later) {
+            context.spawn(tokio::time::sleep(HEARTBEAT).into_actor(self).map(|(), _, _| panic!("as ordered")));
+        }
         self.told.send(self.held.clone()).unwrap();
     }
 }
@@ -63,7 +57,7 @@ impl Running {
     fn start(supervisor: &Supervisor, name: &str) -> Self {
         let (tell, told) = mpsc::unbounded_channel();
         let address = Address::default();
-        let make = move |_| Holder { held: Vec::new(), told: tell.clone() };
+        let make = move |_| Holder { held: Vec::new(), crash_later: false, told: tell.clone() };
         Self { child: supervisor.spawn(ActorId::new("Holder", "net", name), address.clone(), make), address, told }
     }
 
@@ -129,15 +123,15 @@ fn liveness_fails_during_an_essential_actors_crash_loop_and_after_its_end() {
         supervisor.require(&running.child);
         running.address.send(Order::Crash);
         tokio::time::sleep(STABLE).await;
-        assert_eq!(supervisor.liveness(), Err("the actor Holder/net/a keeps crashing".into()));
-        assert!(running.child.vitals.restarts.get() < 12, "restarts are paced");
+        assert_eq!(supervisor.liveness().unwrap_err().to_string(), "the actor Holder/net/a keeps crashing");
+        assert!(running.child.actor_metrics.restarts.get() < 12, "restarts are paced");
 
         running.address.send(Order::Hold(1));
         tokio::time::sleep(STABLE * 2).await;
         assert_eq!(supervisor.liveness(), Ok(()));
 
         drop(running);
-        assert_eq!(supervisor.liveness(), Err("the actor Holder/net/a is gone".into()));
+        assert_eq!(supervisor.liveness().unwrap_err().to_string(), "the actor Holder/net/a is gone");
     });
 }
 
@@ -147,6 +141,6 @@ fn liveness_fails_when_a_thread_stops_beating() {
         tokio::time::timeout(STUCK * 2, supervisor.heartbeat("watcher")).await.unwrap_err();
         assert_eq!(supervisor.liveness(), Ok(()));
         tokio::time::sleep(STUCK * 2).await;
-        assert_eq!(supervisor.liveness(), Err("the watcher thread is stuck".into()));
+        assert_eq!(supervisor.liveness().unwrap_err().to_string(), "the watcher thread is stuck");
     });
 }

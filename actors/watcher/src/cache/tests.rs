@@ -28,15 +28,15 @@ fn role(role: &str) -> Interest {
     Interest::Selected(Kind::Target, "net".into(), LabelSelector::of([("role".into(), role.into())].into()))
 }
 
-struct Sleeper(Option<Follower>, Arc<AtomicBool>);
+struct Sleeper(Option<CacheSubscription>, Arc<AtomicBool>);
 
 impl Sleeper {
     fn on(cache: &Cache, interest: Interest) -> Self {
         let woken = Arc::new(AtomicBool::new(false));
         let flag = Arc::clone(&woken);
-        let mut follower = cache.follower(move || flag.store(true, Ordering::Relaxed));
-        follower.follow([interest].into());
-        let sleeper = Self(Some(follower), woken);
+        let mut subscriber = cache.subscribe(move || flag.store(true, Ordering::Relaxed));
+        subscriber.set_interests([interest].into());
+        let sleeper = Self(Some(subscriber), woken);
         assert!(sleeper.woke(), "a new interest wakes once");
         sleeper
     }
@@ -70,6 +70,9 @@ fn a_change_wakes_only_those_it_concerns() {
 #[test]
 fn a_relist_removes_what_vanished_only_when_it_is_complete() {
     let cache = Cache::new(&["net".into(), "other".into()].into(), &[]);
+    for scope in cache.watches().scopes() {
+        cache.finish_list(&scope, &HashSet::new());
+    }
     for name in ["kept", "vanished"] {
         cache.observe(&key(Kind::Target, name), Some(&raw(&target(name, "leaf"))));
     }
@@ -85,16 +88,16 @@ fn a_relist_removes_what_vanished_only_when_it_is_complete() {
 }
 
 #[test]
-fn it_is_ready_only_after_every_first_list() {
-    let cache = Cache::new(&BTreeSet::new(), &[]);
-    let (first, others) = cache.scopes().split_first().unwrap();
-    cache.note_failure(first, "forbidden".into());
-    for scope in others {
-        cache.finish_list(scope, &HashSet::new());
+fn a_namespace_looks_empty_until_all_its_kinds_are_listed() {
+    let cache = Cache::new(&["net".into(), "other".into()].into(), &[]);
+    let sleeper = Sleeper::on(&cache, Interest::Every(Kind::Cluster));
+    let leaf = key(Kind::Target, "leaf");
+    cache.observe(&leaf, Some(&raw(&target("leaf", "leaf"))));
+    for scope in cache.watches().scopes().iter().filter(|scope| scope.namespace.as_deref() == Some("net")) {
+        assert!(cache.snapshot().meta(&leaf).is_none() && !sleeper.woke());
+        cache.finish_list(scope, &[leaf.clone()].into());
     }
-    assert_eq!(cache.readiness(), Err("cannot list Cluster objects: forbidden".into()));
-    cache.finish_list(first, &HashSet::new());
-    assert_eq!(cache.readiness(), Ok(()));
+    assert!(cache.snapshot().meta(&leaf).is_some() && sleeper.woke());
 }
 
 #[test]
@@ -103,7 +106,7 @@ fn an_undecodable_object_is_kept_with_the_field_that_is_wrong() {
     let broken = json!({"metadata": {"name": "p"}, "spec": {"timeout": "soon"}});
     cache.observe(&key(Kind::TargetProfile, "p"), Some(&raw(&broken)));
     assert_eq!(
-        cache.snapshot().namespace("net").profiles["p"].read().unwrap_err(),
+        cache.snapshot().namespace("net").profiles["p"].read().unwrap_err().to_string(),
         r#"TargetProfile "p" cannot be read: spec.timeout: "soon" is not a duration such as 500ms, 10s or 1m30s"#
     );
 }
@@ -118,8 +121,8 @@ fn a_secret_is_fetched_and_held_only_while_something_refers_to_it() {
 
     let mut sleeper = Sleeper::on(&cache, Interest::Named(login.clone()));
     assert_eq!(stale(), Some(login.clone()));
-    assert_eq!(cache.snapshot().document(&login), &Document::Pending);
-    let found = Document::decode(Kind::Secret, &secret("1"));
+    assert_eq!(cache.snapshot().data_object(&login), &DataObject::Pending);
+    let found = DataObject::decode(Kind::Secret, &secret("1"));
     cache.fetched(&login, Ok(found.clone()));
     assert!(sleeper.woke());
 
@@ -127,8 +130,8 @@ fn a_secret_is_fetched_and_held_only_while_something_refers_to_it() {
     assert_eq!(stale(), None);
     cache.observe(&login, Some(&secret("2")));
     assert_eq!(stale(), Some(login.clone()));
-    cache.fetched(&login, Err("timeout".into()));
-    assert_eq!(cache.snapshot().document(&login), &found, "an outage is not absence");
+    cache.fetched(&login, Err(ApiFailure { code: None, message: "timeout".into() }));
+    assert_eq!(cache.snapshot().data_object(&login), &found, "an outage is not absence");
 
     drop(sleeper.0.take());
     assert_eq!(cache.snapshot().namespaces().count(), 0);

@@ -1003,10 +1003,23 @@ spec:
                       credentials, and hands those that answer to the collector first. The others still get
                       their turn.
                     type: boolean
+                  loginTimeout:
+                    description: >-
+                      How long a device may take to answer its login. The collector does nothing else
+                      meanwhile, so after this long its pod is replaced and the device is held back.
+                      Unset means 1m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 500ms, 10s or 1m30s, and not negative
+                      rule: >-
+                        self.matches(r'^([+]?0|[+]?(([0-9]+([.][0-9]*)?|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)?$')
+                    - message: must be at least 5s
+                      rule: "!self.matches(r'^([+]?0|[+]?(([0-9]+([.][0-9]*)?|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)?$') || self == '' || duration(self) == duration('0s') || duration(self) >= duration('5s')"
                   perSecond:
                     description: >-
-                      The most new device connections a second, for all pods together. Unset or 0
-                      means no limit.
+                      The most device logins a second, for all pods together. Unset or 0 means no
+                      limit.
                     format: int32
                     minimum: 0.0
                     type: integer
@@ -3871,6 +3884,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.health
+      name: Health
+      priority: 1
+      type: string
     - jsonPath: .status.clusterStates.*.pod
       name: Pod
       priority: 1
@@ -3912,6 +3929,9 @@ spec:
               clusterStates:
                 additionalProperties:
                   properties:
+                    cause:
+                      description: One word for the cause of `failedReason`, such as `LoginRefused`.
+                      type: string
                     connectionState:
                       description: "The gRPC state: `IDLE`, `CONNECTING`, `READY`, `TRANSIENT_FAILURE` or `SHUTDOWN`."
                       type: string
@@ -3928,6 +3948,25 @@ spec:
                     state:
                       description: "`starting`, `running`, `stopping`, `stopped` or `failed`."
                       type: string
+                    streams:
+                      additionalProperties:
+                        properties:
+                          cause:
+                            description: >-
+                              One word for the cause, such as `RequestRefused`. A stream that is `Down`
+                              shares that of its device.
+                            type: string
+                          message:
+                            description: The device's own words, or for a `Stale` stream the operator's.
+                            type: string
+                          state:
+                            description: "`Starting`, `Stale`, `Refused` or `Down`."
+                            type: string
+                        required:
+                        - state
+                        type: object
+                      description: The streams that do not flow, by the same keys.
+                      type: object
                     subscriptions:
                       additionalProperties:
                         type: string
@@ -3994,7 +4033,10 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               connectionState:
-                description: "`READY` if all streams run in all Clusters, else `DEGRADED`. If no Cluster collects, it is `SUSPENDED` or absent."
+                description: "`READY` if all streams deliver in all Clusters, else `DEGRADED`. If no Cluster collects, it is `SUSPENDED` or absent."
+                type: string
+              health:
+                description: "`Flowing`, `Partial` or `Silent` if data arrives from all, some or none of its streams, or `Suspended`. It is absent while no Pipeline wants a stream from the device."
                 type: string
             required:
             - clusters

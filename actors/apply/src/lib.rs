@@ -1,0 +1,7 @@
+//! Writes the Kubernetes objects that an actor owns, and never one that has only taken their name.
+
+mod calls;
+mod data_writer;
+
+pub use calls::{apply, delete};
+pub use data_writer::{DataError, DataWrite, DataWriter};

@@ -1,0 +1,115 @@
+//! What the collector's own metrics tell about data. It keeps no times, so only differences mean anything.
+//!
+//! A series appears with its first event, and stays for as long as the collector runs.
+
+use std::collections::{BTreeMap, HashMap};
+
+use fleet_model::{SubscriptionKey, TargetKey};
+use fleet_resources::intern;
+use prost::Message;
+
+/// The format in which the metrics are asked for.
+pub(crate) const FORMAT: &str =
+    "application/vnd.google.protobuf;proto=io.prometheus.client.MetricFamily;encoding=delimited";
+
+const RESPONSES: &str = "gnmic_targets_subscribe_response_received_count";
+const FAILURES: &str = "gnmic_subscribe_number_of_failed_subscribe_request_messages_total";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct StreamCounts {
+    /// The response that ends a stream's first values counts too.
+    pub responses: u64,
+    pub failures: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Counters {
+    streams: HashMap<TargetKey, Vec<(SubscriptionKey, StreamCounts)>>,
+}
+
+impl Counters {
+    pub fn stream(&self, target: &TargetKey, subscription: &SubscriptionKey) -> StreamCounts {
+        let mut streams = self.streams.get(target).into_iter().flatten();
+        streams.find(|(key, _)| key == subscription).map(|(_, counts)| *counts).unwrap_or_default()
+    }
+
+    pub fn stream_mut(&mut self, target: TargetKey, subscription: SubscriptionKey) -> &mut StreamCounts {
+        let streams = self.streams.entry(target).or_default();
+        let index = streams.iter().position(|(key, _)| *key == subscription).unwrap_or_else(|| {
+            streams.reserve_exact(1);
+            streams.push((subscription, StreamCounts::default()));
+            streams.len() - 1
+        });
+        &mut streams[index].1
+    }
+
+    pub(crate) fn decode(mut reply: &[u8]) -> Result<Self, prost::DecodeError> {
+        let mut counters = Self::default();
+        while !reply.is_empty() {
+            let family = MetricFamily::decode_length_delimited(&mut reply)?;
+            match family.name.as_str() {
+                RESPONSES => counters.add_streams(&family, |counts| &mut counts.responses),
+                FAILURES => counters.add_streams(&family, |counts| &mut counts.failures),
+                _ => {}
+            }
+        }
+        Ok(counters)
+    }
+
+    fn add_streams(&mut self, family: &MetricFamily, field: fn(&mut StreamCounts) -> &mut u64) {
+        let mut subscriptions = BTreeMap::<&str, SubscriptionKey>::new();
+        for metric in &family.metrics {
+            let name = metric.label("subscription");
+            let subscription = subscriptions.entry(name).or_insert_with(|| intern(name).into()).clone();
+            *field(self.stream_mut(intern(metric.label("target")).into(), subscription)) += metric.count();
+        }
+    }
+}
+
+/// The fields of Prometheus's `metrics.proto` that are read.
+#[derive(Message)]
+struct MetricFamily {
+    #[prost(string, tag = "1")]
+    name: String,
+    #[prost(message, repeated, tag = "4")]
+    metrics: Vec<Metric>,
+}
+
+#[derive(Message)]
+struct Metric {
+    #[prost(message, repeated, tag = "1")]
+    labels: Vec<Label>,
+    #[prost(message, optional, tag = "2")]
+    gauge: Option<Number>,
+    #[prost(message, optional, tag = "3")]
+    counter: Option<Number>,
+}
+
+#[derive(Message)]
+struct Label {
+    #[prost(string, tag = "1")]
+    name: String,
+    #[prost(string, tag = "2")]
+    value: String,
+}
+
+#[derive(Message)]
+struct Number {
+    #[prost(double, tag = "1")]
+    value: f64,
+}
+
+impl Metric {
+    fn label(&self, name: &str) -> &str {
+        self.labels.iter().find(|label| label.name == name).map_or("", |label| &label.value)
+    }
+
+    fn value(&self) -> f64 {
+        self.counter.as_ref().or(self.gauge.as_ref()).map_or(0.0, |number| number.value)
+    }
+
+    #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "counts are whole and not negative")]
+    fn count(&self) -> u64 {
+        self.value() as u64
+    }
+}

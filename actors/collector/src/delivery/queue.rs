@@ -1,0 +1,136 @@
+//! Follows the collector's queue of target changes, which can be seen only by what has not arrived.
+
+use std::{
+    collections::BTreeSet,
+    time::{Duration, Instant},
+};
+
+use fleet_model::{RetryDelay, TargetKey};
+
+use crate::{Observation, Purpose, Quirks};
+
+/// An idle manager takes a change within milliseconds.
+const FIRST_PATIENCE: Duration = Duration::from_secs(2);
+const LONGEST_PATIENCE: Duration = Duration::from_secs(16);
+/// The queue cannot drop the same change this often, so the manager is not reading it.
+const LOSSES_THAT_MEAN_BLOCKED: u32 = 3;
+
+#[derive(Debug)]
+pub struct UnconfirmedChanges {
+    /// Changes that are presumably in the queue.
+    waiting: BTreeSet<TargetKey>,
+    /// Changes that the manager should have taken by now.
+    lost: BTreeSet<TargetKey>,
+    /// Those of both that are only repairs.
+    repairs: BTreeSet<TargetKey>,
+    /// When the manager was last seen to be idle, or to get on.
+    progressed: Instant,
+    /// How often changes were given up for lost since then.
+    losses: u32,
+    /// When `waiting` last began to wait.
+    sent: Instant,
+    /// How long it may wait.
+    patience: Duration,
+    next_patience: RetryDelay,
+}
+
+impl UnconfirmedChanges {
+    pub fn new(now: Instant) -> Self {
+        Self {
+            waiting: BTreeSet::new(),
+            lost: BTreeSet::new(),
+            repairs: BTreeSet::new(),
+            progressed: now,
+            losses: 0,
+            sent: now,
+            patience: FIRST_PATIENCE,
+            next_patience: RetryDelay::new(FIRST_PATIENCE * 2, LONGEST_PATIENCE),
+        }
+    }
+
+    pub fn is_waiting(&self, target: &TargetKey) -> bool {
+        self.waiting.contains(target)
+    }
+
+    pub fn is_lost(&self, target: &TargetKey) -> bool {
+        self.lost.contains(target)
+    }
+
+    pub fn waiting(&self) -> usize {
+        self.waiting.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty() && self.lost.is_empty()
+    }
+
+    /// Whether a change that is no mere repair has yet to reach the manager.
+    pub fn has_real_changes(&self) -> bool {
+        !self.waiting.iter().chain(&self.lost).all(|key| self.repairs.contains(key))
+    }
+
+    pub fn observe(&mut self, observed: &Observation, quirks: &Quirks, login_timeout: Duration, now: Instant) {
+        let unconfirmed = observed.unconfirmed();
+        if self.is_empty() || !self.waiting.is_subset(&unconfirmed) || !self.lost.is_subset(&unconfirmed) {
+            self.next_patience.reset();
+            self.patience = FIRST_PATIENCE;
+            self.progressed = now;
+            self.losses = 0;
+            self.sent = now;
+        } else if observed.running.values().any(|running| running.is_connecting() && !running.is_connected_and_quiet())
+        {
+            self.progressed = now;
+        }
+        self.lost.retain(|key| unconfirmed.contains(key));
+        self.repairs.retain(|key| unconfirmed.contains(key));
+        self.waiting = unconfirmed.difference(&self.lost).cloned().collect();
+
+        let stalls = observed.running.values().filter_map(|running| match running {
+            _ if running.awaits_capabilities() => Some(login_timeout * 2),
+            _ if running.is_connecting() => Some(Duration::from_nanos(running.timeout) + quirks.silent_device_stall),
+            _ => None,
+        });
+        if !self.waiting.is_empty() && now - self.sent > stalls.fold(self.patience, Duration::max) {
+            self.lost.append(&mut self.waiting);
+            self.losses += 1;
+            self.patience = self.next_patience.advance();
+        }
+    }
+
+    pub fn push(&mut self, target: &TargetKey, purpose: Purpose, now: Instant) {
+        if self.is_empty() {
+            self.progressed = now;
+        }
+        if self.waiting.is_empty() {
+            self.sent = now;
+        }
+        self.lost.remove(target);
+        self.waiting.insert(target.clone());
+        if purpose == Purpose::Change {
+            self.repairs.remove(target);
+        } else {
+            self.repairs.insert(target.clone());
+        }
+    }
+
+    /// The device for which the manager has been waiting too long, if it takes no changes any more.
+    ///
+    /// A device that hangs on its first connection can be told by its state. One that hangs on a reconnect looks like
+    /// any finished `ONCE`, so it is blamed only once the manager has ignored a change several times.
+    pub fn blocked_by<'a>(
+        &self,
+        observed: &'a Observation,
+        login_timeout: Duration,
+        now: Instant,
+    ) -> Option<&'a TargetKey> {
+        if self.is_empty() || now - self.progressed <= login_timeout {
+            return None;
+        }
+        let surely_blocked = self.losses >= LOSSES_THAT_MEAN_BLOCKED;
+        let suspects = observed.running.iter().filter(|(_, running)| {
+            running.awaits_capabilities() || (surely_blocked && running.is_connected_and_quiet())
+        });
+        // The manager got past the earlier ones.
+        suspects.max_by_key(|(_, running)| (running.awaits_capabilities(), running.last_updated)).map(|(key, _)| key)
+    }
+}

@@ -1,0 +1,219 @@
+//! All the streams that one collector should run.
+
+use std::{
+    collections::BTreeMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use fleet_model::{
+    SubscriptionKey, TargetKey,
+    config::{Cadence, SharedConfig, Subscription},
+    health::{Cause, Fault, StreamHealth, TargetHealth},
+};
+
+use super::{
+    pending_logins::PendingLogins,
+    stream::{Evidence, Stream},
+};
+use crate::{Config, LoginBreaker, Observation, Target, logins::Account, observation::Link};
+
+/// One device's streams.
+#[derive(Debug)]
+pub struct Device {
+    /// The version that is desired, with all its streams.
+    target: Target,
+    account: Option<Account>,
+    /// When this pod was given the device.
+    pub added: Instant,
+    /// Whether the connection was broken at the last poll.
+    was_broken: bool,
+    streams: Vec<(SubscriptionKey, Stream)>,
+}
+
+#[derive(Debug, Default)]
+pub struct Streams {
+    devices: BTreeMap<TargetKey, Device>,
+    /// The subscriptions as they were last desired.
+    shared: Arc<SharedConfig>,
+}
+
+impl Device {
+    fn evidence<'a>(&self, key: &SubscriptionKey, cadence: Cadence, observed: &'a Observation) -> Evidence<'a> {
+        let name = &self.target.name;
+        let running = observed.running.get(name);
+        let is_listed = running.is_some_and(|it| it.subscriptions.is_empty() || it.subscriptions.contains(key));
+        // A polled subscription is away for a moment at each poll.
+        let exists = matches!(cadence, Cadence::Polled(_)) || observed.stored.shared.subscriptions.contains_key(key);
+        Evidence {
+            started: is_listed && exists && running.is_some_and(|running| running.link() == Link::Up),
+            counts: observed.counters.stream(name, key),
+            error: running.and_then(|running| running.error.as_ref()),
+            shown_open: running.is_some_and(|running| running.shows_open(key)),
+            open: None,
+            has_unharmed_sibling: false,
+            retry_timer: Duration::from_nanos(self.target.settings.retry_timer),
+        }
+    }
+
+    /// `knows_open` says whether a stream that is not open is really closed, and not just waiting for the manager.
+    fn observe(&mut self, observed: &Observation, knows_open: bool, now: Instant) -> bool {
+        let name = self.target.name.clone();
+        let is_unharmed = |(key, stream): &(SubscriptionKey, Stream)| {
+            !stream.is_parked() && !stream.has_failed(observed.counters.stream(&name, key))
+        };
+        let has_unharmed_sibling = self.streams.iter().any(is_unharmed);
+        let is_broken = matches!(observed.link(&name), Link::Broken(_));
+        let has_reconnected = std::mem::replace(&mut self.was_broken, is_broken) && !is_broken;
+        let mut changed = has_reconnected;
+        for index in 0..self.streams.len() {
+            let (key, stream) = &self.streams[index];
+            let open = knows_open.then(|| observed.is_open(&name, key));
+            let evidence = Evidence { open, has_unharmed_sibling, ..self.evidence(key, stream.cadence(), observed) };
+            let (_, stream) = &mut self.streams[index];
+            changed |= stream.observe(&evidence, now);
+            if has_reconnected {
+                stream.hasten_return(now);
+            }
+        }
+        changed
+    }
+
+    /// The collector has one error for all streams, so parked ones return one at a time to get their own words.
+    fn unpark_one(&mut self, observed: &Observation, now: Instant) {
+        if self.streams.iter().any(|(_, stream)| stream.awaits_verdict(now)) {
+            return;
+        }
+        let name = &self.target.name;
+        let has_left = |key| {
+            observed.stored.targets.get(name).is_none_or(|stored| !stored.subscriptions.contains(key))
+                && observed.running.get(name).is_none_or(|running| !running.subscriptions.contains(key))
+        };
+        let due = self.streams.iter().position(|(key, stream)| stream.is_due_to_return(now) && has_left(key));
+        if let Some(index) = due {
+            self.streams[index].1.unpark();
+        }
+    }
+
+    pub fn stream(&self, key: &SubscriptionKey) -> Option<&Stream> {
+        self.streams.iter().find(|(own, _)| own == key).map(|(_, stream)| stream)
+    }
+
+    pub fn health(&self, waiting: Option<&Fault>) -> BTreeMap<SubscriptionKey, StreamHealth> {
+        self.streams.iter().map(|(key, stream)| (key.clone(), stream.health(waiting))).collect()
+    }
+
+    pub fn subscriptions(&self) -> &[SubscriptionKey] {
+        &self.target.subscriptions
+    }
+
+    fn refuses_login(&self) -> bool {
+        self.streams.iter().any(|(_, stream)| stream.is_parked() && stream.cause() == Some(Cause::LoginRefused))
+    }
+}
+
+impl Streams {
+    pub fn device(&self, target: &TargetKey) -> Option<&Device> {
+        self.devices.get(target)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Stream> {
+        self.devices.values().flat_map(|device| device.streams.iter().map(|(_, stream)| stream))
+    }
+
+    /// Starts and stops following streams as `desired` has them, and returns the targets that are new.
+    pub fn follow<'a>(
+        &mut self,
+        desired: &'a Config,
+        observed: &Observation,
+        last_known: impl Fn(&TargetKey) -> Option<&'a TargetHealth>,
+        now: Instant,
+    ) -> Vec<&'a Target> {
+        let earlier = std::mem::replace(&mut self.shared, Arc::clone(&desired.shared));
+        let subscriptions = desired.shared.subscriptions.iter();
+        let edited = subscriptions.filter(|(key, new)| earlier.subscriptions.get(*key).is_some_and(|old| old != *new));
+        let edited: Vec<_> = edited.map(|(key, _)| key).collect();
+        let cadence = |key: &SubscriptionKey| {
+            desired.shared.subscriptions.get(key).map_or(Cadence::OnChange, Subscription::cadence)
+        };
+
+        self.devices.retain(|key, _| desired.targets.contains_key(key));
+        let mut added = Vec::new();
+        for (name, target) in &desired.targets {
+            let is_new = !self.devices.contains_key(name);
+            let device = self.devices.entry(name.clone()).or_insert_with(|| {
+                added.push(target);
+                Device {
+                    target: target.clone(),
+                    account: Account::of(target),
+                    added: now,
+                    was_broken: false,
+                    streams: Vec::new(),
+                }
+            });
+            if !is_new && edited.is_empty() && device.target == *target {
+                continue;
+            }
+            let reconnects = !device.target.connects_like(target);
+            let mut kept: BTreeMap<_, _> = std::mem::take(&mut device.streams).into_iter().collect();
+            device.target = target.clone();
+            device.account = Account::of(target);
+            let streams = target.subscriptions.iter().map(|key| {
+                let Some(mut stream) = kept.remove(key) else {
+                    let known = last_known(name).filter(|_| is_new).and_then(|health| health.streams.get(key));
+                    return (
+                        key.clone(),
+                        Stream::new(cadence(key), &device.evidence(key, cadence(key), observed), known, now),
+                    );
+                };
+                if reconnects || edited.contains(&key) {
+                    stream.start_afresh(cadence(key));
+                }
+                (key.clone(), stream)
+            });
+            device.streams = streams.collect();
+        }
+        added
+    }
+
+    /// Takes in one poll, and returns whether any stream is in another phase now.
+    pub fn observe(
+        &mut self,
+        observed: &Observation,
+        manager_is_idle: bool,
+        logins: &PendingLogins,
+        breaker: &mut LoginBreaker,
+        now: Instant,
+    ) -> bool {
+        let mut changed = false;
+        let mut last_account = None;
+        for (name, device) in &mut self.devices {
+            let knows_open = observed.open_streams.is_some() && manager_is_idle && !logins.may_be_reconnecting(name);
+            let refused_before = device.refuses_login();
+            changed |= device.observe(observed, knows_open, now);
+            if !refused_before && device.refuses_login() && !logins.contains(name) {
+                breaker.note_refusal(&device.target, false, now);
+            }
+            if let Some(account) = device.account.filter(|_| device.account != last_account)
+                && device.streams.iter().any(|(_, stream)| stream.is_flowing())
+            {
+                breaker.note_in_use(account, now);
+                last_account = Some(account);
+            }
+        }
+        changed
+    }
+
+    /// Lets parked streams return where that is due, and takes the others out of `desired`.
+    pub fn remove_parked(&mut self, desired: &mut Config, observed: &Observation, now: Instant) {
+        if !self.iter().any(Stream::is_parked) {
+            return;
+        }
+        for device in self.devices.values_mut() {
+            device.unpark_one(observed, now);
+        }
+        desired.remove_streams(|target, key| {
+            self.device(target).and_then(|it| it.stream(key)).is_some_and(Stream::is_parked)
+        });
+    }
+}

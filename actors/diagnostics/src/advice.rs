@@ -1,0 +1,39 @@
+//! What to do about each cause of a stream's failure.
+
+use fleet_model::health::Cause;
+
+pub fn for_cause(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Unreachable => "Check the address, that gNMI is enabled on the device, and that the pods can reach it.",
+        Cause::TlsMismatch => "One side speaks TLS and the other does not. Check the profile's insecure.",
+        Cause::CertificateRejected => "Give the profile the device's CA in tlsCA, and check tls.serverName.",
+        Cause::TlsFileMissing => {
+            "Check the profile's tlsCA, tlsCert and tlsKey. A new file takes a minute or two to reach the pod."
+        }
+        Cause::LoginRefused | Cause::LoginPaused => {
+            "Check the login in the profile's Secret. A changed Secret is tried at once."
+        }
+        Cause::DeviceHangs => "The device's gNMI server hangs. Restart it, then suspend and resume the Target.",
+        Cause::PermissionDenied => "Give the profile's user the right to read these paths on the device.",
+        Cause::RequestRefused | Cause::StreamClosed => {
+            "Check that the device supports the Subscription's paths, mode and interval."
+        }
+        Cause::EncodingRefused => "Set an encoding that the device supports, in the profile or in the Subscription.",
+        Cause::MessageTooLarge => {
+            "The collector takes no message over 4 MiB. Subscribe to narrower paths, or use the PROTO encoding."
+        }
+        Cause::SessionLimit => {
+            "Raise the device's limit on gNMI sessions, or join the Subscriptions in one with streamSubscriptions."
+        }
+        Cause::OneStreamPerConnection => {
+            "The device takes one Subscribe per connection. Join the Subscriptions in one with streamSubscriptions."
+        }
+        Cause::NoData => "Check that the paths have data on the device, and that its telemetry process is well.",
+        Cause::SettingsUnresolved => "Create or correct what that names.",
+        Cause::PodDown | Cause::PodUnreachable => {
+            "Look at the pod, with kubectl describe. Its Targets move to others after failoverAfter."
+        }
+        Cause::OutOfMemory => "Raise the memory limit in the Cluster's resources, or add replicas.",
+        Cause::Unexplained => "The operator keeps trying. The device's own log may say more.",
+    }
+}

@@ -1,0 +1,111 @@
+//! What a Cluster's workload and its placement tell each other.
+//!
+//! The workload knows Kubernetes and nothing of Targets. Placement knows Targets and nothing of Kubernetes.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use crate::{
+    Name, Ordinal, PluginKey,
+    assignment::{DialSettings, RestartRequest, SyncState},
+    health::PluginFault,
+    plan::{Files, PipelineId, Scrape},
+    pod::Pod,
+};
+
+/// The Cluster as the workload sees it in Kubernetes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ClusterView {
+    /// This grows with each view, so that a summary can say which one it answers.
+    pub revision: u64,
+    /// Whether the pods may be touched. They may not while the Cluster's spec is invalid, for example.
+    pub may_deliver: bool,
+    pub params: PlacementParams,
+    pub dialling: DialSettings,
+    /// Every pod that should exist or still does.
+    pub pods: BTreeMap<Ordinal, Pod>,
+    /// The enabled Pipelines that name this Cluster.
+    pub pipelines: BTreeSet<PipelineId>,
+    /// The Pipelines of the namespace whose spec cannot be read, and which may therefore be this Cluster's.
+    pub unreadable_pipelines: BTreeSet<PipelineId>,
+    /// The port of each `prometheus` Output, or none if all ports are taken.
+    pub ports: BTreeMap<PluginKey, Option<u16>>,
+    pub serves_gnmi: bool,
+    pub has_tunnel: bool,
+    /// The number of pods over which the Targets were last spread evenly, as the StatefulSet records it.
+    pub balanced_for: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PlacementParams {
+    pub replicas: usize,
+    /// The most Targets that one pod takes.
+    pub capacity: Option<usize>,
+    /// How long a pod may be out of reach before its Targets move.
+    pub failover_after: Duration,
+    /// Whether a rollout may be replacing pods, which gives a missing pod more time.
+    pub rolling_out: bool,
+}
+
+/// What placement needs of the workload, and how far it has got.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PlacementSummary {
+    /// The view that this answers.
+    pub revision: u64,
+    /// The Pipelines without whose plans nothing is delivered.
+    pub awaited: Vec<Name>,
+    pub needs: Arc<PipelineNeeds>,
+    /// The number of distinct Targets that the Pipelines select.
+    pub targets: usize,
+    pub pods: BTreeMap<Ordinal, PodSummary>,
+    /// This is missing until placement has been read back from the pods.
+    pub progress: Option<Progress>,
+}
+
+/// What all Pipelines of a Cluster need, apart from their Targets.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PipelineNeeds {
+    pub scrapes: Vec<Scrape>,
+    pub files: Files,
+    /// One sentence for each object that means something else to the Go operator.
+    pub ambiguities: Vec<String>,
+    /// The Pipelines whose data the gNMI port does not serve.
+    pub filtered: Vec<Name>,
+    /// The Pipelines that cannot be read, and of which the pods keep what they have.
+    pub kept: Vec<Name>,
+    /// The numbers of distinct objects that are selected.
+    pub pipelines: usize,
+    pub subscriptions: usize,
+    pub inputs: usize,
+    pub outputs: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PodSummary {
+    /// How the pod is doing with its latest assignment.
+    pub sync: SyncState,
+    pub files_in_use: Arc<BTreeSet<String>>,
+    pub relay_fault: Option<PluginFault>,
+    pub restart: Option<RestartRequest>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    /// The pods that must exist: the Cluster's replicas, and any beyond them that still have Targets.
+    pub needed_replicas: usize,
+    /// The number of pods over which the Targets are spread evenly. While a rebalance is owed, it is 0.
+    pub balanced_for: usize,
+    /// The number of Targets for which no pod has room.
+    pub unassigned: usize,
+    /// Whether Targets have yet to change pods.
+    pub moving: bool,
+}
+
+/// What a Cluster's pods say about one Pipeline.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PipelineFeedback {
+    pub plugin_faults: BTreeMap<PluginKey, PluginFault>,
+}

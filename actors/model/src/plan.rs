@@ -1,0 +1,104 @@
+//! What a Resolver hands to its Cluster's placement.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use imbl::OrdMap;
+use regex::Regex;
+
+use crate::{
+    Name, PluginKey, Uid,
+    config::{Settings, SharedConfig},
+    health::Fault,
+};
+
+/// The folder in which collector pods have the [`Files`].
+pub const FILES_PATH: &str = "/etc/gnmic/target-tls";
+
+/// Certificates and keys for the pods. Each is named after its content, because the collector reads a file
+/// only when a target starts, and a new path restarts the target.
+pub type Files = BTreeMap<String, Arc<[u8]>>;
+
+/// One life of one Pipeline, within its Cluster's namespace.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PipelineId {
+    pub name: Name,
+    pub uid: Uid,
+}
+
+/// All that one Pipeline asks of its Cluster. Two versions share what did not change.
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    pub targets: OrdMap<Name, Connection>,
+    pub pipeline: Arc<PipelineConfig>,
+    pub files: Arc<Files>,
+    /// One sentence for each object that means something else to the Go operator.
+    pub ambiguities: Arc<[String]>,
+}
+
+/// How to reach a device.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Connection {
+    Resolved {
+        address: Arc<str>,
+        settings: Arc<Settings>,
+    },
+    /// The settings cannot be worked out now. A pod that has the device keeps it as it is.
+    KeepExisting,
+}
+
+/// A plan apart from its Targets.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PipelineConfig {
+    /// Every key belongs to this Pipeline, and refers only to such keys.
+    pub shared: SharedConfig,
+    pub scrapes: Vec<Scrape>,
+    /// The names of the selected objects, whether they can be used or not.
+    pub subscriptions: Vec<Name>,
+    pub outputs: Vec<Name>,
+    pub inputs: Vec<Name>,
+    pub policies: Vec<SelectedPolicy>,
+    /// Whether Processors stand before its Outputs.
+    pub filtered: bool,
+}
+
+/// A TunnelTargetPolicy whose pattern is valid.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SelectedPolicy {
+    pub name: Name,
+    pub pattern: DialOutPattern,
+    /// Without settings, devices that already stream go on as they are.
+    pub settings: Result<Arc<Settings>, Fault>,
+}
+
+/// Picks devices that dial out by the ID and the type that they announce.
+#[derive(Clone, Debug)]
+pub struct DialOutPattern {
+    pub id: Regex,
+    pub type_: Regex,
+}
+
+impl DialOutPattern {
+    pub fn matches(&self, id: &str, type_: &str) -> bool {
+        self.id.is_match(id) && self.type_.is_match(type_)
+    }
+}
+
+impl PartialEq for DialOutPattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.id.as_str() == other.id.as_str() && self.type_.as_str() == other.type_.as_str()
+    }
+}
+
+/// A `prometheus` Output. The Cluster gives it a port and a Service.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Scrape {
+    pub key: PluginKey,
+    pub pipeline: Name,
+    pub output: Name,
+    /// The port that the user asked for.
+    pub listen: Option<u16>,
+    pub path: String,
+    pub service_type: String,
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
+}

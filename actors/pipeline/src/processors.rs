@@ -1,0 +1,137 @@
+//! From Processors to the chain that stands before a Pipeline's Outputs, or after its Inputs.
+
+use std::collections::BTreeMap;
+
+use fleet_model::{PluginKey, config::Plugin};
+use fleet_resources::{Kind, processor::ProcessorSpec, text::digest};
+use fleet_watcher::Reader;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    keys::KeyMaker,
+    problem::{Locate, Problem, ProcessorProblem},
+    selection::Selection,
+};
+
+const MAX_COMBINE_DEPTH: usize = 16;
+
+#[derive(Default)]
+pub struct Chain {
+    order: Vec<PluginKey>,
+    /// This includes the processors that an `event-combine` in the chain calls.
+    processors: BTreeMap<PluginKey, Plugin>,
+}
+
+impl Chain {
+    /// Named Processors come first, as written and with repeats. The selected ones follow, sorted by name.
+    ///
+    /// A chain with a gap would let through what the user meant to filter, so it is all or nothing.
+    pub fn resolve(reader: &mut Reader<'_>, keys: &KeyMaker, selection: Selection<'_>) -> Result<Self, Vec<Problem>> {
+        let (matching, _) = Selection { names: &[], ..selection }.read::<ProcessorSpec>(reader);
+        let matching = matching.into_iter().map(|object| &*object.meta.name).filter(|name| !selection.has_name(name));
+        let mut builder = Builder { reader, keys, callers: Vec::new(), chain: Self::default() };
+        let mut problems = Vec::new();
+        for name in selection.names.iter().map(String::as_str).chain(matching) {
+            builder.chain.order.push(keys.key(name));
+            builder.callers.clear();
+            problems.extend(builder.add(name).err());
+        }
+        if problems.is_empty() { Ok(builder.chain) } else { Err(problems) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.order.is_empty()
+    }
+
+    /// Puts a Pipeline's `labels` on every event, before any Processor sees it.
+    pub fn add_labels(&mut self, keys: &KeyMaker, labels: &BTreeMap<String, String>) {
+        if labels.is_empty() {
+            return;
+        }
+        // These patterns match every event, since each has the tag `source` or a value.
+        let settings = json!({"tag-names": [".*"], "value-names": [".*"], "add": labels, "overwrite": true});
+        self.order.insert(0, keys.key("_labels"));
+        self.processors.insert(keys.key("_labels"), Plugin::processor("event-add-tag", settings));
+    }
+
+    /// Makes each of `plugins` use the chain, and adds what that takes to `processors`.
+    pub fn attach(self, plugins: &mut BTreeMap<PluginKey, Plugin>, processors: &mut BTreeMap<PluginKey, Plugin>) {
+        if plugins.is_empty() || self.is_empty() {
+            return;
+        }
+        // With this digest, an edited processor restarts its plugins. Nothing else would show that it is broken.
+        let version = digest(json!(self.processors).to_string(), 16);
+        for plugin in plugins.values_mut() {
+            plugin.set("_processors", &version);
+            plugin.set(Plugin::PROCESSORS, &self.order);
+        }
+        processors.extend(self.processors);
+    }
+}
+
+struct Builder<'r, 'a> {
+    reader: &'r mut Reader<'a>,
+    keys: &'r KeyMaker,
+    /// The `event-combine` Processors that led to the one being added.
+    callers: Vec<String>,
+    chain: Chain,
+}
+
+impl Builder<'_, '_> {
+    fn add(&mut self, name: &str) -> Result<(), Problem> {
+        let key = self.keys.key(name);
+        if self.chain.processors.contains_key(&key) {
+            return Ok(());
+        }
+        let spec = self.reader.get::<ProcessorSpec>(name)?.read()?;
+        let mut settings = spec.config.clone();
+        let type_ = match spec.type_.as_str() {
+            _ if !spec.has_known_type() => return Err(refusal(name, "type", ProcessorProblem::UnknownType)),
+            "event-plugin" => return Err(refusal(name, "type", ProcessorProblem::NeedsPlugin)),
+            "event-ieee-float32" => "event-ieeefloat32",
+            "event-combine" => {
+                self.add_combined(name, &mut settings)?;
+                "event-combine"
+            }
+            other => other,
+        };
+        self.chain.processors.insert(key, Plugin::processor(type_, settings.into()));
+        Ok(())
+    }
+
+    /// Adds the Processors that an `event-combine` calls, and makes it call this Pipeline's copies of them.
+    fn add_combined(&mut self, name: &str, settings: &mut Map<String, Value>) -> Result<(), Problem> {
+        let refuse = |problem| refusal(name, "config.processors", problem);
+        // A cycle makes the collector allocate until it dies.
+        if self.callers.iter().any(|caller| caller == name) {
+            return Err(refuse(ProcessorProblem::Cycle));
+        }
+        if self.callers.len() >= MAX_COMBINE_DEPTH {
+            return Err(refuse(ProcessorProblem::TooDeep(MAX_COMBINE_DEPTH)));
+        }
+        self.callers.push(name.to_owned());
+        for entry in in_any_case(settings, "processors").filter_map(Value::as_array_mut).flatten() {
+            let mut names: Vec<_> =
+                entry.as_object_mut().into_iter().flat_map(|entry| in_any_case(entry, "name")).collect();
+            if names.is_empty() {
+                return Err(refuse(ProcessorProblem::UnnamedEntry));
+            }
+            for callee in &mut names {
+                let name = callee.as_str().ok_or_else(|| refuse(ProcessorProblem::UnnamedEntry))?.to_owned();
+                self.add(&name)?;
+                **callee = json!(self.keys.key::<()>(&name));
+            }
+        }
+        self.callers.pop();
+        Ok(())
+    }
+}
+
+/// Every value that the collector might take for this key, since it reads keys in any letter case.
+fn in_any_case<'a>(settings: &'a mut Map<String, Value>, key: &'a str) -> impl Iterator<Item = &'a mut Value> {
+    settings.iter_mut().filter(move |(name, _)| Plugin::is_same_key(name, key)).map(|(_, value)| value)
+}
+
+fn refusal(processor: &str, field: &'static str, problem: ProcessorProblem) -> Problem {
+    problem.in_field(field).in_object(Kind::Processor, processor)
+}

@@ -1,0 +1,158 @@
+//! The Targets that a Pipeline selects. Keeping them up to date costs only as much as what changed.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use fleet_model::{
+    changed_keys,
+    plan::{Connection, Files},
+    set_if_changed,
+};
+use fleet_resources::{Kind, LabelSelector, Name, ObjectKey, intern, split_host_port, target::TargetSpec};
+use fleet_status::TargetProblems;
+use fleet_watcher::{Interest, Memo, Object, Snapshot, Table};
+use imbl::OrdMap;
+
+use crate::{
+    problem::{Locate, Problem},
+    profile::{self, Profile, ProfileDefaults},
+    selection::Selection,
+};
+
+struct UsedProfile {
+    profile: Memo<Result<Profile, Problem>>,
+    users: BTreeSet<Name>,
+}
+
+pub struct SelectedTargets {
+    namespace: Name,
+    defaults: ProfileDefaults,
+    /// A Pipeline may name thousands of Targets, so the names are kept as a set.
+    names: BTreeSet<Name>,
+    selectors: Vec<LabelSelector>,
+    seen: Table<TargetSpec>,
+    profiles: BTreeMap<String, UsedProfile>,
+    pub connections: OrdMap<Name, Connection>,
+    pub problems: TargetProblems,
+    /// The names that no Target has.
+    pub missing: BTreeSet<Name>,
+}
+
+impl SelectedTargets {
+    pub fn new(namespace: Name, selection: Selection<'_>, defaults: ProfileDefaults) -> Self {
+        let names: BTreeSet<Name> = selection.names.iter().map(|name| name.as_str().into()).collect();
+        Self {
+            namespace,
+            defaults,
+            missing: names.clone(),
+            names,
+            selectors: selection.selectors.to_vec(),
+            seen: Table::new(),
+            profiles: BTreeMap::new(),
+            connections: OrdMap::new(),
+            problems: OrdMap::new(),
+        }
+    }
+
+    /// Catches up with `snapshot`. Returns whether the profiles in use changed, and so the interests or the files.
+    pub fn update(&mut self, earlier: &Snapshot, snapshot: &Snapshot) -> bool {
+        let targets = &snapshot.namespace(&self.namespace).targets;
+        let seen = std::mem::replace(&mut self.seen, targets.clone());
+        let mut changed: BTreeSet<Name> = changed_keys(&seen, targets).cloned().collect();
+        let profiles_edited = self.update_profiles(earlier, snapshot, &mut changed);
+
+        let profiles_before = self.profiles.len();
+        for name in &changed {
+            if let Some(spec) = seen.get(name).and_then(|old| old.content.as_ref().ok())
+                && let Some(used) = self.profiles.get_mut(&spec.profile)
+            {
+                used.users.remove(name);
+            }
+            self.update_target(name, targets.get(name).map(|target| &**target), snapshot);
+        }
+        let profiles_added = self.profiles.len() > profiles_before;
+        let profiles_dropped = self.profiles.extract_if(.., |_, used| used.users.is_empty()).count() > 0;
+        profiles_edited || profiles_added || profiles_dropped
+    }
+
+    /// Resolves stale profiles again, and adds the users of those that differ to `changed`. Returns whether any was stale.
+    fn update_profiles(&mut self, earlier: &Snapshot, snapshot: &Snapshot, changed: &mut BTreeSet<Name>) -> bool {
+        let mut any_stale = false;
+        for (name, used) in self.profiles.iter_mut().filter(|(_, used)| used.profile.is_stale(earlier, snapshot)) {
+            let profile =
+                Memo::compute(snapshot, &self.namespace, |reader| profile::resolve(reader, name, self.defaults));
+            if profile.value != used.profile.value {
+                changed.extend(used.users.iter().cloned());
+            }
+            used.profile = profile;
+            any_stale = true;
+        }
+        any_stale
+    }
+
+    fn update_target(&mut self, name: &Name, target: Option<&Object<TargetSpec>>, snapshot: &Snapshot) {
+        let is_named = self.names.contains(name);
+        if is_named && target.is_none() {
+            self.missing.insert(name.clone());
+        } else {
+            self.missing.remove(name);
+        }
+        let by_labels = Selection { names: &[], selectors: &self.selectors };
+        let selected = target.filter(|target| is_named || by_labels.includes(&target.meta));
+        let active = selected.filter(|target| !target.content.as_ref().is_ok_and(|spec| spec.suspend));
+        let outcome = active.map(|target| self.connection(target, snapshot));
+        let problem =
+            outcome.as_ref().and_then(|outcome| outcome.as_ref().err()).map(|problem| intern(&problem.to_string()));
+        set_if_changed(&mut self.problems, name, problem);
+        set_if_changed(&mut self.connections, name, outcome.map(|outcome| outcome.unwrap_or(Connection::KeepExisting)));
+    }
+
+    fn connection(&mut self, target: &Object<TargetSpec>, snapshot: &Snapshot) -> Result<Connection, Problem> {
+        let spec = target.read()?;
+        if split_host_port(&spec.address).is_none() {
+            return Err(Problem::NotAnAddress.in_field("address"));
+        }
+        let used = self.profiles.entry(spec.profile.clone()).or_insert_with(|| UsedProfile {
+            profile: Memo::compute(snapshot, &self.namespace, |reader| {
+                profile::resolve(reader, &spec.profile, self.defaults)
+            }),
+            users: BTreeSet::new(),
+        });
+        used.users.insert(target.meta.name.clone());
+        let profile = used.profile.value.as_ref().map_err(Problem::clone)?;
+        Ok(Connection::Resolved { address: intern(&spec.address), settings: profile.settings_for(&target.meta) })
+    }
+
+    pub fn has_usable(&self) -> bool {
+        self.connections.len() > self.problems.len()
+    }
+
+    pub fn is_pending(&self) -> bool {
+        self.profiles.values().any(|used| used.profile.pending)
+    }
+
+    fn usable_profiles(&self) -> impl Iterator<Item = &Profile> {
+        self.profiles.values().filter_map(|used| used.profile.value.as_ref().ok())
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = (String, Arc<[u8]>)> {
+        self.usable_profiles().flat_map(|profile| Files::clone(&profile.files))
+    }
+
+    pub fn ambiguities(&self) -> impl Iterator<Item = &String> {
+        self.usable_profiles().filter_map(|profile| profile.ambiguity.as_ref())
+    }
+
+    pub fn interests(&self) -> impl Iterator<Item = Interest> {
+        let named = |name: &Name| Interest::Named(ObjectKey::new(Kind::Target, self.namespace.clone(), name.clone()));
+        let selected =
+            |selector: &LabelSelector| Interest::Selected(Kind::Target, self.namespace.clone(), selector.clone());
+        self.names.iter().map(named).chain(self.selectors.iter().map(selected)).chain(self.profile_reads().cloned())
+    }
+
+    pub fn profile_reads(&self) -> impl Iterator<Item = &Interest> {
+        self.profiles.values().flat_map(|used| &used.profile.reads)
+    }
+}

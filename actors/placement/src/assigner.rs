@@ -1,0 +1,233 @@
+//! Hands Targets to pods.
+//!
+//! A Target is never given to one pod until every other has confirmed that it does not have it, or has been evicted.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Instant,
+};
+
+use fleet_model::{
+    TargetKey,
+    assignment::{DesiredTarget, PodReport, SyncState},
+    cluster::{PlacementParams, Progress},
+    health::{Cause, StreamHealth, TargetHealth, TargetHealths},
+    plan::Connection,
+    set_if_changed,
+};
+use fleet_resources::intern;
+
+use crate::{
+    Counts, Incident, MergedPlans, Placement, TargetCounts,
+    pod_health::{PodHealth, Signs},
+    pods::{PodRecord, Pods},
+};
+
+pub struct TargetAssigner {
+    placement: Placement,
+    rebalance_owed: bool,
+    /// Targets that are placed, and that another pod may still have.
+    waiting: BTreeSet<TargetKey>,
+    /// What a pod that could be reached last found out about each device.
+    last_known: HashMap<TargetKey, Arc<TargetHealth>>,
+    /// The Targets whose entry in `healths` may be out of date.
+    outdated: BTreeSet<TargetKey>,
+    healths: TargetHealths,
+}
+
+impl TargetAssigner {
+    /// Starts from what the pods run. For a Target that none reports, its stored status names the pod,
+    /// which may be restarting or out of reach.
+    pub fn read_back(
+        params: &PlacementParams,
+        rebalance_owed: bool,
+        plans: &MergedPlans,
+        pods: &mut Pods,
+        mut statuses: HashMap<TargetKey, Arc<TargetHealth>>,
+    ) -> Self {
+        let mut placement = Placement::new(params.replicas, params.capacity);
+        let targets: BTreeSet<_> = plans.keys().filter(|target| plans.target(target).is_some()).collect();
+        for target in &targets {
+            let mut holders = pods.iter().filter(|(_, record)| record.reports(target));
+            holders.find(|(ordinal, _)| placement.adopt(target, *ordinal));
+        }
+        for target in &targets {
+            let named = statuses.get(*target).and_then(|health| pods.iter().find(|(_, it)| it.pod.name == health.pod));
+            if let Some((ordinal, _)) = named.filter(|_| !placement.contains(target))
+                && !placement.adopt(target, ordinal)
+            {
+                pods.presume_present(ordinal, target);
+            }
+        }
+        statuses.retain(|target, _| targets.contains(target));
+        pods.touch_all();
+        Self {
+            placement,
+            rebalance_owed,
+            waiting: BTreeSet::new(),
+            last_known: statuses,
+            outdated: BTreeSet::new(),
+            healths: TargetHealths::new(),
+        }
+    }
+
+    pub fn note_outdated(&mut self, targets: Vec<TargetKey>) {
+        self.outdated.extend(targets);
+    }
+
+    /// Remembers what a report says about the devices themselves, which helps the next pod that gets them.
+    pub fn learn(&mut self, report: &PodReport, changed: &[TargetKey]) {
+        if !report.sync.is_reached() || report.sync == SyncState::Observed {
+            return;
+        }
+        for target in changed.iter().filter(|target| self.placement.owner(target) == Some(report.ordinal)) {
+            let is_news = |health: &&Arc<TargetHealth>| health.streams.values().any(|it| *it != StreamHealth::Starting);
+            if let Some(health) = report.targets.get(target).filter(is_news) {
+                self.last_known.insert(target.clone(), Arc::clone(health));
+            }
+        }
+    }
+
+    /// Follows the plans and the reports so far.
+    pub fn update(
+        &mut self,
+        params: &PlacementParams,
+        plans: &mut MergedPlans,
+        pods: &mut Pods,
+        now: Instant,
+    ) -> Vec<Incident> {
+        let mut incidents = self.update_pod_health(params, pods, now);
+        let mut changed = plans.take_changed_targets();
+        incidents.extend(self.place(&changed, params, plans, pods));
+        changed.extend(self.placement.take_moved());
+        changed.append(&mut self.waiting);
+        for target in changed {
+            self.hand_over(&target, plans, pods);
+            self.outdated.insert(target);
+        }
+        for target in std::mem::take(&mut self.outdated) {
+            self.refresh_health(&target, pods);
+        }
+        incidents
+    }
+
+    fn update_pod_health(&mut self, params: &PlacementParams, pods: &mut Pods, now: Instant) -> Vec<Incident> {
+        let another_pod_is_reached =
+            pods.iter().any(|(ordinal, record)| ordinal < params.replicas && record.is_reached());
+        let mut incidents = Vec::new();
+        for (ordinal, record) in pods.iter_mut() {
+            let synced = record.answer() == Some(&SyncState::Synced);
+            let signs = Signs { reached: record.is_reached(), synced, another_pod_is_reached };
+            let before = record.health;
+            record.health = before.next(signs, params, now);
+            self.rebalance_owed |= before.was_evicted() && !record.health.was_evicted();
+            let targets = self.placement.load(ordinal);
+            if record.health == PodHealth::Evicted && before != PodHealth::Evicted && targets > 0 {
+                incidents.push(Incident::Failover { pod: record.pod.name.clone(), targets });
+            }
+        }
+        incidents
+    }
+
+    fn place(
+        &mut self,
+        changed: &BTreeSet<TargetKey>,
+        params: &PlacementParams,
+        plans: &MergedPlans,
+        pods: &Pods,
+    ) -> Option<Incident> {
+        let schedulability = (0..params.replicas).map(|ordinal| pods.get(ordinal).map(PodRecord::schedulability));
+        self.placement.set_schedulability(schedulability.map(Option::unwrap_or_default).collect());
+        // Removals go first, so that the loads which additions see are the final ones.
+        for target in changed.iter().filter(|target| plans.target(target).is_none()) {
+            self.placement.remove(target);
+            self.last_known.remove(target);
+        }
+        // The settings of an unresolved Target exist only in the pod that runs it.
+        let is_resolved =
+            |target: &TargetKey| plans.target(target).is_some_and(|it| it.connection != Connection::KeepExisting);
+        self.rebalance_owed |= self.placement.resize(params.replicas, params.capacity, is_resolved);
+        for target in changed.iter().filter(|target| is_resolved(target)) {
+            self.placement.add(target.clone());
+        }
+        // A device that blocked its pod would only block the next.
+        let hangs =
+            |target: &TargetKey| self.last_known.get(target).and_then(|it| it.cause()) == Some(Cause::DeviceHangs);
+        let is_movable = |target: &TargetKey| is_resolved(target) && !hangs(target);
+        self.placement.fail_over(is_movable);
+
+        // Moving a Target to a pod that is not up yet, or is about to go, would only interrupt it.
+        let is_decided =
+            |record: &PodRecord| (record.is_reached() && !record.pod.terminating) || record.health.was_evicted();
+        if !self.rebalance_owed || !(0..params.replicas).all(|ordinal| pods.get(ordinal).is_some_and(is_decided)) {
+            return None;
+        }
+        self.rebalance_owed = false;
+        let targets = self.placement.rebalance(is_movable);
+        (targets > 0).then_some(Incident::Rebalance { targets })
+    }
+
+    fn hand_over(&mut self, target: &TargetKey, plans: &MergedPlans, pods: &mut Pods) {
+        let owner = self.placement.owner(target);
+        pods.withdraw_from_others(owner, target);
+        let (Some(owner), Some(desired)) = (owner, plans.target(target)) else { return };
+        let Some(record) = pods.get(owner) else { return };
+        let given = record.given.get(target);
+        let is_elsewhere = pods.iter().any(|(ordinal, other)| ordinal != owner && other.may_still_have(target));
+        if is_elsewhere && given.is_none() && !record.reports(target) {
+            self.waiting.insert(target.clone());
+            return;
+        }
+        let last_known = given.map_or_else(|| self.last_known.get(target).cloned(), |given| given.last_known.clone());
+        pods.give(owner, target, DesiredTarget { last_known, ..desired });
+    }
+
+    fn refresh_health(&mut self, target: &TargetKey, pods: &Pods) {
+        let Some(name) = target.target_name() else { return };
+        let Some(owner) = self.placement.owner(target) else {
+            self.healths.remove(name);
+            return;
+        };
+        let health_on = |record: &PodRecord| record.report.as_ref()?.targets.get(target).cloned();
+        // Between two pods a Target keeps its last entry. Having none would mean that no Pipeline selects it.
+        if let Some(health) =
+            pods.get(owner).and_then(health_on).or_else(|| pods.iter().find_map(|(_, it)| health_on(it)))
+        {
+            set_if_changed(&mut self.healths, &intern(name), Some(health));
+        }
+    }
+
+    pub fn healths(&self) -> &TargetHealths {
+        &self.healths
+    }
+
+    pub fn progress(&self, params: &PlacementParams, pods: &Pods) -> Progress {
+        // A surplus pod goes only when it has confirmed that it is empty.
+        let draining = pods.iter().rfind(|(_, record)| record.is_reached() && !record.is_confirmed_empty());
+        let moving = self.rebalance_owed || !self.waiting.is_empty();
+        let is_even = !moving && !pods.iter().any(|(_, record)| record.health.was_evicted());
+        Progress {
+            needed_replicas: draining.map_or(0, |(ordinal, _)| ordinal + 1).max(params.replicas),
+            balanced_for: if is_even { params.replicas } else { 0 },
+            unassigned: self.placement.unassigned(),
+            moving,
+        }
+    }
+
+    pub fn counts(&self, pods: &Pods) -> Counts {
+        let of_pod = |ordinal, record: &PodRecord| TargetCounts {
+            expected: self.placement.load(ordinal),
+            assigned: record.given.len(),
+            streaming: record.report.as_ref().map_or(0, |report| report.flowing),
+        };
+        Counts {
+            cluster: TargetCounts {
+                expected: self.placement.assigned() + self.placement.unassigned(),
+                assigned: self.placement.assigned(),
+                streaming: pods.reports().map(|report| report.flowing).sum(),
+            },
+            pods: pods.iter().map(|(ordinal, record)| (record.pod.name.clone(), of_pod(ordinal, record))).collect(),
+        }
+    }
+}

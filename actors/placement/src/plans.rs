@@ -1,0 +1,241 @@
+//! What all the Pipelines of a Cluster ask of it, taken together.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use fleet_collector::NO_ADDRESS;
+use fleet_model::{
+    Name, PluginKey, SubscriptionKey, TargetKey,
+    assignment::{DesiredTarget, Policy},
+    changed_keys,
+    cluster::PipelineNeeds,
+    config::{RELAY_OUTPUT, SharedConfig},
+    health::{PolicyBlocker, PolicyStates, TunnelPolicyStats},
+    plan::{Connection, PipelineConfig, PipelineId, Plan, SelectedPolicy},
+};
+use fleet_resources::intern;
+
+#[derive(Default)]
+struct PipelineEntry {
+    plan: Plan,
+    subscriptions: Arc<[SubscriptionKey]>,
+    /// Whether the Pipeline's spec cannot be read, so that this entry was made from what the pods run.
+    is_kept: bool,
+}
+
+struct Selected {
+    /// This is from the plan that changed it last. Resolvers run at their own pace, and that one is ahead.
+    connection: Connection,
+    pipelines: Vec<PipelineId>,
+}
+
+pub struct MergedPlans {
+    namespace: Name,
+    entries: BTreeMap<PipelineId, PipelineEntry>,
+    targets: HashMap<TargetKey, Selected>,
+    changed_targets: BTreeSet<TargetKey>,
+    /// Whether anything but Targets has changed.
+    config_changed: bool,
+}
+
+impl MergedPlans {
+    pub fn new(namespace: Name) -> Self {
+        Self {
+            namespace,
+            entries: BTreeMap::new(),
+            targets: HashMap::new(),
+            changed_targets: BTreeSet::new(),
+            config_changed: true,
+        }
+    }
+
+    /// Replaces or removes one Pipeline's plan, at the cost of what differs.
+    pub fn set(&mut self, pipeline: &PipelineId, plan: Option<Plan>) {
+        let entry = plan.map(|plan| {
+            let subscriptions = plan.pipeline.shared.subscriptions.keys().cloned().collect();
+            PipelineEntry { plan, subscriptions, is_kept: false }
+        });
+        self.replace(pipeline, entry);
+    }
+
+    /// Stands in for the plan of a Pipeline that cannot be read, with the streams that the pods have of it.
+    pub(crate) fn keep<'a>(
+        &mut self,
+        pipeline: &PipelineId,
+        streams: impl Iterator<Item = (&'a TargetKey, &'a SubscriptionKey)>,
+    ) {
+        let mut plan = Plan::default();
+        let mut subscriptions = BTreeSet::new();
+        for (target, subscription) in
+            streams.filter(|(_, subscription)| subscription.pipeline() == Some(&pipeline.name))
+        {
+            let connection = self.targets.get(target).map_or(Connection::KeepExisting, |it| it.connection.clone());
+            plan.targets.extend(target.target_name().map(|name| (intern(name), connection)));
+            subscriptions.insert(subscription.clone());
+        }
+        self.replace(
+            pipeline,
+            Some(PipelineEntry { plan, subscriptions: subscriptions.into_iter().collect(), is_kept: true }),
+        );
+    }
+
+    fn replace(&mut self, pipeline: &PipelineId, entry: Option<PipelineEntry>) {
+        let old = self.entries.remove(pipeline);
+        self.config_changed |= old.as_ref().zip(entry.as_ref()).is_none_or(|(old, new)| {
+            let same_config =
+                Arc::ptr_eq(&old.plan.pipeline, &new.plan.pipeline) || old.plan.pipeline == new.plan.pipeline;
+            !same_config
+                || old.is_kept
+                || old.plan.files != new.plan.files
+                || old.plan.ambiguities != new.plan.ambiguities
+        });
+        let old = old.unwrap_or_default();
+        let nothing = PipelineEntry::default();
+        let new = entry.as_ref().unwrap_or(&nothing);
+        for name in changed_keys(&old.plan.targets, &new.plan.targets) {
+            self.select(pipeline, name, new.plan.targets.get(name));
+        }
+        if new.subscriptions != old.subscriptions {
+            let keys: Vec<_> = new.plan.targets.keys().map(|name| self.key(name)).collect();
+            self.changed_targets.extend(keys);
+        }
+        self.entries.extend(entry.map(|entry| (pipeline.clone(), entry)));
+    }
+
+    fn select(&mut self, pipeline: &PipelineId, target: &str, connection: Option<&Connection>) {
+        let key = self.key(target);
+        let earlier = self.targets.remove(&key);
+        let mut pipelines = earlier.as_ref().map(|selected| selected.pipelines.clone()).unwrap_or_default();
+        pipelines.retain(|other| other != pipeline);
+        if connection.is_some() {
+            pipelines.reserve_exact(1);
+            pipelines.push(pipeline.clone());
+        }
+        let connection = connection.cloned().or(earlier.map(|selected| selected.connection));
+        if let Some(connection) = connection.filter(|_| !pipelines.is_empty()) {
+            self.targets.insert(key.clone(), Selected { connection, pipelines });
+        }
+        self.changed_targets.insert(key);
+    }
+
+    /// There is one copy of a key's text, however many maps hold it.
+    fn key(&self, target: &str) -> TargetKey {
+        intern(TargetKey::new(&self.namespace, target).as_str()).into()
+    }
+
+    pub(crate) fn has_plan(&self, pipeline: &PipelineId) -> bool {
+        self.entries.contains_key(pipeline)
+    }
+
+    pub(crate) fn kept(&self) -> impl Iterator<Item = &PipelineId> {
+        self.entries.iter().filter(|(_, entry)| entry.is_kept).map(|(pipeline, _)| pipeline)
+    }
+
+    /// The Targets that changed since the last call.
+    pub(crate) fn take_changed_targets(&mut self) -> BTreeSet<TargetKey> {
+        std::mem::take(&mut self.changed_targets)
+    }
+
+    /// Whether anything but Targets changed since the last call.
+    pub(crate) fn take_config_changed(&mut self) -> bool {
+        std::mem::take(&mut self.config_changed)
+    }
+
+    /// Every Target that a Pipeline selects, in no order.
+    pub fn keys(&self) -> impl ExactSizeIterator<Item = &TargetKey> {
+        self.targets.keys()
+    }
+
+    /// There is none if no Pipeline wants a stream from the Target.
+    pub fn target(&self, key: &TargetKey) -> Option<DesiredTarget> {
+        let selected = self.targets.get(key)?;
+        let lists = selected
+            .pipelines
+            .iter()
+            .filter_map(|pipeline| self.entries.get(pipeline))
+            .map(|it| Arc::clone(&it.subscriptions));
+        let unite = |left: Arc<[_]>, right: Arc<[_]>| {
+            left.iter().chain(&*right).collect::<BTreeSet<_>>().into_iter().cloned().collect()
+        };
+        let subscriptions = lists.reduce(unite).filter(|subscriptions| !subscriptions.is_empty())?;
+        Some(DesiredTarget { connection: selected.connection.clone(), subscriptions, last_known: None })
+    }
+
+    fn configs(&self) -> impl Iterator<Item = &PipelineConfig> {
+        self.entries.values().map(|entry| &*entry.plan.pipeline)
+    }
+
+    /// What every pod runs. A `prometheus` Output without a port is left out.
+    pub fn shared_config(&self, ports: &BTreeMap<PluginKey, Option<u16>>, serves_gnmi: bool) -> SharedConfig {
+        let mut merged = SharedConfig::default();
+        for config in self.configs() {
+            let mut shared = config.shared.clone();
+            for subscription in shared.subscriptions.values_mut().filter(|_| serves_gnmi && !config.filtered) {
+                subscription.outputs.push(RELAY_OUTPUT.into());
+            }
+            for scrape in &config.scrapes {
+                if let (Some(output), Some(Some(port))) = (shared.outputs.get_mut(&scrape.key), ports.get(&scrape.key))
+                {
+                    output.set("listen", format!(":{port}"));
+                } else {
+                    shared.outputs.remove(&scrape.key);
+                }
+            }
+            merged.extend(shared);
+        }
+        merged
+    }
+
+    /// Each policy gets the Subscriptions of all Pipelines that select it.
+    pub fn policies(&self) -> Arc<[Policy]> {
+        let mut merged = BTreeMap::<&Name, (&SelectedPolicy, BTreeSet<SubscriptionKey>)>::new();
+        for entry in self.entries.values() {
+            for policy in &entry.plan.pipeline.policies {
+                let (_, subscriptions) = merged.entry(&policy.name).or_insert((policy, BTreeSet::new()));
+                subscriptions.extend(entry.subscriptions.iter().cloned());
+            }
+        }
+        let policies = merged.into_values().map(|(SelectedPolicy { name, pattern, settings }, subscriptions)| {
+            let resolved = |settings| Connection::Resolved { address: NO_ADDRESS.into(), settings };
+            let connection = settings.clone().map_or(Connection::KeepExisting, resolved);
+            let target =
+                DesiredTarget { connection, subscriptions: subscriptions.into_iter().collect(), last_known: None };
+            Policy { name: name.clone(), pattern: pattern.clone(), target }
+        });
+        policies.collect()
+    }
+
+    /// The selected policies with what is in their way, before any device is counted.
+    pub(crate) fn policy_states(&self, cluster: &Name, has_tunnel: bool) -> PolicyStates {
+        let states = self.configs().flat_map(|config| &config.policies).map(|policy| {
+            let blocker = if has_tunnel {
+                policy.settings.clone().err().map(PolicyBlocker::ResourcesUnresolved)
+            } else {
+                Some(PolicyBlocker::ClusterMissingTunnel(cluster.clone()))
+            };
+            (policy.name.clone(), TunnelPolicyStats { blocker, ..TunnelPolicyStats::default() })
+        });
+        states.collect()
+    }
+
+    pub fn needs(&self) -> PipelineNeeds {
+        let plans = || self.entries.values().map(|entry| &entry.plan);
+        let distinct =
+            |names: fn(&PipelineConfig) -> &[Name]| self.configs().flat_map(names).collect::<BTreeSet<_>>().len();
+        let ambiguities: BTreeSet<_> = plans().flat_map(|plan| plan.ambiguities.iter().cloned()).collect();
+        let filtered = self.entries.iter().filter(|(_, entry)| entry.plan.pipeline.filtered);
+        PipelineNeeds {
+            scrapes: self.configs().flat_map(|config| config.scrapes.iter().cloned()).collect(),
+            files: plans().flat_map(|plan| BTreeMap::clone(&plan.files)).collect(),
+            ambiguities: ambiguities.into_iter().collect(),
+            filtered: filtered.map(|(pipeline, _)| pipeline.name.clone()).collect(),
+            kept: self.kept().map(|pipeline| pipeline.name.clone()).collect(),
+            pipelines: self.entries.len() - self.kept().count(),
+            subscriptions: distinct(|config| &config.subscriptions),
+            inputs: distinct(|config| &config.inputs),
+            outputs: distinct(|config| &config.outputs),
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! What goes into a session, and what comes out.
+
+use std::time::Instant;
+
+use fleet_collector::{ClientError, LoginBreaker, Observation, Pace, PluginEvent, Request, StepKind, Target};
+use fleet_model::assignment::{Assignment, PodReport};
+
+pub enum Event {
+    Assigned(Assignment),
+    /// This answers [`Effect::Poll`].
+    Polled(Result<Observation, ClientError>),
+    /// This answers [`Effect::Send`].
+    Sent(Result<(), ClientError>),
+    /// This answers [`Effect::Handshake`] for one device.
+    Handshake {
+        target: Target,
+        answered: bool,
+    },
+    Plugin(PluginEvent),
+}
+
+#[derive(Debug)]
+pub enum Effect {
+    /// Drop all that is under way with the last collector, since it is gone.
+    Disconnect,
+    Poll {
+        with_open_streams: bool,
+    },
+    /// Make these calls in order, and stop at the first that fails.
+    Send {
+        step: StepKind,
+        requests: Vec<Request>,
+    },
+    /// Ask each of these devices whether it answers.
+    Handshake(Vec<Target>),
+    /// Pass on the collector's plugin events from now on.
+    FollowPlugins,
+    Report(PodReport),
+    /// Call the session again at this time, even without an event. This replaces the earlier time.
+    WakeAt(Instant),
+}
+
+/// What a session shares with those of other pods.
+pub struct DialLimits<'a> {
+    /// Two pods, or two Clusters, lock an account together.
+    pub breaker: &'a mut LoginBreaker,
+    /// This is the Cluster's.
+    pub pace: &'a mut Pace,
+}

@@ -1,0 +1,29 @@
+//! Keeps a Cluster's Kubernetes objects, tells its Placer about the pods, and derives the Cluster's status.
+//!
+//! The `Reconciler` holds all the policy and does no I/O. Its actor carries out the effects.
+
+pub mod go_operator;
+pub mod names;
+
+mod actor;
+mod bootstrap;
+mod certificates;
+mod installation;
+mod listeners;
+mod manifest;
+mod manifests;
+mod objects;
+mod pods;
+mod ports;
+mod reconciler;
+mod status;
+mod sync;
+mod validation;
+mod view;
+mod writes;
+
+pub use actor::WorkloadContext;
+pub use bootstrap::capabilities;
+pub use installation::Installation;
+pub use ports::ports_of;
+pub use validation::{SpecError, validate_spec};

@@ -1,0 +1,45 @@
+//! What can be wrong with a Cluster's spec that the schema lets through.
+
+use std::net::IpAddr;
+
+use fleet_resources::{
+    cluster::{ClusterSpec, ClusterTls},
+    text::{clip, is_object_name},
+};
+
+use crate::{certificates::Role, listeners};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SpecError {
+    #[error("spec.grpcTunnel.port: must differ from spec.api.{0}Port")]
+    PortClash(&'static str),
+    #[error("{block}.{field}: needs issuerRef")]
+    NeedsIssuer { block: &'static str, field: &'static str },
+    #[error("{block}.names: {name:?} is neither a DNS name nor an IP address")]
+    BadName { block: &'static str, name: String },
+}
+
+/// While this fails, the Cluster's objects stay as they are.
+pub fn validate_spec(spec: &ClusterSpec) -> Result<(), SpecError> {
+    if let Some((name, _)) = listeners::api(spec).find(|(_, port)| spec.tunnel_port() == Some(*port)) {
+        return Err(SpecError::PortClash(name));
+    }
+    Role::used(spec).try_for_each(|(role, tls)| validate_tls(role.field(), tls))
+}
+
+fn validate_tls(block: &'static str, tls: &ClusterTls) -> Result<(), SpecError> {
+    let issuer_settings = [
+        ("useCSIDriver", tls.use_csi_driver),
+        ("issuerKind", tls.issuer_kind.is_some()),
+        ("issuerGroup", tls.issuer_group.is_some()),
+    ];
+    if let Some((field, _)) = issuer_settings.into_iter().find(|(_, is_set)| *is_set && tls.issuer().is_none()) {
+        return Err(SpecError::NeedsIssuer { block, field });
+    }
+    let is_name =
+        |name: &str| name.parse::<IpAddr>().is_ok() || is_object_name(&name.trim_start_matches("*.").to_lowercase());
+    match tls.names.iter().find(|name| !is_name(name)) {
+        Some(name) => Err(SpecError::BadName { block, name: clip(name, 100) }),
+        None => Ok(()),
+    }
+}

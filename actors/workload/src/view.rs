@@ -1,0 +1,60 @@
+//! Tells the Placer what Kubernetes has of its Cluster.
+
+use std::{collections::BTreeMap, num::NonZeroU32, time::Duration};
+
+use fleet_model::{
+    Ordinal,
+    assignment::DialSettings,
+    cluster::{ClusterView, PlacementParams},
+    plan::PipelineId,
+    pod::Pod,
+};
+use fleet_resources::{cluster::ClusterSpec, pipeline::PipelineSpec};
+use fleet_watcher::Object;
+
+use crate::{pods::Live, ports::ScrapeEndpoint};
+
+/// This is as long as a rollout gives a pod.
+const GRACE_AFTER_AN_EDIT: Duration = Duration::from_mins(5);
+
+/// The view still lacks its revision.
+pub fn view(
+    cluster: &str,
+    spec: &ClusterSpec,
+    live: Live<'_>,
+    pods: BTreeMap<Ordinal, Pod>,
+    endpoints: &[ScrapeEndpoint],
+) -> ClusterView {
+    let pipelines = |is_meant: &dyn Fn(&Object<PipelineSpec>) -> bool| {
+        let meant = live.namespace.pipelines.values().filter(|pipeline| is_meant(pipeline));
+        meant.map(|pipeline| PipelineId { name: pipeline.meta.name.clone(), uid: pipeline.meta.uid.clone() }).collect()
+    };
+    let connections = spec.connections.unwrap_or_default();
+    let failover_after = spec.failover_after();
+    ClusterView {
+        revision: 0,
+        may_deliver: true,
+        params: PlacementParams {
+            replicas: spec.replicas.into(),
+            capacity: spec.pod_capacity(),
+            failover_after: if live.is_edit_observed() {
+                failover_after
+            } else {
+                failover_after.max(GRACE_AFTER_AN_EDIT)
+            },
+            rolling_out: live.is_rolling_out(),
+        },
+        dialling: DialSettings {
+            handshake_first: connections.handshake_first,
+            per_second: NonZeroU32::new(connections.per_second),
+            login_timeout: connections.login_timeout(),
+        },
+        pods,
+        pipelines: pipelines(&|pipeline| pipeline.read().is_ok_and(|spec| spec.enabled && spec.cluster_ref == cluster)),
+        unreadable_pipelines: pipelines(&|pipeline| pipeline.content.is_err()),
+        ports: endpoints.iter().map(|endpoint| (endpoint.scrape.key.clone(), endpoint.port)).collect(),
+        serves_gnmi: spec.gnmi_port().is_some(),
+        has_tunnel: spec.grpc_tunnel.is_some(),
+        balanced_for: live.balanced_for(),
+    }
+}
