@@ -99,6 +99,34 @@ tests:
               description: This is a bug in the operator, whose log has the panic.
       - {alertname: GnmicFleetActorCrashLooping, eval_time: 25m}
 
+  - name: a leader's stale watches make one alert for each namespace, and a blip or a standby makes none
+    interval: 1m
+    input_series:
+      - {series: 'gnmic_operator_leader{namespace="east",job="fleet",pod="a"}', values: 1+0x10}
+      - {series: 'gnmic_operator_watch_age_seconds{namespace="east",job="fleet",pod="a",kind="Pod"}', values: 20+0x10}
+      - {series: 'gnmic_operator_watch_age_seconds{namespace="east",job="fleet",pod="a",kind="Target"}', values: 20 20+60x6 5+0x2}
+      - {series: 'gnmic_operator_watch_age_seconds{namespace="east",job="fleet",pod="a",kind="Secret"}', values: 20 20+60x6 5+0x2}
+      - {series: 'gnmic_operator_leader{namespace="west",job="fleet",pod="b"}', values: 1+0x10}
+      - {series: 'gnmic_operator_watch_age_seconds{namespace="west",job="fleet",pod="b",kind="Target",watched_namespace="denied"}', values: 20 20+60x6 5+0x2}
+      - {series: 'gnmic_operator_watch_age_seconds{namespace="west",job="fleet",pod="b",kind="Target",watched_namespace="blip"}', values: 20+0x3 35 95 30+0x4}
+      - {series: 'gnmic_operator_leader{namespace="west",job="fleet",pod="c"}', values: 0+0x10}
+      - {series: 'gnmic_operator_watch_age_seconds{namespace="west",job="fleet",pod="c",kind="Target",watched_namespace="blip"}', values: 60+60x10}
+    alert_rule_test:
+      - {alertname: GnmicFleetWatchStale, eval_time: 3m}
+      - alertname: GnmicFleetWatchStale
+        eval_time: 5m
+        exp_alerts: &stale
+          - exp_labels: {severity: warning, namespace: east, job: fleet}
+            exp_annotations:
+              summary: The leader of gnmic-fleet cannot see changes
+              description: "It works from what it last saw. Its `/readyz` names the watch and the reason."
+          - exp_labels: {severity: warning, namespace: west, job: fleet, watched_namespace: denied}
+            exp_annotations:
+              summary: The leader of gnmic-fleet cannot see changes in the namespace denied
+              description: "It works from what it last saw. Its `/readyz` names the watch and the reason."
+      - {alertname: GnmicFleetWatchStale, eval_time: 7m, exp_alerts: *stale}
+      - {alertname: GnmicFleetWatchStale, eval_time: 9m}
+
   - name: a handover is quiet, and one installation's leader does not hide another's lack of one
     interval: 1m
     input_series:

@@ -52,6 +52,18 @@ groups:
           summary: "The actor {{ $labels.kind }}{{ with $labels.name }} {{ $labels.namespace }}/{{ . }}{{ end }} keeps crashing"
           description: "This is a bug in the operator, whose log has the panic."
 
+      # A sound watch is renewed every 20 s, and /readyz fails at 30. A standby acts on nothing, so only the leader counts.
+      - alert: GnmicFleetWatchStale
+        expr: |
+          max by (namespace, job, watched_namespace) (
+            gnmic_operator_watch_age_seconds and ignoring (kind, watched_namespace) gnmic_operator_leader == 1
+          ) > 30
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The leader of gnmic-fleet cannot see changes{{ with $labels.watched_namespace }} in the namespace {{ . }}{{ end }}"
+          description: "It works from what it last saw. Its `/readyz` names the watch and the reason."
+
       # The first half tells installations apart. The second is for when none can be scraped.
       - alert: GnmicFleetNoLeader
         expr: max by (namespace, job) (gnmic_operator_leader) == 0 or absent(gnmic_operator_leader)
