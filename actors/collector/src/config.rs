@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 /// The address of a target that is never dialled by address. It is a closed port in the pod itself.
 pub const NO_ADDRESS: &str = "127.0.0.1:1";
 /// The collector refuses targets when there is no subscription at all, so one with this name fills in.
-pub(crate) const PLACEHOLDER_SUBSCRIPTION: &str = "_unused";
+pub const PLACEHOLDER_SUBSCRIPTION: &str = "_unused";
 /// A reconnect is forced by changing `timeout` within this many nanoseconds, which no user means.
 const TIMEOUT_BUMPS: u64 = 1_000;
 

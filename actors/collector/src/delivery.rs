@@ -99,7 +99,7 @@ impl DeliveryState {
                 breaker.note_refusal(target, false, now);
             }
         }
-        self.retries.retain_desired(desired);
+        self.retries.retain_desired(desired, &observed.stored);
         self.handshakes.retain_desired(desired);
         self.reruns.retain_desired(&desired.shared);
         self.sent.retain(|key, _| observed.stored.targets.contains_key(key));

@@ -29,7 +29,7 @@ mod tagger;
 mod tls;
 
 pub use client::{Client, ClientError};
-pub use config::{Config, NO_ADDRESS, Target};
+pub use config::{Config, NO_ADDRESS, PLACEHOLDER_SUBSCRIPTION, Target};
 pub use counters::{Counters, StreamCounts};
 pub use delivery::DeliveryState;
 pub use desired::desired_config;

@@ -27,6 +27,8 @@ use crate::{
 pub struct TargetAssigner {
     placement: Placement,
     rebalance_owed: bool,
+    /// The unresolved Targets that kept the last rebalance from evening out the pods.
+    unmoved: BTreeSet<TargetKey>,
     /// Targets that are placed, and that another pod may still have.
     waiting: BTreeSet<TargetKey>,
     /// What a pod that could be reached last found out about each device.
@@ -65,6 +67,7 @@ impl TargetAssigner {
         Self {
             placement,
             rebalance_owed,
+            unmoved: BTreeSet::new(),
             waiting: BTreeSet::new(),
             last_known: statuses,
             outdated: BTreeSet::new(),
@@ -143,6 +146,7 @@ impl TargetAssigner {
         for target in changed.iter().filter(|target| plans.target(target).is_none()) {
             self.placement.remove(target);
             self.last_known.remove(target);
+            self.unmoved.remove(target);
         }
         // The settings of an unresolved Target exist only in the pod that runs it.
         let is_resolved =
@@ -150,6 +154,7 @@ impl TargetAssigner {
         self.rebalance_owed |= self.placement.resize(params.replicas, params.capacity, is_resolved);
         for target in changed.iter().filter(|target| is_resolved(target)) {
             self.placement.add(target.clone());
+            self.rebalance_owed |= self.unmoved.remove(target);
         }
         // A device that blocked its pod would only block the next.
         let hangs =
@@ -165,6 +170,11 @@ impl TargetAssigner {
         }
         self.rebalance_owed = false;
         let targets = self.placement.rebalance(is_movable);
+        self.unmoved.clear();
+        if !self.placement.is_even() {
+            let placed = plans.keys().filter(|target| self.placement.contains(target));
+            self.unmoved.extend(placed.filter(|target| !is_resolved(target)).cloned());
+        }
         (targets > 0).then_some(Incident::Rebalance { targets })
     }
 
@@ -206,7 +216,7 @@ impl TargetAssigner {
         // A surplus pod goes only when it has confirmed that it is empty.
         let draining = pods.iter().rfind(|(_, record)| record.is_reached() && !record.is_confirmed_empty());
         let moving = self.rebalance_owed || !self.waiting.is_empty();
-        let is_even = !moving && !pods.iter().any(|(_, record)| record.health.was_evicted());
+        let is_even = !moving && self.unmoved.is_empty() && !pods.iter().any(|(_, record)| record.health.was_evicted());
         Progress {
             needed_replicas: draining.map_or(0, |(ordinal, _)| ordinal + 1).max(params.replicas),
             balanced_for: if is_even { params.replicas } else { 0 },

@@ -146,6 +146,12 @@ impl Placement {
         moves
     }
 
+    /// Whether no two pods differ by more than one Target.
+    pub(crate) fn is_even(&self) -> bool {
+        let loads = || self.pods.iter().map(BTreeSet::len);
+        loads().max().zip(loads().min()).is_none_or(|(most, fewest)| most - fewest <= 1)
+    }
+
     fn has_room(&self, members: &BTreeSet<TargetKey>) -> bool {
         self.capacity.is_none_or(|capacity| members.len() < capacity)
     }

@@ -69,8 +69,13 @@ impl TargetRetries {
         }
     }
 
-    /// Forgets the targets that are no longer desired, or desired otherwise.
-    pub fn retain_desired(&mut self, desired: &Config) {
+    /// Forgets the targets that are no longer desired, or desired otherwise. `stored` has its real secrets.
+    pub fn retain_desired(&mut self, desired: &Config, stored: &Config) {
+        for (key, failed) in self.0.iter_mut().filter(|(_, failed)| failed.tried.has_masked_secret()) {
+            if let Some(unmasked) = stored.targets.get(key) {
+                failed.tried = unmasked.clone();
+            }
+        }
         self.0.retain(|key, failed| desired.targets.get(key).is_some_and(|target| target.connects_like(&failed.tried)));
     }
 

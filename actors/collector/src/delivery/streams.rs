@@ -89,7 +89,11 @@ impl Device {
             observed.stored.targets.get(name).is_none_or(|stored| !stored.subscriptions.contains(key))
                 && observed.running.get(name).is_none_or(|running| !running.subscriptions.contains(key))
         };
-        let due = self.streams.iter().position(|(key, stream)| stream.is_due_to_return(now) && has_left(key));
+        // A return may have to wait for the login breaker, and must not keep a refused stream in the collector.
+        if self.streams.iter().any(|(key, stream)| stream.is_parked() && !has_left(key)) {
+            return;
+        }
+        let due = self.streams.iter().position(|(_, stream)| stream.is_due_to_return(now));
         if let Some(index) = due {
             self.streams[index].1.unpark();
         }

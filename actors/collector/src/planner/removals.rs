@@ -13,6 +13,7 @@ use crate::{Action, Config, NO_ADDRESS, Purpose, Step, StepKind, Target, config:
 impl StepPlanner<'_> {
     pub(super) fn remove_targets(&self) -> Option<Step> {
         let stored = || self.stored().targets.values();
+        // A device that is still followed is only parked, and will return.
         let is_parked = |key| self.delivery.streams.device(key).is_some();
         let unwanted = || stored().map(|target| &target.name).filter(|key| !self.desired.targets.contains_key(*key));
         let to_recreate = stored().filter(|target| self.cannot_reconnect_in_place(target)).map(|target| &target.name);

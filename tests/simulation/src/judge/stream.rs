@@ -1,0 +1,235 @@
+//! The checks on one subscription of one device.
+
+use std::{
+    fmt,
+    time::{Duration, Instant},
+};
+
+use fleet_model::{
+    Ordinal, SubscriptionKey, TargetKey,
+    health::StreamHealth,
+};
+
+use super::{Check, Situation, allowances::Allowances};
+use crate::{Condition, Event, OpenStream, fleet, log::Log};
+
+/// Status may be wrong for three sample intervals and 15 s.
+const STATUS_LAG: Duration = Duration::from_secs(21);
+/// A stream that has delivered for this long after a fault of its own must be left alone again.
+const CONVALESCENCE: Duration = Duration::from_secs(40);
+
+/// How long the operator's backoff may keep a device waiting that has come out of this condition.
+fn backoff_after(condition: Condition) -> Duration {
+    match condition {
+        Condition::Healthy => Duration::ZERO,
+        Condition::Down | Condition::Silent => Duration::from_secs(75),
+        Condition::Mute | Condition::RefusesPath => Duration::from_mins(6),
+        Condition::OtherPassword => Duration::from_mins(11),
+        Condition::Hung => Duration::from_mins(35),
+    }
+}
+
+/// A stream that the device has open.
+struct Seen {
+    id: u64,
+    /// The pod that had the Target when it opened, until the Target is taken from that pod.
+    holder: Option<Ordinal>,
+    /// Whether the user's wish or the device's own fault has called for its end.
+    may_end: bool,
+    is_frozen: bool,
+}
+
+pub struct WatchedStream {
+    device: usize,
+    subscription: usize,
+    target: TargetKey,
+    key: SubscriptionKey,
+    condition: Condition,
+    open: Vec<Seen>,
+    has_streamed: bool,
+    /// The last time at which it did as the user wants, or could not.
+    last_right: Instant,
+    /// Until then, backoff after a fault of the device may keep it dark.
+    backoff_until: Instant,
+    /// The last time at which the device was at fault, or had not got over that yet.
+    last_troubled: Option<Instant>,
+    /// The last time at which its status was true, or at which the truth changed.
+    status_right: Instant,
+    status: Option<StreamHealth>,
+    is_flowing: bool,
+    is_well: bool,
+}
+
+impl WatchedStream {
+    pub fn new(device: usize, subscription: usize, now: Instant) -> Self {
+        Self {
+            device,
+            subscription,
+            target: fleet::target(device),
+            key: fleet::subscriptions()[subscription].clone(),
+            condition: Condition::Healthy,
+            open: Vec::new(),
+            has_streamed: false,
+            last_right: now,
+            backoff_until: now,
+            last_troubled: None,
+            status_right: now,
+            status: None,
+            is_flowing: false,
+            is_well: false,
+        }
+    }
+
+    pub fn is_well(&self) -> bool {
+        self.is_well
+    }
+
+    pub fn note_event(&mut self, event: &Event, now: Instant) {
+        match event {
+            Event::Become(devices, condition) if devices.contains(&self.device) => {
+                self.note_trouble(self.condition, now);
+                let is_spared = *condition == Condition::RefusesPath && self.subscription == 0;
+                self.condition = if is_spared { Condition::Healthy } else { *condition };
+            }
+            Event::FreezeStreams(devices) if devices.contains(&self.device) => {
+                self.note_trouble(Condition::Down, now);
+                self.open.iter_mut().for_each(|stream| stream.is_frozen = true);
+            }
+            Event::Deselect(devices) if devices.contains(&self.device) => {
+                self.open.iter_mut().for_each(|stream| stream.may_end = true);
+                self.has_streamed = false;
+                self.last_right = now;
+            }
+            Event::EditSubscription if self.subscription == 0 => self.last_right = now,
+            _ => {}
+        }
+    }
+
+    fn note_trouble(&mut self, condition: Condition, now: Instant) {
+        if condition != Condition::Healthy {
+            self.last_troubled = Some(now);
+            self.backoff_until = self.backoff_until.max(now + backoff_after(condition));
+        }
+    }
+
+    pub fn check(
+        &mut self,
+        situation: &Situation<'_>,
+        allowances: &Allowances,
+        log: Log,
+    ) -> Result<(), (Check, &'static str)> {
+        let now = situation.now;
+        let is_own = |stream: &&OpenStream| {
+            stream.device == self.device && (*stream.path == *fleet::REFUSABLE_PATH) == (self.subscription == 1)
+        };
+        let open: Vec<_> = situation.streams.iter().filter(is_own).collect();
+        self.note_trouble(self.condition, now);
+        self.check_ends(&open, situation, allowances, log)?;
+        if open.len() > 1 && !allowances.may_double() && !allowances.has_collector_just_ended() {
+            return Err((Check::Doubled, "is open twice"));
+        }
+
+        let was_flowing = self.is_flowing;
+        self.is_flowing = self.condition != Condition::Mute && self.open.iter().any(|stream| !stream.is_frozen);
+        self.has_streamed |= self.is_flowing;
+        if self.is_flowing != was_flowing {
+            self.status_right = now;
+        }
+        self.check_delivery(&open, situation, allowances)?;
+        self.check_status(situation, allowances, log)?;
+        self.is_well = self.last_right == now && self.status_right == now && self.is_flowing == was_flowing;
+        Ok(())
+    }
+
+    fn check_ends(
+        &mut self,
+        open: &[&OpenStream],
+        situation: &Situation<'_>,
+        allowances: &Allowances,
+        log: Log,
+    ) -> Result<(), (Check, &'static str)> {
+        let now = situation.now;
+        let holder = situation.holder(&self.target).map(|(pod, _)| pod);
+        let is_troubled = self.last_troubled.is_some_and(|troubled| now - troubled < CONVALESCENCE);
+        if is_troubled && !self.is_flowing {
+            self.last_troubled = Some(now);
+        }
+        let may_all_end = is_troubled || allowances.has_collector_just_ended() || allowances.may_double();
+        for seen in &mut self.open {
+            seen.may_end |= seen.holder != holder && allowances.may_move();
+            let is_suspected = seen.holder.is_some_and(|pod| allowances.suspects_output_of(pod));
+            match open.iter().find(|stream| stream.id == seen.id) {
+                Some(stream) => seen.may_end |= stream.path != situation.intent.paths[self.subscription],
+                None if seen.may_end || seen.is_frozen || may_all_end || is_suspected => {
+                    log.write(now, format_args!("{} of {} ends", self.key, self.target));
+                }
+                None => return Err((Check::Restart, "was ended for no reason")),
+            }
+        }
+        self.open.retain(|seen| open.iter().any(|stream| stream.id == seen.id));
+        for stream in open {
+            if !self.open.iter().any(|seen| seen.id == stream.id) {
+                log.write(now, format_args!("{} of {} opens", self.key, self.target));
+                // The pod may have lost the Target while the device was logging it in.
+                self.open.push(Seen { id: stream.id, holder, may_end: holder.is_none(), is_frozen: false });
+            }
+        }
+        Ok(())
+    }
+
+    fn check_delivery(
+        &mut self,
+        open: &[&OpenStream],
+        situation: &Situation<'_>,
+        allowances: &Allowances,
+    ) -> Result<(), (Check, &'static str)> {
+        let now = situation.now;
+        let holder = situation.holder(&self.target);
+        let is_wanted = situation.intent.selected.contains(&self.device);
+        let has_path = open.iter().any(|stream| stream.path == situation.intent.paths[self.subscription]);
+        let delivers = self.is_flowing && has_path && holder.is_some_and(|(_, record)| record.has_output);
+        let is_right = if is_wanted { delivers || self.condition != Condition::Healthy } else { open.is_empty() };
+        if is_right {
+            self.last_right = now;
+        }
+        if holder.is_some_and(|(pod, _)| allowances.suspects_output_of(pod)) {
+            self.backoff_until = self.backoff_until.max(now);
+        } else if self.last_troubled.is_none_or(|troubled| now - troubled > CONVALESCENCE) {
+            self.backoff_until = self.backoff_until.min(now);
+        }
+        let since = self.last_right.max(allowances.last_blocked()).max(self.backoff_until);
+        if is_right || now.saturating_duration_since(since) <= allowances.refill_of(self.has_streamed) {
+            return Ok(());
+        }
+        Err(if is_wanted { (Check::Dark, "does not deliver") } else { (Check::Unwanted, "is still open") })
+    }
+
+    fn check_status(
+        &mut self,
+        situation: &Situation<'_>,
+        allowances: &Allowances,
+        log: Log,
+    ) -> Result<(), (Check, &'static str)> {
+        let now = situation.now;
+        let status = situation.statuses.targets.get(&self.target).and_then(|health| health.streams.get(&self.key));
+        if self.status.as_ref() != status {
+            log.write(now, format_args!("{self} has the status {status:?}"));
+            self.status = status.cloned();
+        }
+        let says_flowing = status.is_some_and(StreamHealth::is_flowing);
+        if says_flowing == self.is_flowing || !situation.intent.selected.contains(&self.device) {
+            self.status_right = now;
+        }
+        let since = self.status_right.max(allowances.status_due_from());
+        if now.saturating_duration_since(since) <= STATUS_LAG {
+            return Ok(());
+        }
+        Err((Check::Status, if says_flowing { "is dark, and said to flow" } else { "flows, and is said not to" }))
+    }
+}
+
+impl fmt::Display for WatchedStream {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} of {}", self.key, self.target)
+    }
+}

@@ -1,0 +1,151 @@
+//! A model of gNMIc 0.47's collector: a store, a queue that drops what does not fit, and a manager that does
+//! one thing at a time.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::Arc,
+    time::Instant,
+};
+
+use fleet_collector::{ApplyBody, Config, Counters, Observation, PLACEHOLDER_SUBSCRIPTION, Request, Target, observation::RunningTargets};
+use fleet_model::{SubscriptionKey, TargetKey};
+
+use super::{device::Devices, managed_target::ManagedTarget};
+use crate::OpenStream;
+
+const QUEUE_SLOTS: usize = 128;
+
+enum Change {
+    SetTarget(Target),
+    RemoveTarget(TargetKey),
+    SetSubscription(SubscriptionKey),
+    RemoveSubscription(SubscriptionKey),
+}
+
+#[derive(Default)]
+pub struct Gnmic {
+    pub changes_to_lose: usize,
+    stored: Arc<Config>,
+    queue: VecDeque<Change>,
+    targets: BTreeMap<TargetKey, ManagedTarget>,
+    counters: Counters,
+    /// The client hands out the same value for as long as the reply is the same.
+    last_shown: Arc<RunningTargets>,
+}
+
+impl Gnmic {
+    pub fn store(&mut self, request: &Request) {
+        match request {
+            Request::Apply(body) => self.replace(body),
+            Request::PostTarget(target) => self.set_target(target),
+            Request::Pause(_) => {}
+        }
+    }
+
+    fn set_target(&mut self, target: &Target) {
+        if self.stored.targets.get(&target.name) != Some(target) {
+            Arc::make_mut(&mut self.stored).targets.insert(target.name.clone(), target.clone());
+            self.enqueue(Change::SetTarget(target.clone()));
+        }
+    }
+
+    fn replace(&mut self, body: &ApplyBody) {
+        let mut shared = body.shared.clone();
+        // The client leaves this one out when it reads the store.
+        shared.subscriptions.remove(PLACEHOLDER_SUBSCRIPTION);
+        let before = Arc::clone(&self.stored);
+        let stored = Arc::make_mut(&mut self.stored);
+        stored.shared = shared.clone().into();
+        stored.targets.retain(|key, _| body.targets.contains_key(key));
+        for key in before.shared.subscriptions.keys().filter(|key| !shared.subscriptions.contains_key(*key)) {
+            self.enqueue(Change::RemoveSubscription(key.clone()));
+        }
+        for key in before.targets.keys().filter(|key| !body.targets.contains_key(*key)) {
+            self.enqueue(Change::RemoveTarget(key.clone()));
+        }
+        for (key, subscription) in &shared.subscriptions {
+            if before.shared.subscriptions.get(key) != Some(subscription) {
+                self.enqueue(Change::SetSubscription(key.clone()));
+            }
+        }
+        for target in body.targets.values() {
+            self.set_target(target);
+        }
+    }
+
+    fn enqueue(&mut self, change: Change) {
+        if self.changes_to_lose > 0 && matches!(change, Change::SetTarget(_) | Change::RemoveTarget(_)) {
+            self.changes_to_lose -= 1;
+        } else if self.queue.len() < QUEUE_SLOTS {
+            self.queue.push_back(change);
+        }
+    }
+
+    fn has_work(&self) -> bool {
+        !self.queue.is_empty() && !self.targets.values().any(ManagedTarget::is_dialling)
+    }
+
+    pub fn next_event(&self, now: Instant) -> Option<Instant> {
+        if self.has_work() { Some(now) } else { self.targets.values().filter_map(ManagedTarget::next_event).min() }
+    }
+
+    pub fn advance(&mut self, devices: &mut Devices, now: Instant) {
+        for target in self.targets.values_mut() {
+            target.advance(&self.stored, devices, &mut self.counters, now);
+        }
+        while self.has_work()
+            && let Some(change) = self.queue.pop_front()
+        {
+            self.carry_out(change, devices, now);
+        }
+    }
+
+    fn carry_out(&mut self, change: Change, devices: &mut Devices, now: Instant) {
+        match change {
+            Change::SetTarget(config) => {
+                if let Some(target) = self.targets.get_mut(&config.name) {
+                    target.update(config, &self.stored, devices, now);
+                } else {
+                    self.targets.insert(config.name.clone(), ManagedTarget::new(config, devices, now));
+                }
+            }
+            Change::RemoveTarget(key) => {
+                self.targets.remove(&key);
+            }
+            Change::SetSubscription(key) => {
+                for target in self.targets.values_mut() {
+                    target.restart_stream(&key, &self.stored, now);
+                }
+            }
+            Change::RemoveSubscription(key) => {
+                for target in self.targets.values_mut() {
+                    target.stop_stream(&key, now);
+                }
+            }
+        }
+    }
+
+    pub fn break_connection(&mut self, address: &str, now: Instant) {
+        for target in self.targets.values_mut().filter(|target| *target.config.address == *address) {
+            target.break_connection(&mut self.counters, now);
+        }
+    }
+
+    pub fn observe(&mut self, with_open_streams: bool) -> Observation {
+        let shown = self.targets.iter().map(|(key, target)| (key.clone(), target.shown.clone())).collect();
+        if *self.last_shown != shown {
+            self.last_shown = Arc::new(shown);
+        }
+        let calls = self.targets.iter().flat_map(|(key, target)| target.calls().map(|call| (key.clone(), call.clone())));
+        Observation {
+            stored: Arc::clone(&self.stored),
+            running: Arc::clone(&self.last_shown),
+            counters: self.counters.clone().into(),
+            open_streams: with_open_streams.then(|| Arc::new(calls.collect())),
+        }
+    }
+
+    pub fn open_streams(&self) -> impl Iterator<Item = OpenStream> {
+        self.targets.values().flat_map(ManagedTarget::open_streams)
+    }
+}
