@@ -7,6 +7,7 @@
 use std::{
     collections::{BTreeMap, HashMap},
     hash::{DefaultHasher, Hash, Hasher},
+    ops::Bound,
     time::{Duration, Instant},
 };
 
@@ -26,6 +27,8 @@ const VERIFIED_FOR: Duration = Duration::from_mins(1);
 const IN_USE_FOR: Duration = Duration::from_secs(30);
 /// A device that was added after a gate closed has this much shorter a wait.
 const LATECOMER_WAIT: Duration = Duration::from_secs(5);
+/// Refusers on other pods wait this much longer than the one whose turn it is, which covers that pod's next poll.
+const HEAD_START: Duration = Duration::from_secs(10);
 const FORGOTTEN_AFTER: Duration = Duration::from_hours(24);
 
 /// Credentials within a namespace. A changed Secret is a new account, with a clean record.
@@ -55,7 +58,7 @@ pub enum DeviceClass {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Permit {
     Many,
-    /// One device may be tried. The number counts the trials of its class that have failed.
+    /// One device may be tried. The number counts the trials of its class since the last success.
     Trial(u32),
     /// Another trial is under way.
     Soon,
@@ -88,6 +91,8 @@ struct Gate {
     /// This many failed trials in a row close it.
     allowance: u32,
     consecutive_failures: u32,
+    /// The trials since the last success, also those that had no verdict.
+    trials: u32,
     backoff: RetryDelay,
     state: GateState,
 }
@@ -109,7 +114,7 @@ enum GateState {
 impl Gate {
     fn new(allowance: u32) -> Self {
         let backoff = RetryDelay::new(FIRST_BACKOFF, LONGEST_BACKOFF);
-        Self { allowance, consecutive_failures: 0, backoff, state: GateState::Trying }
+        Self { allowance, consecutive_failures: 0, trials: 0, backoff, state: GateState::Trying }
     }
 
     fn verify(&mut self, now: Instant) {
@@ -139,6 +144,8 @@ struct Record {
     refused_before: Gate,
     /// The devices that refuse this account, and when each last did.
     refusers: BTreeMap<TargetKey, Instant>,
+    /// The refuser whose turn it last was. Without turns, the quickest pod would get every trial.
+    last_turn: TargetKey,
     trial: Option<(TargetKey, Instant)>,
     /// When a device was last seen streaming with this account.
     in_use: Option<Instant>,
@@ -160,6 +167,11 @@ impl Record {
             DeviceClass::New => &mut self.new,
             DeviceClass::RefusedBefore => &mut self.refused_before,
         }
+    }
+
+    fn next_refuser(&self) -> Option<&TargetKey> {
+        let later = self.refusers.range::<TargetKey, _>((Bound::Excluded(&self.last_turn), Bound::Unbounded));
+        later.chain(&self.refusers).next().map(|(key, _)| key)
     }
 
     fn note_failure(&mut self, attempt: &Attempt, verdict: Verdict, now: Instant) {
@@ -205,11 +217,15 @@ impl LoginBreaker {
             DeviceClass::StreamedBefore | DeviceClass::New if added > since => LATECOMER_WAIT,
             _ => pause.min(LONGEST_BACKOFF_IN_DOUBT),
         };
+        let is_out_of_turn = class == DeviceClass::RefusedBefore && record.next_refuser() != Some(&target.name);
+        let delay = if is_out_of_turn { HEAD_START } else { Duration::ZERO };
         match gate.state {
             GateState::Verified { until } if now < until => Permit::Many,
-            GateState::Closed { since, pause } if now - since < pause_for_this_device(since, pause) => Permit::Paused,
+            GateState::Closed { since, pause } if now - since < pause_for_this_device(since, pause) + delay => {
+                Permit::Paused
+            }
             _ if record.trial.as_ref().is_some_and(|(_, started)| now - *started < TRIAL_TIMEOUT) => Permit::Soon,
-            _ => Permit::Trial(gate.consecutive_failures),
+            _ => Permit::Trial(gate.trials),
         }
     }
 
@@ -222,6 +238,7 @@ impl LoginBreaker {
             new: Gate::new(3),
             refused_before: Gate::new(1),
             refusers: BTreeMap::new(),
+            last_turn: TargetKey::default(),
             trial: None,
             in_use: None,
             touched: now,
@@ -237,6 +254,11 @@ impl LoginBreaker {
         let is_trial = !matches!(record.gate(class).state, GateState::Verified { until } if now < until);
         if is_trial {
             record.trial = Some((target.name.clone(), now));
+            let gate = record.gate_mut(class);
+            gate.trials = gate.trials.wrapping_add(1);
+        }
+        if class == DeviceClass::RefusedBefore {
+            record.last_turn = record.next_refuser().cloned().unwrap_or_default();
         }
         Some(Attempt { account, target: target.name.clone(), class, is_trial })
     }

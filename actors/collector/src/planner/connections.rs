@@ -283,7 +283,7 @@ impl<'a> StepPlanner<'a> {
 
 /// Changes go before repairs, the most promising devices first, and then the repair that has waited longest.
 ///
-/// Names cluster by site, and so do wrong passwords. So after a failed trial the next one is taken from far away
+/// Names cluster by site, and so do wrong passwords. So after a fruitless trial the next one is taken from far away
 /// in the list.
 fn choose_one(mut lane: Vec<Candidate<'_>>) -> Option<Candidate<'_>> {
     /// Places in the list, in eighths.
@@ -291,9 +291,9 @@ fn choose_one(mut lane: Vec<Candidate<'_>>) -> Option<Candidate<'_>> {
     let rank = |candidate: &Candidate<'_>| (candidate.purpose, candidate.class, candidate.due);
     let best = lane.iter().map(rank).min()?;
     lane.retain(|candidate| rank(candidate) == best);
-    let failures = match lane.first()?.permit {
-        Permit::Trial(failures) => failures as usize,
+    let trials = match lane.first()?.permit {
+        Permit::Trial(trials) => trials as usize,
         _ => 0,
     };
-    Some(lane.swap_remove((lane.len() - 1) * SPREAD[failures % SPREAD.len()] / 8))
+    Some(lane.swap_remove((lane.len() - 1) * SPREAD[trials % SPREAD.len()] / 8))
 }
