@@ -27,6 +27,8 @@ use crate::{
 pub struct TargetAssigner {
     placement: Placement,
     rebalance_owed: bool,
+    /// Whether pods have yet to take the last rebalance. A new operator would read the old loads back.
+    rebalance_unconfirmed: bool,
     /// The unresolved Targets that kept the last rebalance from evening out the pods.
     unmoved: BTreeSet<TargetKey>,
     /// Targets that are placed, and that another pod may still have.
@@ -67,6 +69,7 @@ impl TargetAssigner {
         Self {
             placement,
             rebalance_owed,
+            rebalance_unconfirmed: false,
             unmoved: BTreeSet::new(),
             waiting: BTreeSet::new(),
             last_known: statuses,
@@ -108,6 +111,9 @@ impl TargetAssigner {
         for target in changed {
             self.hand_over(&target, plans, pods);
             self.outdated.insert(target);
+        }
+        if self.waiting.is_empty() && pods.iter().all(|(_, record)| record.answer() == Some(&SyncState::Synced)) {
+            self.rebalance_unconfirmed = false;
         }
         for target in std::mem::take(&mut self.outdated) {
             self.refresh_health(&target, pods);
@@ -170,6 +176,7 @@ impl TargetAssigner {
         }
         self.rebalance_owed = false;
         let targets = self.placement.rebalance(is_movable);
+        self.rebalance_unconfirmed |= targets > 0;
         self.unmoved.clear();
         if !self.placement.is_even() {
             let placed = plans.keys().filter(|target| self.placement.contains(target));
@@ -216,7 +223,10 @@ impl TargetAssigner {
         // A surplus pod goes only when it has confirmed that it is empty.
         let draining = pods.iter().rfind(|(_, record)| record.is_reached() && !record.is_confirmed_empty());
         let moving = self.rebalance_owed || !self.waiting.is_empty();
-        let is_even = !moving && self.unmoved.is_empty() && !pods.iter().any(|(_, record)| record.health.was_evicted());
+        let is_even = !moving
+            && !self.rebalance_unconfirmed
+            && self.unmoved.is_empty()
+            && !pods.iter().any(|(_, record)| record.health.was_evicted());
         Progress {
             needed_replicas: draining.map_or(0, |(ordinal, _)| ordinal + 1).max(params.replicas),
             balanced_for: if is_even { params.replicas } else { 0 },
