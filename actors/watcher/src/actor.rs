@@ -67,7 +67,7 @@ impl Watcher {
         }
         let cause = streams::failure(error);
         tracing::warn!(watched = %scope.kind, %cause, "the watch failed and will be retried");
-        self.cache.watches().note_failure(scope, cause);
+        self.cache.note_failure(scope, cause);
     }
 
     fn fetched(&mut self, key: &ObjectKey, result: Result<DataObject, ApiFailure>, context: &mut Context<Self>) {

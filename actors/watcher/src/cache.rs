@@ -123,6 +123,14 @@ impl Cache {
         }
     }
 
+    pub(crate) fn note_failure(&self, scope: &Scope, failure: ApiFailure) {
+        let mut state = self.state.lock();
+        if scope.namespace.as_ref().is_some_and(|namespace| state.snapshot.mark_unlistable(namespace, &failure)) {
+            state.wake_all();
+        }
+        self.watches.note_failure(scope, failure);
+    }
+
     /// Records why an optional kind cannot be watched, or that it can. Returns whether that is news.
     pub(crate) fn set_unavailable(&self, scope: &Scope, reason: Option<Unavailable>) -> bool {
         let mut state = self.state.lock();

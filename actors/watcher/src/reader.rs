@@ -23,9 +23,17 @@ impl<'a> Reader<'a> {
 
     pub fn get_in<T: Stored>(&mut self, namespace: &str, name: &str) -> Result<&'a Object<T>, ReadError> {
         self.reads.insert(Interest::Named(ObjectKey::new(T::KIND, namespace, name)));
-        self.pending |= self.snapshot.is_unlisted(namespace);
+        self.await_list(namespace);
+        if let Some(failure) = self.snapshot.list_failure(namespace) {
+            return Err(ReadError::Unreadable { kind: T::KIND, name: name.into(), cause: failure.clone().into() });
+        }
         let found = T::table(self.snapshot.namespace(namespace)).get(name);
         found.map(|object| self.rendered(namespace, object)).ok_or_else(|| ReadError::not_found(T::KIND, name))
+    }
+
+    /// A list that has failed is not waited for, or one reference into its namespace would hold up a whole Cluster.
+    fn await_list(&mut self, namespace: &str) {
+        self.pending |= self.snapshot.is_unlisted(namespace) && self.snapshot.list_failure(namespace).is_none();
     }
 
     /// Until its templates are rendered, the whole result is pending.
@@ -38,7 +46,7 @@ impl<'a> Reader<'a> {
     /// The objects in a namespace that match, sorted by name.
     pub fn matching<T: Stored>(&mut self, namespace: &str, selector: &LabelSelector) -> Vec<&'a Object<T>> {
         self.reads.insert(Interest::Selected(T::KIND, namespace.into(), selector.clone()));
-        self.pending |= self.snapshot.is_unlisted(namespace);
+        self.await_list(namespace);
         let all = T::table(self.snapshot.namespace(namespace)).values();
         all.filter(|object| selector.matches(&object.meta.labels))
             .map(|object| self.rendered(namespace, object))

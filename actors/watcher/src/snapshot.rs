@@ -2,7 +2,7 @@
 //! and comparing two versions costs as much as what changed between them.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     ops::Deref,
     sync::{Arc, LazyLock},
 };
@@ -12,7 +12,9 @@ use fleet_resources::{Kind, Name, ObjectId, ObjectKey, intern};
 use imbl::OrdMap;
 use serde_json::Value;
 
-use crate::{DataObject, Interest, Meta, Namespace, Object, Raw, Stored, Unavailable, Unreadable, watches::Scope};
+use crate::{
+    ApiFailure, DataObject, Interest, Meta, Namespace, Object, Raw, Stored, Unavailable, Unreadable, watches::Scope,
+};
 
 /// Equal only to its own clones, so that comparing snapshots never looks inside a namespace.
 #[derive(Clone, Default)]
@@ -46,8 +48,8 @@ pub struct Snapshot {
     rendered: OrdMap<Name, Version>,
     /// The finalizers that Clusters and TargetSources wait for while they are being deleted.
     finalizing: OrdMap<ObjectKey, Vec<String>>,
-    /// The watched namespaces whose first lists are not complete. They look empty.
-    unlisted: Arc<BTreeSet<Name>>,
+    /// The watched namespaces whose first lists are not complete, and why if one has failed. They look empty.
+    unlisted: Arc<BTreeMap<Name, Option<ApiFailure>>>,
     /// With none, all namespaces are watched.
     watched: Arc<BTreeSet<Name>>,
     /// Whether it holds every Secret and ConfigMap there is, rather than those fetched so far.
@@ -63,24 +65,39 @@ impl Snapshot {
     }
 
     pub(crate) fn watching(namespaces: &BTreeSet<Name>) -> Self {
-        Self { watched: Arc::new(namespaces.clone()), unlisted: Arc::new(namespaces.clone()), ..Self::default() }
+        let unlisted = namespaces.iter().map(|namespace| (namespace.clone(), None)).collect();
+        Self { watched: Arc::new(namespaces.clone()), unlisted: Arc::new(unlisted), ..Self::default() }
     }
 
     /// Leaves out the namespaces of which only a part is known, since an actor would take the rest for deleted.
     pub(crate) fn without_unlisted(mut self) -> Self {
-        for namespace in self.unlisted.iter() {
+        for namespace in self.unlisted.keys() {
             self.namespaces.remove(namespace);
         }
         self
     }
 
     pub fn is_unlisted(&self, namespace: &str) -> bool {
-        self.unlisted.contains(namespace)
+        self.unlisted.contains_key(namespace)
+    }
+
+    /// Why a watched namespace cannot be listed.
+    pub(crate) fn list_failure(&self, namespace: &str) -> Option<&ApiFailure> {
+        self.unlisted.get(namespace)?.as_ref()
+    }
+
+    /// Returns whether it is the first failure of a namespace that is unlisted.
+    pub(crate) fn mark_unlistable(&mut self, namespace: &Name, failure: &ApiFailure) -> bool {
+        let is_first = self.is_unlisted(namespace) && self.list_failure(namespace).is_none();
+        if is_first {
+            Arc::make_mut(&mut self.unlisted).insert(namespace.clone(), Some(failure.clone()));
+        }
+        is_first
     }
 
     /// Returns whether the namespace was unlisted until now.
     pub(crate) fn mark_listed(&mut self, namespace: &str) -> bool {
-        self.is_unlisted(namespace) && Arc::make_mut(&mut self.unlisted).remove(namespace)
+        self.is_unlisted(namespace) && Arc::make_mut(&mut self.unlisted).remove(namespace).is_some()
     }
 
     pub fn finalizing(&self) -> &OrdMap<ObjectKey, Vec<String>> {
@@ -182,7 +199,7 @@ impl Snapshot {
         !self.namespace(namespace).is_same(earlier.namespace(namespace), kind, name)
             || !of(&self.rendered, namespace).is_same(of(&earlier.rendered, namespace), kind, name)
             || self.unavailable(kind, namespace) != earlier.unavailable(kind, namespace)
-            || self.is_unlisted(namespace) != earlier.is_unlisted(namespace)
+            || self.unlisted.get(namespace) != earlier.unlisted.get(namespace)
     }
 
     /// Just what [`Self::may_differ`] and [`Self::changed_since`] need to tell of these interests later.

@@ -21,6 +21,8 @@ use crate::ApiFailure;
 pub(crate) const WATCH_SECONDS: u32 = 20;
 /// A watch that has not been renewed for this long may have missed changes.
 const STALE_AFTER: Duration = Duration::from_secs(30);
+/// After this many watches in a row were granted and then failed, a grant proves nothing.
+const BROKEN_WATCHES_TOLERATED: u32 = 2;
 
 /// One list and watch: a kind, in one namespace or in all.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,6 +79,8 @@ struct Watch {
     contact: Instant,
     /// What went wrong since then.
     failure: Option<ApiFailure>,
+    /// How many granted requests in a row have ended in a failure.
+    broken: u32,
 }
 
 impl Watch {
@@ -99,7 +103,7 @@ impl Watches {
     /// Watches each kind in the given namespaces, or with none given, in all.
     pub(crate) fn new(namespaces: &BTreeSet<Name>, kinds: impl Iterator<Item = Kind>) -> Self {
         let mut watches = BTreeMap::new();
-        let unlisted = Watch { listed: false, contact: Instant::now(), failure: None };
+        let unlisted = Watch { listed: false, contact: Instant::now(), failure: None, broken: 0 };
         for kind in kinds {
             if namespaces.is_empty() || !kind.is_namespaced() {
                 watches.insert(Scope { kind, namespace: None }, unlisted.clone());
@@ -122,8 +126,10 @@ impl Watches {
 
     pub(crate) fn note_contact(&self, scope: &Scope) {
         self.update(scope, |watch| {
-            watch.contact = Instant::now();
-            watch.failure = None;
+            watch.broken = if watch.failure.take().is_some() { watch.broken.saturating_add(1) } else { 0 };
+            if watch.broken <= BROKEN_WATCHES_TOLERATED {
+                watch.contact = Instant::now();
+            }
         });
     }
 
@@ -132,8 +138,7 @@ impl Watches {
     }
 
     pub(crate) fn note_listed(&self, scope: &Scope) {
-        self.update(scope, |watch| watch.listed = true);
-        self.note_contact(scope);
+        self.update(scope, |watch| *watch = Watch { listed: true, contact: Instant::now(), failure: None, broken: 0 });
     }
 
     /// Whether every kind of a namespace that is watched by name has been listed.
@@ -241,6 +246,22 @@ mod tests {
         assert_eq!(watches.readiness(), Err(WatchProblem::CannotWatch(scopes[1].clone(), forbidden())));
         watches.note_contact(&scopes[1]);
         assert_eq!(watches.readiness(), Ok(()));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_watch_that_is_granted_and_then_fails_each_time_shows() {
+        let (watches, scopes) = watches(&[]);
+        for scope in &scopes {
+            watches.note_listed(scope);
+        }
+        for _ in 0..6 {
+            tokio::time::advance(STALE_AFTER / 3).await;
+            watches.note_contact(&scopes[0]);
+            watches.note_contact(&scopes[1]);
+            watches.note_failure(&scopes[1], forbidden());
+        }
+        tokio::time::advance(STALE_AFTER / 3).await;
+        assert_eq!(watches.readiness(), Err(WatchProblem::CannotWatch(scopes[1].clone(), forbidden())));
     }
 
     #[test]
