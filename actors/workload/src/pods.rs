@@ -144,10 +144,12 @@ fn exit(end: &ContainerStateTerminated) -> Exit {
 
 fn down_reason(pod: &PodInfo) -> DownReason {
     let container = collector(pod);
-    if container.and_then(|container| container.last_exit.as_ref()).map(exit) == Some(Exit::OutOfMemory) {
+    let waiting = container.and_then(|container| container.waiting.clone()).or_else(|| pod.unscheduled.clone());
+    let waits_to_restart = waiting.as_deref().is_none_or(|reason| reason == "CrashLoopBackOff");
+    let last_exit = container.and_then(|container| container.last_exit.as_ref()).map(exit);
+    if waits_to_restart && last_exit == Some(Exit::OutOfMemory) {
         return DownReason::OutOfMemory;
     }
-    let waiting = container.and_then(|container| container.waiting.clone()).or_else(|| pod.unscheduled.clone());
     waiting.map_or(DownReason::Starting, DownReason::Waiting)
 }
 
