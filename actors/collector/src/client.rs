@@ -3,9 +3,9 @@
 //! Its replies hold passwords. The only text of a reply that gets into an error is the reason of a refusal,
 //! with the secrets of the request masked.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, net::SocketAddr, sync::Arc, time::Duration};
 
-use fleet_model::{config::Secret, mask::secrets_in, pod::Access};
+use fleet_model::{SubscriptionKey, TargetKey, config::Secret, mask::secrets_in, pod::Access};
 use fleet_resources::text::{causes, clip};
 use futures::Stream;
 use reqwest::{
@@ -56,6 +56,7 @@ pub enum ClientError {
 pub struct Client {
     http: reqwest::Client,
     base: Arc<str>,
+    counters: Arc<Counters>,
     stored: Parsed<Config>,
     running: Parsed<RunningTargets>,
 }
@@ -75,24 +76,28 @@ impl Client {
         Ok(Self {
             http: builder.build().map_err(|error| ClientError::Tls(causes(&error)))?,
             base: format!("{scheme}://{address}").into(),
+            counters: Arc::default(),
             stored: Parsed::default(),
             running: Parsed::default(),
         })
     }
 
     pub async fn observe(&mut self, with_open_streams: bool) -> Result<Observation, ClientError> {
-        let text = call(METRICS, self.get(METRICS).header(ACCEPT, counters::FORMAT)).await?;
-        let counters = parse(METRICS, text, |text| Counters::decode(text).ok()).await?;
+        // A collector that answers can be managed without its counters, and without its list of open streams.
+        let counters_error = match self.read_counters().await {
+            Ok(counters) => {
+                self.counters = counters.into();
+                None
+            }
+            Err(error @ ClientError::Unreachable(_)) => return Err(error),
+            Err(error) => Some(error),
+        };
 
         let text = call(CONFIG, self.get(CONFIG)).await?;
         let last = self.stored.clone();
         self.stored = parse(CONFIG, text, move |text| replies::stored(text, last).ok()).await?;
 
-        let mut open_streams = None;
-        if with_open_streams {
-            let text = call(SUBSCRIPTIONS, self.get(SUBSCRIPTIONS)).await?;
-            open_streams = Some(parse(SUBSCRIPTIONS, text, |text| replies::open_streams(text).ok()).await?.into());
-        }
+        let open_streams = if with_open_streams { self.read_open_streams().await.ok().map(Arc::new) } else { None };
 
         // A connection keeps a buffer as large as its largest reply, so each poll closes its own.
         let text = call(TARGETS, self.get(TARGETS).header(CONNECTION, "close")).await?;
@@ -102,9 +107,20 @@ impl Client {
         Ok(Observation {
             stored: Arc::clone(&self.stored.value),
             running: Arc::clone(&self.running.value),
-            counters: counters.into(),
+            counters: Arc::clone(&self.counters),
+            counters_error,
             open_streams,
         })
+    }
+
+    async fn read_counters(&self) -> Result<Counters, ClientError> {
+        let text = call(METRICS, self.get(METRICS).header(ACCEPT, counters::FORMAT)).await?;
+        parse(METRICS, text, |text| Counters::decode(text).ok()).await
+    }
+
+    async fn read_open_streams(&self) -> Result<BTreeSet<(TargetKey, SubscriptionKey)>, ClientError> {
+        let text = call(SUBSCRIPTIONS, self.get(SUBSCRIPTIONS)).await?;
+        parse(SUBSCRIPTIONS, text, |text| replies::open_streams(text).ok()).await
     }
 
     pub async fn send(&self, request: &Request) -> Result<(), ClientError> {

@@ -74,7 +74,8 @@ impl DeliveryState {
     /// Takes in a poll's counters, and returns whether any stream is in another phase now.
     pub fn observe_streams(&mut self, observed: &Observation, breaker: &mut LoginBreaker, now: Instant) -> bool {
         let manager_is_idle = self.is_manager_idle(observed);
-        let changed = self.streams.observe(observed, manager_is_idle, &self.logins, breaker, now);
+        let changed = observed.counters_error.is_none()
+            && self.streams.observe(observed, manager_is_idle, &self.logins, breaker, now);
         self.logins.observe(observed, &self.queue, breaker, now);
         changed
     }
@@ -188,12 +189,16 @@ impl DeliveryState {
     }
 
     pub fn blocked_by<'a>(
-        &self,
+        &'a self,
         observed: &'a Observation,
         login_timeout: Duration,
         now: Instant,
     ) -> Option<&'a TargetKey> {
         self.queue.blocked_by(observed, login_timeout, now)
+    }
+
+    pub fn is_overdue(&self, target: &TargetKey, login_timeout: Duration, now: Instant) -> bool {
+        self.queue.overdue(login_timeout, now) == Some(target)
     }
 
     /// How a desired target is doing. `waiting` says why it has not been dialled, if there is a reason.
@@ -235,6 +240,7 @@ impl DeliveryState {
     /// Whether only news from the collector can call for a step.
     pub fn is_calm(&self) -> bool {
         self.queue.is_empty()
+            && !self.queue.awaits_device()
             && self.retries.is_empty()
             && self.handshakes.is_empty()
             && self.logins.is_empty()

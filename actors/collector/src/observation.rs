@@ -11,7 +11,7 @@ use fleet_model::{
 };
 use k8s_openapi::jiff::Timestamp;
 
-use crate::{Config, Counters, Target, device_errors};
+use crate::{ClientError, Config, Counters, Target, device_errors};
 
 pub type RunningTargets = BTreeMap<TargetKey, RunningTarget>;
 
@@ -21,6 +21,8 @@ pub struct Observation {
     pub running: Arc<RunningTargets>,
     /// These are read first, so the error of a failure that they count is already in `running`.
     pub counters: Arc<Counters>,
+    /// Why the counters are those of an earlier poll. They then say nothing about any stream.
+    pub counters_error: Option<ClientError>,
     /// The streams that are open at this moment. They are read only while there is doubt about one.
     pub open_streams: Option<Arc<BTreeSet<(TargetKey, SubscriptionKey)>>>,
 }
@@ -114,7 +116,9 @@ impl RunningTarget {
 impl Observation {
     /// Whether the collector stores and runs the very same as before. Its counters may have moved.
     pub fn repeats(&self, earlier: &Self) -> bool {
-        Arc::ptr_eq(&self.stored, &earlier.stored) && Arc::ptr_eq(&self.running, &earlier.running)
+        Arc::ptr_eq(&self.stored, &earlier.stored)
+            && Arc::ptr_eq(&self.running, &earlier.running)
+            && self.counters_error.is_some() == earlier.counters_error.is_some()
     }
 
     pub fn link(&self, target: &TargetKey) -> Link {

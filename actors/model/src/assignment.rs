@@ -94,7 +94,7 @@ pub enum SyncState {
     /// The collector is taking changes.
     #[default]
     Syncing,
-    /// The collector answers and goes on collecting, but keeps refusing a change with these words.
+    /// The collector answers and goes on collecting, but keeps refusing a call with these words.
     Refusing(Arc<str>),
     /// The collector has taken all that is asked of it.
     Synced,

@@ -84,7 +84,7 @@ pub struct Turn<'a, 'limits> {
 }
 
 /// A decision, with what it was made on.
-struct Plan {
+struct PlannedStep {
     observed: Observation,
     desired: Config,
     decision: Decision,
@@ -271,7 +271,7 @@ impl CollectorSession {
         turn.effects.push(Effect::WakeAt(decide_again.map_or(next_poll, |again| again.min(next_poll))));
     }
 
-    fn plan(&mut self, state: &DesiredPodState, mut observed: Observation, turn: &mut Turn<'_, '_>) -> Plan {
+    fn plan(&mut self, state: &DesiredPodState, mut observed: Observation, turn: &mut Turn<'_, '_>) -> PlannedStep {
         let now = turn.now;
         let dialling = turn.assignment.dialling;
         let mut desired = desired_config(state, &observed.stored, turn.capabilities);
@@ -291,7 +291,7 @@ impl CollectorSession {
         turn.streamed_before.retain(|key| state.targets.contains_key(key) || desired.targets.contains_key(key));
         let has_streamed = |key: &&TargetKey| last_known(key).is_some_and(has_flowing_stream);
         turn.streamed_before.extend(desired.targets.keys().filter(has_streamed).cloned());
-        let awaits_edit_turn = pace_edits(&mut desired, &observed.stored, turn);
+        let awaits_edit_turn = pace_edits(&mut desired, &observed, turn);
 
         let planner = StepPlanner {
             desired: &desired,
@@ -304,7 +304,7 @@ impl CollectorSession {
             now,
         };
         let decision = planner.decide();
-        Plan { observed, desired, decision, hung_device, awaits_edit_turn }
+        PlannedStep { observed, desired, decision, hung_device, awaits_edit_turn }
     }
 
     fn start_handshakes(&mut self, decision: &mut Decision, turn: &mut Turn<'_, '_>) {
@@ -328,14 +328,16 @@ impl CollectorSession {
         turn.effects.push(Effect::Send { step: step.kind, requests: requests(step, &observed.stored) });
     }
 
-    fn report(&self, state: &DesiredPodState, plan: &Plan, turn: &mut Turn<'_, '_>) -> PodReport {
-        let Plan { observed, desired, decision, .. } = plan;
+    fn report(&self, state: &DesiredPodState, plan: &PlannedStep, turn: &mut Turn<'_, '_>) -> PodReport {
+        let PlannedStep { observed, desired, decision, .. } = plan;
         let pod = &turn.assignment.pod.name;
+        let login_timeout = turn.assignment.dialling.login_timeout;
         let health = |key: &TargetKey| {
             let down = |cause, message| {
                 TargetHealth::down(pod.clone(), &streams_of(state, key, observed), &Fault::new(cause, message))
             };
             match self.delivery.health(pod, key, observed, decision.waiting.get(key)) {
+                _ if self.delivery.is_overdue(key, login_timeout, turn.now) => down(Cause::DeviceHangs, HUNG),
                 Some(health) => health,
                 None if turn.quarantine.holds_target(key, turn.now) => down(Cause::DeviceHangs, HUNG),
                 None if observed.running.contains_key(key) => report::unjudged(pod, key, observed),
@@ -344,6 +346,7 @@ impl CollectorSession {
         };
         let sync = match &self.last_refusal {
             Some(refusal) if self.refused.count > FAILURES_TOLERATED => SyncState::Refusing(Arc::clone(refusal)),
+            _ if let Some(error) = &observed.counters_error => SyncState::Refusing(error.to_string().into()),
             _ if decision.synced && !plan.awaits_edit_turn && !turn.quarantine.is_investigating() => SyncState::Synced,
             // Between the two halves of a rerun, the collector lacks something by design.
             _ if self.is_rerunning && turn.last_report.revision == turn.assignment.revision => {
@@ -395,11 +398,11 @@ fn pace(step: &mut Step, turn: &mut Turn<'_, '_>) -> Result<(), Instant> {
 }
 
 /// Returns whether an edit waits for another pod to finish its own.
-fn pace_edits(desired: &mut Config, stored: &Config, turn: &mut Turn<'_, '_>) -> bool {
+fn pace_edits(desired: &mut Config, observed: &Observation, turn: &mut Turn<'_, '_>) -> bool {
     if turn.assignment.dialling.per_second.is_none() || turn.quarantine.is_investigating() {
         return false;
     }
-    let edits = edits::pending(desired, stored);
+    let edits = edits::pending(desired, observed);
     if edits.is_empty() {
         return false;
     }
@@ -407,7 +410,7 @@ fn pace_edits(desired: &mut Config, stored: &Config, turn: &mut Turn<'_, '_>) ->
     if has_turn {
         edits::withdraw(&edits, desired);
     } else {
-        edits::postpone(&edits, desired, stored);
+        edits::postpone(&edits, desired, &observed.stored);
     }
     !has_turn
 }

@@ -141,7 +141,10 @@ impl Judge {
         let periods = (situation.now - self.log.start).as_secs() / TRIAL_PERIOD.as_secs();
         let beyond_handful = situation.refusing_devices.saturating_sub(HANDFUL);
         if self.is_wrong_everywhere && beyond_handful as u64 > periods {
-            return Err((Check::Logins, format!("a wrong password has reached {} devices", situation.refusing_devices)));
+            return Err((
+                Check::Logins,
+                format!("a wrong password has reached {} devices", situation.refusing_devices),
+            ));
         }
         Ok(())
     }

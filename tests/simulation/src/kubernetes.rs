@@ -20,13 +20,23 @@ const KUBELET_LAG: Duration = Duration::from_millis(700);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
-    Starting { until: Instant },
+    Starting {
+        until: Instant,
+    },
     Running,
     /// The process has ended, and the pod still shows as running.
-    Ended { shown_at: Instant, exit: Exit, down_for: Duration },
-    Restarting { until: Instant },
+    Ended {
+        shown_at: Instant,
+        exit: Exit,
+        down_for: Duration,
+    },
+    Restarting {
+        until: Instant,
+    },
     /// The pod is being deleted, and its collector runs to the end.
-    Terminating { until: Instant },
+    Terminating {
+        until: Instant,
+    },
 }
 
 struct PodModel {

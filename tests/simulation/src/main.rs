@@ -31,8 +31,7 @@ fn run_all(seeds: u64) -> bool {
 }
 
 fn show(name: &str) -> bool {
-    let named = scenarios::all().into_iter().find(|script| script.name == name);
-    let Some(script) = named.or_else(|| name.parse().ok().map(Script::draw)) else {
+    let Some(script) = Script::named(name) else {
         eprintln!("error: {name:?} is neither a seed nor the name of a scenario");
         return false;
     };

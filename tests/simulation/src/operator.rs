@@ -15,8 +15,11 @@ use fleet_model::{
 use fleet_placement::{Effect, Event, Placer};
 use fleet_pusher::DialLimits;
 
-pub use self::{pusher::{PodAccess, PodRecord}, status_writer::StatusStore};
 use self::{pusher::Pusher, status_writer::StatusWriter};
+pub use self::{
+    pusher::{PodAccess, PodRecord},
+    status_writer::StatusStore,
+};
 use crate::{Network, fleet};
 
 pub struct Operator {

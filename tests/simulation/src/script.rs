@@ -68,20 +68,45 @@ pub enum Event {
     /// The first subscription gets another path.
     EditSubscription,
     /// The collector answers 200 to its next changes of targets, and does not carry them out.
-    LoseChanges { pod: Ordinal, count: usize },
-    KillCollector { pod: Ordinal, exit: Exit, down_for: Duration },
-    DeletePod { pod: Ordinal, down_for: Duration },
+    LoseChanges {
+        pod: Ordinal,
+        count: usize,
+    },
+    KillCollector {
+        pod: Ordinal,
+        exit: Exit,
+        down_for: Duration,
+    },
+    DeletePod {
+        pod: Ordinal,
+        down_for: Duration,
+    },
     /// The operator cannot reach the pod, which goes on collecting.
-    Partition { pod: Ordinal, lasts: Duration },
+    Partition {
+        pod: Ordinal,
+        lasts: Duration,
+    },
     Scale(usize),
     /// The next operator cannot decode the Pipeline for its first `unreadable_for`.
-    RestartOperator { down_for: Duration, unreadable_for: Duration },
-    DenyStatuses { namespace: Namespace, lasts: Duration },
+    RestartOperator {
+        down_for: Duration,
+        unreadable_for: Duration,
+    },
+    DenyStatuses {
+        namespace: Namespace,
+        lasts: Duration,
+    },
 }
 
 impl Script {
     pub fn new(name: impl fmt::Display, pods: usize, devices: usize) -> Self {
         Self { name: name.to_string(), pods, devices: vec![DeviceTraits::default(); devices], ..Self::default() }
+    }
+
+    /// Finds a scenario by its name, or draws a script if the name is a seed.
+    pub fn named(name: &str) -> Option<Self> {
+        let scenario = crate::scenarios::all().into_iter().find(|script| script.name == name);
+        scenario.or_else(|| name.parse().ok().map(Self::draw))
     }
 
     pub fn add(&mut self, time: Duration, event: Event) {

@@ -32,6 +32,8 @@ pub struct UnconfirmedChanges {
     /// How long it may wait.
     patience: Duration,
     next_patience: RetryDelay,
+    /// The device whose first `Capabilities` the manager waits for, and since when.
+    awaited: Option<(TargetKey, Instant)>,
 }
 
 impl UnconfirmedChanges {
@@ -45,6 +47,7 @@ impl UnconfirmedChanges {
             sent: now,
             patience: FIRST_PATIENCE,
             next_patience: RetryDelay::new(FIRST_PATIENCE * 2, LONGEST_PATIENCE),
+            awaited: None,
         }
     }
 
@@ -70,6 +73,7 @@ impl UnconfirmedChanges {
     }
 
     pub fn observe(&mut self, observed: &Observation, quirks: &Quirks, login_timeout: Duration, now: Instant) {
+        self.note_awaited(observed, now);
         let unconfirmed = observed.unconfirmed();
         if self.is_empty() || !self.waiting.is_subset(&unconfirmed) || !self.lost.is_subset(&unconfirmed) {
             self.next_patience.reset();
@@ -97,6 +101,22 @@ impl UnconfirmedChanges {
         }
     }
 
+    fn note_awaited(&mut self, observed: &Observation, now: Instant) {
+        let awaited = observed.running.iter().find(|(_, running)| running.awaits_capabilities()).map(|(key, _)| key);
+        if self.awaited.as_ref().map(|(key, _)| key) != awaited {
+            self.awaited = awaited.map(|key| (key.clone(), now));
+        }
+    }
+
+    pub fn awaits_device(&self) -> bool {
+        self.awaited.is_some()
+    }
+
+    /// The device that has not answered its first call in time. It harms no other until a change has to wait for it.
+    pub fn overdue(&self, login_timeout: Duration, now: Instant) -> Option<&TargetKey> {
+        self.awaited.as_ref().filter(|(_, since)| now - *since > login_timeout).map(|(key, _)| key)
+    }
+
     pub fn push(&mut self, target: &TargetKey, purpose: Purpose, now: Instant) {
         if self.is_empty() {
             self.progressed = now;
@@ -118,13 +138,16 @@ impl UnconfirmedChanges {
     /// A device that hangs on its first connection can be told by its state. One that hangs on a reconnect looks like
     /// any finished `ONCE`, so it is blamed only once the manager has ignored a change several times.
     pub fn blocked_by<'a>(
-        &self,
+        &'a self,
         observed: &'a Observation,
         login_timeout: Duration,
         now: Instant,
     ) -> Option<&'a TargetKey> {
-        if self.is_empty() || now - self.progressed <= login_timeout {
+        if self.is_empty() {
             return None;
+        }
+        if now - self.progressed <= login_timeout {
+            return self.overdue(login_timeout, now);
         }
         let surely_blocked = self.losses >= LOSSES_THAT_MEAN_BLOCKED;
         let suspects = observed.running.iter().filter(|(_, running)| {
@@ -132,5 +155,53 @@ impl UnconfirmedChanges {
         });
         // The manager got past the earlier ones.
         suspects.max_by_key(|(_, running)| (running.awaits_capabilities(), running.last_updated)).map(|(key, _)| key)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use fleet_model::health::{ConnectionState, TargetPhase};
+
+    use super::*;
+    use crate::{Config, Target, observation::RunningTarget};
+
+    const LOGIN_TIMEOUT: Duration = Duration::from_secs(20);
+
+    /// A collector that runs `quiet` with these streams, and has stored but not taken `new`.
+    fn collector(streams: &[(&str, bool)]) -> Observation {
+        let target = |name: &str| {
+            let subscriptions = Arc::default();
+            (name.into(), Target { name: name.into(), address: "a:1".into(), subscriptions, settings: Arc::default() })
+        };
+        let quiet = RunningTarget {
+            phase: TargetPhase::Running,
+            connection: Some(ConnectionState::Ready),
+            streams: Arc::new(streams.iter().map(|(key, open)| ((*key).into(), *open)).collect()),
+            ..RunningTarget::default()
+        };
+        let stored = Config { targets: ["quiet", "new"].map(target).into(), ..Config::default() };
+        Observation { stored: stored.into(), running: Arc::new([("quiet".into(), quiet)].into()), ..Default::default() }
+    }
+
+    fn blamed_after_ten_minutes(observed: &Observation) -> Option<TargetKey> {
+        let start = Instant::now();
+        let mut queue = UnconfirmedChanges::new(start);
+        queue.push(&"new".into(), Purpose::Change, start);
+        (0..600).map(|second| start + Duration::from_secs(second)).find_map(|now| {
+            queue.observe(observed, &Quirks::of(None), LOGIN_TIMEOUT, now);
+            queue.blocked_by(observed, LOGIN_TIMEOUT, now).cloned()
+        })
+    }
+
+    #[test]
+    fn a_finished_once_is_not_blamed_for_a_lost_change_that_cannot_be_sent_again() {
+        assert_eq!(blamed_after_ten_minutes(&collector(&[("n/p/once", false)])), None);
+    }
+
+    #[test]
+    fn a_device_that_never_answered_is_blamed_for_the_change_behind_it() {
+        assert_eq!(blamed_after_ten_minutes(&collector(&[])), Some("quiet".into()));
     }
 }

@@ -16,6 +16,8 @@ const REFILL: Duration = Duration::from_secs(10);
 const NOTICING: Duration = Duration::from_secs(7);
 /// The manager does nothing else while it waits for a silent device.
 const SILENT_DIAL: Duration = Duration::from_secs(25);
+/// A trial of the login that gets no answer holds up the next one.
+const UNANSWERED_TRIAL: Duration = Duration::from_secs(3);
 /// A hung device holds the manager until the pod is replaced.
 const HUNG_DIAL: Duration = Duration::from_secs(60);
 /// A change counts as lost after this long at most, and is then sent again.
@@ -42,7 +44,8 @@ pub struct Allowances {
     past_conditions: Vec<(Condition, Instant)>,
     /// How long it takes to log in to every device, one after another.
     login_time: Duration,
-    lost_changes: u32,
+    /// The pod of each change that was lost.
+    lost_changes: Vec<Ordinal>,
     has_deselected: bool,
     /// Whether a device that may have streamed has changed its password, so that having streamed proves little.
     doubts_logins: bool,
@@ -72,7 +75,7 @@ impl Allowances {
             past_conditions: Vec::new(),
             // A trial's Subscribe is waited for too.
             login_time: logins.clone().map(|login| login + pace).chain(logins.max().map(|slowest| slowest * 2)).sum(),
-            lost_changes: 0,
+            lost_changes: Vec::new(),
             has_deselected: false,
             doubts_logins: false,
             absences: BTreeMap::new(),
@@ -95,7 +98,7 @@ impl Allowances {
                 }
                 self.doubts_logins |= *condition == Condition::OtherPassword && now > self.start;
             }
-            Event::LoseChanges { count, .. } => self.lost_changes += u32::try_from(*count).unwrap_or_default(),
+            Event::LoseChanges { pod, count } => self.lost_changes.extend(std::iter::repeat_n(*pod, *count)),
             Event::Deselect(_) => self.has_deselected = true,
             Event::Scale(_) => self.moves_owed = Some(now),
             Event::RestartOperator { .. } => {
@@ -181,9 +184,10 @@ impl Allowances {
     pub fn refill(&self) -> Duration {
         REFILL
             + self.login_time
+            + UNANSWERED_TRIAL * self.count(Condition::Mute)
             + SILENT_DIAL * self.count(Condition::Silent)
             + HUNG_DIAL * self.count(Condition::Hung)
-            + LOST_CHANGE * self.lost_changes
+            + self.lost_changes.iter().map(|_| LOST_CHANGE).sum::<Duration>()
     }
 
     /// The same for one device. One that has streamed need not wait behind those that are known to refuse.
@@ -212,6 +216,11 @@ impl Allowances {
 
     pub fn suspects_output_of(&self, pod: Ordinal) -> bool {
         self.suspicions.get(&pod).is_some_and(|suspicion| suspicion.until.is_some())
+    }
+
+    /// An equal change would be ignored, so a lost one is sent again as a reconnect.
+    pub fn may_restart_streams_of(&self, pod: Ordinal) -> bool {
+        self.suspects_output_of(pod) || self.lost_changes.contains(&pod)
     }
 
     pub fn may_move(&self) -> bool {

@@ -5,10 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use fleet_model::{
-    Ordinal, SubscriptionKey, TargetKey,
-    health::StreamHealth,
-};
+use fleet_model::{Ordinal, SubscriptionKey, TargetKey, health::StreamHealth};
 
 use super::{Check, Situation, allowances::Allowances};
 use crate::{Condition, Event, OpenStream, fleet, log::Log};
@@ -24,7 +21,8 @@ fn backoff_after(condition: Condition) -> Duration {
         Condition::Healthy => Duration::ZERO,
         Condition::Down | Condition::Silent => Duration::from_secs(75),
         Condition::Mute | Condition::RefusesPath => Duration::from_mins(6),
-        Condition::OtherPassword => Duration::from_mins(11),
+        // The devices that refuse take turns, about one a minute.
+        Condition::OtherPassword => Duration::from_mins(25),
         Condition::Hung => Duration::from_mins(35),
     }
 }
@@ -32,8 +30,6 @@ fn backoff_after(condition: Condition) -> Duration {
 /// A stream that the device has open.
 struct Seen {
     id: u64,
-    /// The pod that had the Target when it opened, until the Target is taken from that pod.
-    holder: Option<Ordinal>,
     /// Whether the user's wish or the device's own fault has called for its end.
     may_end: bool,
     is_frozen: bool,
@@ -46,11 +42,17 @@ pub struct WatchedStream {
     key: SubscriptionKey,
     condition: Condition,
     open: Vec<Seen>,
+    /// The pod that has been given the Target.
+    holder: Option<Ordinal>,
     has_streamed: bool,
     /// The last time at which it did as the user wants, or could not.
     last_right: Instant,
-    /// Until then, backoff after a fault of the device may keep it dark.
-    backoff_until: Instant,
+    /// The last time at which the operator was given a new task, or a reason to hold back.
+    last_excused: Instant,
+    /// How much longer the device's own faults may keep it dark.
+    backoff: Duration,
+    /// The last time at which a pod had to let go of the device. A dial from before may still be under way.
+    last_released: Option<Instant>,
     /// The last time at which the device was at fault, or had not got over that yet.
     last_troubled: Option<Instant>,
     /// The last time at which its status was true, or at which the truth changed.
@@ -69,9 +71,12 @@ impl WatchedStream {
             key: fleet::subscriptions()[subscription].clone(),
             condition: Condition::Healthy,
             open: Vec::new(),
+            holder: None,
             has_streamed: false,
             last_right: now,
-            backoff_until: now,
+            last_excused: now,
+            backoff: Duration::ZERO,
+            last_released: None,
             last_troubled: None,
             status_right: now,
             status: None,
@@ -98,9 +103,9 @@ impl WatchedStream {
             Event::Deselect(devices) if devices.contains(&self.device) => {
                 self.open.iter_mut().for_each(|stream| stream.may_end = true);
                 self.has_streamed = false;
-                self.last_right = now;
+                self.last_excused = now;
             }
-            Event::EditSubscription if self.subscription == 0 => self.last_right = now,
+            Event::EditSubscription if self.subscription == 0 => self.last_excused = now,
             _ => {}
         }
     }
@@ -108,7 +113,8 @@ impl WatchedStream {
     fn note_trouble(&mut self, condition: Condition, now: Instant) {
         if condition != Condition::Healthy {
             self.last_troubled = Some(now);
-            self.backoff_until = self.backoff_until.max(now + backoff_after(condition));
+            self.backoff = self.backoff.max(backoff_after(condition));
+            self.last_excused = now;
         }
     }
 
@@ -155,9 +161,14 @@ impl WatchedStream {
             self.last_troubled = Some(now);
         }
         let may_all_end = is_troubled || allowances.has_collector_just_ended() || allowances.may_double();
+        let is_released = !situation.intent.selected.contains(&self.device) || allowances.may_move();
+        if std::mem::replace(&mut self.holder, holder).is_some_and(|earlier| Some(earlier) != holder) && is_released {
+            self.last_released = Some(now);
+        }
+        let was_released = self.last_released.is_some_and(|released| now - released < allowances.refill());
         for seen in &mut self.open {
-            seen.may_end |= seen.holder != holder && allowances.may_move();
-            let is_suspected = seen.holder.is_some_and(|pod| allowances.suspects_output_of(pod));
+            seen.may_end |= self.last_released == Some(now);
+            let is_suspected = holder.is_some_and(|pod| allowances.may_restart_streams_of(pod));
             match open.iter().find(|stream| stream.id == seen.id) {
                 Some(stream) => seen.may_end |= stream.path != situation.intent.paths[self.subscription],
                 None if seen.may_end || seen.is_frozen || may_all_end || is_suspected => {
@@ -170,8 +181,7 @@ impl WatchedStream {
         for stream in open {
             if !self.open.iter().any(|seen| seen.id == stream.id) {
                 log.write(now, format_args!("{} of {} opens", self.key, self.target));
-                // The pod may have lost the Target while the device was logging it in.
-                self.open.push(Seen { id: stream.id, holder, may_end: holder.is_none(), is_frozen: false });
+                self.open.push(Seen { id: stream.id, may_end: was_released || holder.is_none(), is_frozen: false });
             }
         }
         Ok(())
@@ -193,12 +203,13 @@ impl WatchedStream {
             self.last_right = now;
         }
         if holder.is_some_and(|(pod, _)| allowances.suspects_output_of(pod)) {
-            self.backoff_until = self.backoff_until.max(now);
-        } else if self.last_troubled.is_none_or(|troubled| now - troubled > CONVALESCENCE) {
-            self.backoff_until = self.backoff_until.min(now);
+            self.last_excused = now;
         }
-        let since = self.last_right.max(allowances.last_blocked()).max(self.backoff_until);
-        if is_right || now.saturating_duration_since(since) <= allowances.refill_of(self.has_streamed) {
+        if self.last_troubled.is_none_or(|troubled| now - troubled > CONVALESCENCE) {
+            self.backoff = Duration::ZERO;
+        }
+        let since = self.last_right.max(self.last_excused).max(allowances.last_blocked());
+        if is_right || now - since <= self.backoff + allowances.refill_of(self.has_streamed) {
             return Ok(());
         }
         Err(if is_wanted { (Check::Dark, "does not deliver") } else { (Check::Unwanted, "is still open") })

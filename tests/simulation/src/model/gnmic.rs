@@ -7,7 +7,9 @@ use std::{
     time::Instant,
 };
 
-use fleet_collector::{ApplyBody, Config, Counters, Observation, PLACEHOLDER_SUBSCRIPTION, Request, Target, observation::RunningTargets};
+use fleet_collector::{
+    ApplyBody, Config, Counters, Observation, PLACEHOLDER_SUBSCRIPTION, Request, Target, observation::RunningTargets,
+};
 use fleet_model::{SubscriptionKey, TargetKey};
 
 use super::{device::Devices, managed_target::ManagedTarget};
@@ -136,11 +138,13 @@ impl Gnmic {
         if *self.last_shown != shown {
             self.last_shown = Arc::new(shown);
         }
-        let calls = self.targets.iter().flat_map(|(key, target)| target.calls().map(|call| (key.clone(), call.clone())));
+        let calls =
+            self.targets.iter().flat_map(|(key, target)| target.calls().map(|call| (key.clone(), call.clone())));
         Observation {
             stored: Arc::clone(&self.stored),
             running: Arc::clone(&self.last_shown),
             counters: self.counters.clone().into(),
+            counters_error: None,
             open_streams: with_open_streams.then(|| Arc::new(calls.collect())),
         }
     }

@@ -34,9 +34,15 @@ enum Dial {
 enum Call {
     /// The collector calls Subscribe at this time.
     Due(Instant),
-    LoggingIn { until: Instant },
+    LoggingIn {
+        until: Instant,
+    },
     Hanging,
-    Open { id: u64, next_sample: Instant, has_answered: bool },
+    Open {
+        id: u64,
+        next_sample: Instant,
+        has_answered: bool,
+    },
     /// One of the collector's races has ended it, and nothing retries it.
     Dead,
 }
@@ -236,7 +242,11 @@ impl ManagedTarget {
                     self.shown.error = None;
                     self.shown.phase = TargetPhase::Running;
                 }
-                Call::Open { id, next_sample: next_sample + fleet::SAMPLE_INTERVAL, has_answered: has_answered || sends }
+                Call::Open {
+                    id,
+                    next_sample: next_sample + fleet::SAMPLE_INTERVAL,
+                    has_answered: has_answered || sends,
+                }
             }
             call @ (Call::Hanging | Call::Dead) => call,
         }

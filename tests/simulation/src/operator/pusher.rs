@@ -92,7 +92,11 @@ impl Pusher {
         handshakes.chain(self.alarm).chain(self.call.as_ref().map(|(time, _)| *time)).min()
     }
 
-    pub fn advance(&mut self, pods: &mut PodAccess<'_, impl Network>, limits: &mut DialLimits<'_>) -> Option<PodReport> {
+    pub fn advance(
+        &mut self,
+        pods: &mut PodAccess<'_, impl Network>,
+        limits: &mut DialLimits<'_>,
+    ) -> Option<PodReport> {
         self.continue_call(pods);
         let now = pods.network.now();
         self.inbox.extend(self.handshakes.extract_if(.., |(time, _)| *time <= now).map(|(_, answer)| answer));
