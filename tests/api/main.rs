@@ -2,6 +2,7 @@
 
 #![expect(clippy::unwrap_used, reason = "this is test code")]
 
+mod blindness;
 mod cross;
 mod discovery;
 mod endpoints;

@@ -1,7 +1,5 @@
 //! The Watcher under a real API server's behaviour.
 
-use std::process::Command;
-
 use fleet_resources::Kind::{Pipeline, Secret, Target};
 use fleet_testkit::{Namespace, holds_for, kubectl, until_equal, until_still};
 use serde_json::json;
@@ -109,31 +107,4 @@ async fn at_rest_nothing_is_written_and_a_restart_changes_nothing() {
     })
     .await;
     holds_for(3, "the stored objects", before, async || versions()).await;
-}
-
-#[tokio::test]
-async fn without_the_right_to_list_it_is_not_ready_and_says_why() {
-    let namespace = Namespace::create("forbidden").await;
-    let kubeconfig = tempfile::NamedTempFile::new().unwrap();
-    std::fs::copy(std::env::var("KUBECONFIG").unwrap(), &kubeconfig).unwrap();
-    namespace.kubectl(&["create", "serviceaccount", "nobody"]);
-    let token = format!("--token={}", namespace.kubectl(&["create", "token", "nobody"]).trim());
-    let configured = Command::new("kubectl")
-        .args(["config", "set-credentials", "admin", &token])
-        .env("KUBECONFIG", kubeconfig.path())
-        .output();
-    assert!(configured.unwrap().status.success());
-
-    let operator = start_operator(&namespace, &["--kubeconfig", kubeconfig.path().to_str().unwrap()]);
-    operator.until_probe("readyz", 503, "is forbidden").await;
-    operator.until_probe("healthz", 200, "ok").await;
-    assert!(!operator.leads().await);
-    namespace.kubectl(&[
-        "create",
-        "rolebinding",
-        "all",
-        "--clusterrole=cluster-admin",
-        "--serviceaccount=forbidden:nobody",
-    ]);
-    operator.until_probe("readyz", 200, "ok").await;
 }

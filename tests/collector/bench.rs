@@ -30,6 +30,9 @@ pub struct Bench {
     pub dialling: DialSettings,
     pub capabilities: PodCapabilities,
     pub tunnel: SocketAddr,
+    pub address_for_pusher: SocketAddr,
+    pub template: &'static str,
+    pub tenure: Tenure,
     restarts: i32,
     address: SocketAddr,
     scrape_port: u16,
@@ -50,7 +53,7 @@ pub fn with_bench(test: impl AsyncFnOnce(&mut Bench)) {
     });
 }
 
-fn spawn_collector(folder: &TempDir) -> Process {
+pub fn spawn_collector(folder: &TempDir) -> Process {
     Process::spawn(Command::new("gnmic").args(["collector", "--config"]).arg(folder.path().join("config.yaml")))
 }
 
@@ -83,6 +86,9 @@ impl Bench {
             reports: Address::default(),
             pusher: None,
             revision: 0,
+            address_for_pusher: address,
+            template: "first",
+            tenure: Tenure::default(),
             restarts: 0,
             dialling: DialSettings { handshake_first: true, per_second: None, login_timeout: Duration::from_secs(20) },
             report: None,
@@ -147,17 +153,17 @@ impl Bench {
             let context = PusherContext {
                 supervisor: self.supervisor.clone(),
                 breaker: Arc::default(),
-                tenure: Tenure::default(),
+                tenure: self.tenure.clone(),
                 metrics: PusherMetrics::register(&prometheus::Registry::new()).unwrap(),
             };
             context.start(("net", "pod-0"), 0, Arc::default(), self.reports.clone())
         };
         let instance = CollectorInstance {
-            address: self.address,
+            address: self.address_for_pusher,
             pod_uid: Uid::new("uid"),
             restarts: self.restarts,
             previous_exit: (self.restarts > 0).then_some(Exit::Crashed),
-            template: "template".into(),
+            template: self.template.into(),
         };
         let collector = Collector { instance, access: None, capabilities: self.capabilities.clone() };
         self.pusher.get_or_insert_with(start).0.send(Assignment {
@@ -170,6 +176,7 @@ impl Bench {
 
     /// Does what the kubelet does for a collector that has crashed.
     pub fn restart_collector(&mut self) {
+        self.collector.stop();
         self.collector = spawn_collector(&self.folder);
         self.restarts += 1;
         self.assign();

@@ -1,6 +1,9 @@
 //! Serial dials: who goes first, and how fast.
 
-use std::num::NonZeroU32;
+use std::{
+    num::NonZeroU32,
+    time::{Duration, Instant, SystemTime},
+};
 
 use fleet_model::{
     config::Settings,
@@ -57,7 +60,7 @@ fn connections_are_paced_also_without_handshakes() {
         bench.dialling.handshake_first = false;
         let devices = bench.devices.add_many("d", 30).await;
         bench.want(&devices, settings());
-        let start = std::time::SystemTime::now();
+        let start = SystemTime::now();
         bench.deliver().await;
         let mut started: Vec<_> = bench
             .devices
@@ -96,5 +99,56 @@ fn a_password_that_the_devices_stop_taking_is_not_tried_in_a_loop() {
         bench.want(&devices, Settings { password: "new".to_owned().into(), ..settings() });
         bench.deliver().await;
         bench.devices.until(&[("/a", 5)]).await;
+    });
+}
+
+#[test]
+fn the_streams_of_an_edited_subscription_are_paced_and_wait_for_no_failed_device() {
+    with_bench(async |bench| {
+        bench.dialling.per_second = NonZeroU32::new(10);
+        let mut devices = bench.devices.add_many("d", 20).await;
+        devices.push(bench.devices.add_one(DeviceSpec { password: Some("other".into()), ..Devices::spec("x") }).await);
+        bench.want(&devices, settings());
+        bench.assign();
+        bench.devices.until(&[("/a", 20)]).await;
+        bench.until_reported("x", Some(Cause::LoginRefused)).await;
+
+        let start = SystemTime::now();
+        bench.subscribe("a", "/edited");
+        bench.assign();
+        let streams = bench.devices.until(&[("/edited", 20)]).await;
+        let last = streams.iter().map(|stream| stream.started.duration_since(start).unwrap()).max().unwrap();
+        assert!(last >= Duration::from_millis(1_900), "{last:?}");
+        assert_eq!(bench.devices.info("x").await.refused_logins, 1, "the edit waited for its next try");
+    });
+}
+
+#[test]
+fn a_device_that_never_answers_is_reported_and_costs_no_restart_until_a_change_waits_for_it() {
+    with_bench(async |bench| {
+        bench.dialling.login_timeout = Duration::from_secs(2);
+        let hung = bench.devices.add_one(DeviceSpec { behaviour: Behaviour::Hang, ..Devices::spec("hung") }).await;
+        bench.want(&[hung], settings());
+        bench.assign();
+        bench.until_reported("hung", Some(Cause::DeviceHangs)).await;
+        assert_eq!(bench.report().unwrap().restart, None);
+
+        let devices = bench.devices.add_many("d", 1).await;
+        bench.want(&devices, settings());
+        bench.assign();
+        until_equal("a request to restart", true, async || bench.report().is_some_and(|it| it.restart.is_some())).await;
+    });
+}
+
+#[test]
+fn a_leader_whose_lease_may_have_lapsed_sends_nothing() {
+    with_bench(async |bench| {
+        bench.tenure.extend_to(Instant::now());
+        let devices = bench.devices.add_many("d", 1).await;
+        bench.want(&devices, settings());
+        bench.assign();
+        holds_for(2, "the outputs", true, async || bench.get("config").await["outputs"].is_null()).await;
+        bench.tenure.extend_to(Instant::now() + Duration::from_hours(1));
+        bench.devices.until(&[("/a", 1)]).await;
     });
 }

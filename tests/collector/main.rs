@@ -8,5 +8,7 @@ mod delivery;
 mod dialling;
 mod plugins;
 mod repair;
+mod replies;
+mod simulation;
 mod takeover;
 mod tunnels;

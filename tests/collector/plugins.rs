@@ -135,5 +135,14 @@ fn an_output_that_crashes_the_collector_is_found_and_held_back_also_by_the_next_
         bench.deliver().await;
         until_failures(bench, &[("net/p/bad", "crashed")]).await;
         holds_for(2, "the outputs", 1, async || bench.get("config/outputs").await.as_object().unwrap().len()).await;
+
+        // Another image may be the cure, so the output is tried at once. With this one it is not.
+        bench.template = "second";
+        bench.restart_collector();
+        bench.collector.exit().await;
+        assert!(bench.collector.output().contains("(*gNMIOutput).Write"));
+        bench.stop_pusher();
+        bench.shared().outputs.remove("net/p/bad");
+        bench.restart_collector();
     });
 }

@@ -1,6 +1,6 @@
 //! Faults in the operator itself. There is one operator, so these are one test.
 
-use fleet_resources::Kind::{Pod, Target};
+use fleet_resources::Kind::{Pod, StatefulSet, Target};
 use fleet_testkit::{Metrics, Namespace, eventually, holds_for, http, site::Site, until_equal};
 use serde_json::{Value, json};
 
@@ -44,6 +44,7 @@ async fn neither_a_panic_nor_a_restart_of_the_operator_restarts_a_stream() {
     let victims = [
         ("Pipeline", "faults", "p"),
         ("Cluster", "faults", "c"),
+        ("Placer", "faults", "c"),
         ("Pusher", "faults", "gnmic-c-0"),
         ("Supervisor", "", "Pipeline"),
         ("Supervisor", "", "Cluster"),
@@ -68,4 +69,15 @@ async fn neither_a_panic_nor_a_restart_of_the_operator_restarts_a_stream() {
     leader(&system).await;
     assert_unharmed().await;
     holds_for(3, "the streams", streams.clone(), async || site.devices.open().await).await;
+
+    // The operator that begins to scale is not the one that sees the new pod.
+    site.kubectl(&["scale", "cluster/c", "--replicas=3"]);
+    site.until(StatefulSet, "gnmic-c", "/spec/replicas", json!(3)).await;
+    system.kubectl(&["delete", "pods", "--all"]);
+    until_equal("the loads", [2, 2, 3], async || {
+        let mut loads = site.loads().await;
+        loads.sort_unstable();
+        loads
+    })
+    .await;
 }

@@ -12,6 +12,7 @@ use crate::faults::leader;
 #[tokio::test]
 async fn a_hundred_healthy_devices_stream_among_forty_one_unwell_ones() {
     let site = Site::new("unwell", 1).await;
+    site.patch(Cluster, "c", json!({"spec": {"connections": {"loginTimeout": "20s"}}})).await;
     let mut devices = site.devices.add_many("healthy", 100).await;
     let kinds = [
         ("a-lost", Behaviour::Unreachable, 15),

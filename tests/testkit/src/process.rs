@@ -75,6 +75,12 @@ impl Process {
         std::fs::read_dir(self.proc("fd")).unwrap().count()
     }
 
+    /// Kills it and waits until it has gone, so that its ports are free.
+    pub fn stop(&mut self) {
+        drop(self.child.kill());
+        drop(self.child.wait());
+    }
+
     pub fn is_running(&mut self) -> bool {
         self.child.try_wait().unwrap().is_none()
     }
@@ -86,8 +92,7 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        drop(self.child.kill());
-        drop(self.child.wait());
+        self.stop();
         if std::thread::panicking() {
             let output = self.output();
             let lines: Vec<_> = output.lines().collect();

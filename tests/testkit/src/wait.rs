@@ -48,11 +48,13 @@ pub async fn holds_for<T: PartialEq<U> + Debug, U: Debug>(
 
 /// Waits until `read` has given one value for a while.
 pub async fn until_still<T: PartialEq + Debug>(seconds: u64, what: &str, mut read: impl AsyncFnMut() -> T) -> T {
-    let (mut last, mut since) = (read().await, Instant::now());
+    let mut last = read().await;
+    let mut since = Instant::now();
     eventually(&format!("{what} to stand still"), async || {
         let seen = read().await;
         if seen != last {
-            (last, since) = (seen, Instant::now());
+            last = seen;
+            since = Instant::now();
         }
         if since.elapsed().as_secs() >= seconds { Ok(()) } else { Err(format!("{last:?}")) }
     })
