@@ -13,7 +13,7 @@ use crate::text::clip;
 /// Keys and values in one file. 10,000 devices as NetBox describes them have half as many.
 pub const MAX_VALUES: usize = 5_000_000;
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     #[error("is not UTF-8 or UTF-16 text")]
     Encoding,
@@ -40,7 +40,7 @@ pub fn parse_all(bytes: &[u8]) -> Result<Vec<Value>, Error> {
         let json: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(&text).into_iter().collect();
         match json {
             Ok(documents) => documents,
-            // YAML's flow style starts the same way, but is no better for being cut off.
+            // YAML's flow style starts the same way, so it is tried next, unless the text is cut off.
             Err(error) if error.is_eof() => return Err(Error::Json(error.to_string())),
             Err(error) => yaml(&text).map_err(|_| Error::Json(error.to_string()))?,
         }
@@ -52,10 +52,10 @@ pub fn parse_all(bytes: &[u8]) -> Result<Vec<Value>, Error> {
 }
 
 pub fn yaml(text: &str) -> Result<Vec<Value>, Error> {
-    // The defaults would refuse a large honest file. Aliases can add this much to it, and no more.
+    // The parser's default limits refuse a large inventory. This one grows with the text, and still bounds aliases.
     let nodes = MAX_VALUES.min(text.len() / 2 + 250_000);
     let options = serde_saphyr::options! {
-        // NO is Norway, and 007 is a name.
+        // A site called NO and a device called 007 must stay text.
         strict_booleans: true,
         leading_zero_numbers_as_strings: true,
         underscored_numbers_as_strings: true,

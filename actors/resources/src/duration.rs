@@ -3,7 +3,7 @@ use std::{borrow::Cow, fmt, str::FromStr, time::Duration};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-pub(crate) const PATTERN: &str = r"^([+]?0|[+]?(([0-9]+([.][0-9]*)?|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)?$";
+use crate::schema::{self, DURATION_PATTERN};
 
 const UNITS: [(&str, u128); 8] = [
     ("h", 3_600_000_000_000),
@@ -107,7 +107,7 @@ impl JsonSchema for GoDuration {
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         let mut schema = json_schema!({"type": "string", "maxLength": 32});
         let message = "must be a duration such as 500ms, 10s or 1m30s, and not negative";
-        crate::schema::rule(format!("self.matches(r'{PATTERN}')"), message)(&mut schema);
+        schema::rule(format!("self.matches(r'{DURATION_PATTERN}')"), message)(&mut schema);
         schema
     }
 }

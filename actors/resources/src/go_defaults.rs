@@ -4,14 +4,14 @@ use crate::{
     LabelSelector, Mode, StreamMode, cluster::ClusterSpec, pipeline::PipelineSpec, profile::TargetProfileSpec,
 };
 
-/// On a StatefulSet whose pods run by those defaults. Without `--compat`, the operator then checks
+/// The annotation on a StatefulSet whose pods run by those defaults. Without `--compat`, the operator then checks
 /// that nothing relies on them.
 pub const IN_USE: &str = "operator.gnmic.dev/go-operator-defaults";
 
-/// Of a Subscription that names none.
+/// The Go operator's mode for a Subscription that names none.
 pub const MODE: Mode = Mode::Stream(StreamMode::TargetDefined);
 
-/// The field that a profile needs in order to mean to us what it meant there, if it needs one.
+/// The field that a profile needs in order to keep the meaning that it had to the Go operator, if it needs one.
 pub fn lacking_field(profile: &TargetProfileSpec, cluster: DeviceTls) -> Option<&'static str> {
     // The Go operator has none of these fields, so a profile that sets one was written for us.
     let is_ours = profile.insecure || profile.skip_verify || profile.tls_ca.is_some() || profile.tls_cert.is_some();
@@ -41,7 +41,7 @@ impl DeviceTls {
     }
 }
 
-/// Removes the selectors `{}`, which matched nothing there. True if there was one.
+/// Removes the selectors `{}`, which match nothing in the Go operator. Returns whether there was one.
 pub fn drop_empty_selectors(pipeline: &mut PipelineSpec) -> bool {
     let lists = [
         &mut pipeline.target_selectors,
@@ -52,9 +52,9 @@ pub fn drop_empty_selectors(pipeline: &mut PipelineSpec) -> bool {
         &mut pipeline.inputs.input_selectors,
         &mut pipeline.inputs.processor_selectors,
     ];
-    lists
-        .into_iter()
-        .map(|list| list.extract_if(.., |selector| *selector == LabelSelector::default()).count())
-        .sum::<usize>()
-        > 0
+    let mut removed = 0;
+    for list in lists {
+        removed += list.extract_if(.., |selector| *selector == LabelSelector::default()).count();
+    }
+    removed > 0
 }

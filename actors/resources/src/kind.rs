@@ -85,8 +85,11 @@ fn cert_manager(kind: &str) -> ApiResource {
 
 impl Kind {
     /// The kinds whose specs may have `cross` templates.
-    pub const OBSERVERS: [Self; 5] =
+    pub const WITH_TEMPLATES: [Self; 5] =
         [Self::TargetSource, Self::Subscription, Self::Output, Self::Input, Self::Processor];
+
+    #[deprecated(note = "use `WITH_TEMPLATES`")]
+    pub const OBSERVERS: [Self; 5] = Self::WITH_TEMPLATES;
 
     /// Whether this is one of our custom resources.
     pub fn is_custom(self) -> bool {

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use crate::{Labels, text::dns_name};
 
-/// Followed by a rewritten label's key, the annotation that keeps what the inventory said.
+/// The prefix of the annotations that keep what the inventory said. A rewritten label's key follows it.
 const ORIGINAL: &str = "operator.gnmic.dev/label.";
 const MAX_PART: usize = 63;
 const MAX_PREFIX: usize = 253;
-/// What `label.` leaves of an annotation's name.
+/// An annotation's name has room for this much after `label.`.
 const MAX_ANNOTATED_KEY: usize = 57;
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -21,7 +21,8 @@ pub struct Sanitized {
 pub fn sanitize(labels: &BTreeMap<String, String>) -> Sanitized {
     let mut result = Sanitized::default();
     for (key, value) in labels {
-        let (new_key, new_value) = (clean_key(key), clean(value, MAX_PART));
+        let new_key = clean_key(key);
+        let new_value = clean(value, MAX_PART);
         result.changed |= new_key != *key || new_value != *value;
         if new_key.is_empty() || result.labels.contains_key(&new_key) {
             result.changed = true;
@@ -45,25 +46,21 @@ pub fn original<'a>(labels: &'a Labels, annotations: &'a Labels, key: &str) -> O
     let value = labels.get(key)?;
     let noted = annotations.get(&annotation(key));
     let renamed = noted.and_then(|noted| noted.split_once('=')).filter(|(old, _)| *old != key && clean_key(old) == key);
-    Some(
-        renamed
-            .map(|(_, value)| value)
-            .into_iter()
-            .chain(noted)
-            .find(|noted| clean(noted, MAX_PART) == value)
-            .unwrap_or(value),
-    )
+    let mut candidates = renamed.map(|(_, value)| value).into_iter().chain(noted);
+    Some(candidates.find(|candidate| clean(candidate, MAX_PART) == value).unwrap_or(value))
 }
 
 fn clean_key(key: &str) -> String {
     let (prefix, name) = key.rsplit_once('/').unwrap_or(("", key));
-    let (prefix, name) = (dns_name(prefix), clean(name, MAX_PART));
+    let prefix = dns_name(prefix);
+    let name = clean(name, MAX_PART);
     let prefix = prefix[..prefix.len().min(MAX_PREFIX)].trim_end_matches(['-', '.']);
     if prefix.is_empty() || name.is_empty() { name } else { format!("{prefix}/{name}") }
 }
 
 fn clean(text: &str, limit: usize) -> String {
-    let (mut cleaned, mut in_run) = (String::new(), false);
+    let mut cleaned = String::new();
+    let mut in_run = false;
     for character in text.chars() {
         let allowed = character.is_ascii_alphanumeric() || matches!(character, '.' | '_' | '-');
         if allowed || !in_run {
@@ -105,7 +102,8 @@ mod tests {
         ];
         assert_eq!((&annotations, changed), (&map(&originals), true));
 
-        let (labels, annotations) = (labels.into(), annotations.into());
+        let labels = labels.into();
+        let annotations = annotations.into();
         let restored = ["site", "rack/Position", "role", "none"].map(|key| original(&labels, &annotations, key));
         assert_eq!(restored, [Some("Amsterdam 1"), Some("7"), Some("leaf"), None]);
     }

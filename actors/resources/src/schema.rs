@@ -3,6 +3,9 @@
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::{Value, json};
 
+/// What a duration looks like as Go writes it.
+pub const DURATION_PATTERN: &str = r"^([+]?0|[+]?(([0-9]+([.][0-9]*)?|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)?$";
+
 /// Adds a CEL rule to the field or type that it annotates.
 pub fn rule(rule: impl Into<String>, message: impl Into<String>) -> impl FnMut(&mut Schema) {
     appending(json!({"rule": rule.into(), "message": message.into()}))
@@ -26,8 +29,7 @@ fn appending(validation: Value) -> impl FnMut(&mut Schema) {
 pub fn at_least(minimum: &str) -> impl FnMut(&mut Schema) + use<> {
     rule(
         format!(
-            "!self.matches(r'{}') || self == '' || duration(self) == duration('0s') || duration(self) >= duration('{minimum}')",
-            crate::duration::PATTERN
+            "!self.matches(r'{DURATION_PATTERN}') || self == '' || duration(self) == duration('0s') || duration(self) >= duration('{minimum}')"
         ),
         format!("must be at least {minimum}"),
     )

@@ -43,7 +43,7 @@ impl From<BTreeMap<String, String>> for Labels {
     }
 }
 
-/// As a map of them is ordered.
+/// Sets of labels are ordered as maps with the same entries would be.
 impl Ord for Labels {
     fn cmp(&self, other: &Self) -> Ordering {
         self.iter().cmp(other.iter())

@@ -1,6 +1,6 @@
 //! One copy of texts that thousands of objects have in common.
 //!
-//! The crates for this have pointer types of their own, and these texts go where any `Arc<str>` does.
+//! The interning crates are not used, because they have their own pointer types and these texts must be `Arc<str>`.
 
 use std::{
     collections::HashSet,

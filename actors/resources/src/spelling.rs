@@ -89,7 +89,7 @@ spellings! { Mode:
     "STREAM/TARGET_DEFINED" => Self::Stream(StreamMode::TargetDefined),
     "ONCE" => Self::Once,
     "POLL" => Self::Poll,
-    // The collector, and so the Go operator, leave a bare stream to the device.
+    // For a bare STREAM the collector, and so the Go operator, let the device choose the mode.
     "STREAM" => Self::Stream(StreamMode::TargetDefined),
     "SAMPLE" => Self::Stream(StreamMode::Sample),
     "ON_CHANGE" => Self::Stream(StreamMode::OnChange),

@@ -36,7 +36,8 @@ pub fn single_line(bytes: &[u8]) -> Option<&str> {
 /// Lower-case letters and digits stay. Each run of anything else between them becomes one dot if
 /// it has a dot, and one dash otherwise.
 pub fn dns_name(text: &str) -> String {
-    let (mut name, mut separator) = (String::with_capacity(text.len()), None);
+    let mut name = String::with_capacity(text.len());
+    let mut separator = None;
     // Go maps one character to one, so İ gives a plain i.
     for character in text.chars().filter_map(|character| character.to_lowercase().next()) {
         if character.is_ascii_alphanumeric() {

@@ -67,6 +67,9 @@ pub struct TunnelTargetPolicyStatus {
     pub conditions: Vec<Condition>,
 }
 
+/// The reason in the `Ready` condition of a policy that no enabled Pipeline selects.
+pub const UNUSED: &str = "Unused";
+
 /// A policy's `match`, compiled.
 #[derive(Clone, Debug)]
 pub struct Pattern {

@@ -111,7 +111,7 @@ impl StatusAggregator {
             Kind::Target => json!(self.target_status(key, meta, &stored, namespace, now)?),
             Kind::TunnelTargetPolicy => self.policy_status(key, &stored, namespace)?,
             Kind::PublicEndpoint => self.endpoint_status(&object, &stored, snapshot, now)?,
-            kind if Kind::OBSERVERS.contains(&kind) => self.with_cross(&object, meta, &stored),
+            kind if Kind::WITH_TEMPLATES.contains(&kind) => self.with_cross(&object, meta, &stored),
             _ => Value::clone(self.statuses.get(&object)?),
         };
         date_conditions(&mut status, &stored, &json!(now));

@@ -5,7 +5,7 @@ use fleet_resources::{
     condition::{self, Condition, READY},
     count,
     text::clip,
-    tunnel_policy::{TunnelTargetPolicySpec, TunnelTargetPolicyStatus},
+    tunnel_policy::{self, TunnelTargetPolicySpec, TunnelTargetPolicyStatus},
 };
 use fleet_watcher::Object;
 
@@ -29,7 +29,7 @@ fn readiness(policy: &Object<TunnelTargetPolicySpec>, total: Option<&TunnelPolic
         Ok(Ok(_)) => {}
     }
     match total {
-        None => ready(false, "Unused", "No enabled Pipeline with a Cluster selects this policy"),
+        None => ready(false, tunnel_policy::UNUSED, "No enabled Pipeline with a Cluster selects this policy"),
         Some(TunnelPolicyStats { blocker: Some(blocker), .. }) => ready(false, blocker.into(), &blocker.to_string()),
         Some(TunnelPolicyStats { failure: Some((id, fault)), .. }) => {
             ready(true, "DevicesFailing", &format!("Not all devices stream. {:?}: {fault}", clip(id, 100)))

@@ -31,7 +31,8 @@ impl Meta {
         let version = metadata.resource_version.as_deref().filter(|_| metadata.generation.is_none());
         let controller = metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true));
         // The search spares most specs a second parse.
-        let spec = raw.spec.as_deref().filter(|spec| Kind::OBSERVERS.contains(&kind) && spec.get().contains("cross"));
+        let spec =
+            raw.spec.as_deref().filter(|spec| Kind::WITH_TEMPLATES.contains(&kind) && spec.get().contains("cross"));
         let spec = spec.and_then(|spec| serde_json::from_str(spec.get()).ok());
         Self {
             name: intern(metadata.name.as_deref().unwrap_or_default()),

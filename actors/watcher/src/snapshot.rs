@@ -255,7 +255,7 @@ impl Snapshot {
                 status.map(|json| intern(json.get())),
             ),
         });
-        if changed.object && Kind::OBSERVERS.contains(&key.kind) {
+        if changed.object && Kind::WITH_TEMPLATES.contains(&key.kind) {
             edit(&mut self.rendered, &key.namespace, |namespace| namespace.store(key, None));
         }
         changed

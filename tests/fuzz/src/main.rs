@@ -50,7 +50,7 @@ static CHECK: LazyLock<fn(&str)> = LazyLock::new(|| match &*std::env::var("FUZZ_
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| CHECK(&String::from_utf8_lossy(bytes)));
 
 fn a_duration_fits_the_schema_and_reads_back(text: &str) {
-    static SCHEMA: LazyLock<Regex> = LazyLock::new(|| Regex::new(duration::PATTERN).unwrap());
+    static SCHEMA: LazyLock<Regex> = LazyLock::new(|| Regex::new(schema::DURATION_PATTERN).unwrap());
     if let Ok(parsed) = text.parse::<duration::GoDuration>() {
         assert!(SCHEMA.is_match(text));
         assert_eq!(parsed.to_string().parse(), Ok(parsed));
