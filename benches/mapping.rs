@@ -5,7 +5,7 @@
 use std::time::{Duration, Instant};
 
 use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
-use fleet_discovery::{Inventory, Mapper, Wanted};
+use fleet_discovery::{DiscoveredTargets, Inventory, Mapper};
 use fleet_resources::{document, source::TargetSourceSpec};
 use serde_json::{Value, json};
 
@@ -26,7 +26,8 @@ fn pages(devices: u64) -> Vec<Vec<u8>> {
 fn mapping(criterion: &mut Criterion) {
     let recipe = document::parse_all(include_bytes!("../deploy/examples/inventories/netbox.yaml")).unwrap();
     let spec: TargetSourceSpec = serde_json::from_value(recipe[1]["spec"].clone()).unwrap();
-    let (mapping, template) = (spec.source.http.unwrap().mapping.unwrap(), spec.target.unwrap());
+    let mapping = spec.source.http.unwrap().mapping.unwrap();
+    let template = spec.target.unwrap();
     let mut group = criterion.benchmark_group("netbox");
     group.sample_size(10).sampling_mode(SamplingMode::Flat);
     for devices in [10_000, 100_000] {
@@ -43,9 +44,9 @@ fn mapping(criterion: &mut Criterion) {
                             .add(mapper.map(page, 1, true, Instant::now() + Duration::from_hours(1)).unwrap().inventory)
                             .unwrap();
                     }
-                    let wanted = Wanted::build("netbox", &template, inventory);
-                    assert_eq!(wanted.targets.len() as u64, devices);
-                    wanted
+                    let discovered = DiscoveredTargets::build("netbox", &template, inventory);
+                    assert_eq!(discovered.targets.len() as u64, devices);
+                    discovered
                 });
             },
         );

@@ -7,46 +7,36 @@ use actix::{Actor, ActorFutureExt, AsyncContext, Context, SpawnHandle, WrapFutur
 use fleet_model::mail::Wake;
 use fleet_resources::{
     Kind, LabelSelector, Name, ObjectId, ObjectKey, REQUESTED_AT,
-    source::{SourceType, TargetSourceSpec, TargetSourceStatus},
+    source::{DEFAULT_INTERVAL, SourceType, TargetSourceSpec, TargetSourceStatus},
 };
-use fleet_status::{Report, Reporter};
-use fleet_supervision::{ActorId, ActorMetrics, Address, Alarm, Child, Supervised, Supervisor};
-use fleet_watcher::{Cache, CacheSubscription, Interest, Memo, Meta, Snapshot};
+use fleet_status::Reporter;
+use fleet_supervision::{ActorId, ActorMetrics, Address, Alarm, Child, Supervised};
+use fleet_watcher::{CacheSubscription, Interest, Memo, Meta, Snapshot};
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
-use tokio::{sync::Semaphore, time::Instant};
+use tokio::time::Instant;
 
 use crate::{
-    Failure, Metrics, Source, Wanted,
+    DiscoveredTargets, Failure, Source, SourceContext,
     changes::{APPROVE_PRUNE, Changes},
-    run::{Outcome, Run},
+    discovered::SOURCE_LABEL,
+    failure::SpecError,
+    outcome::Outcome,
+    reason::Reason,
+    run::Run,
     schedule::Schedule,
     source::interval,
     status,
     tracker::Tracker,
-    wanted::SOURCE_LABEL,
     webhook, writer,
 };
 
-/// Keeps a fight with another controller over a Target slow.
+/// If another controller keeps changing a Target, this pause keeps the two from rewriting it at full speed.
 const REPAIR_PAUSE: Duration = Duration::from_secs(1);
 
-/// What all Schedulers share.
-#[derive(Clone)]
-pub struct Sources {
-    pub supervisor: Supervisor,
-    pub cache: Cache,
-    pub kubernetes: kube::Client,
-    pub status: Address<Report>,
-    pub metrics: Metrics,
-    /// The Service in front of the webhook.
-    pub api_service: Option<ObjectKey>,
-    /// One permit for each page that may be parsed at once.
-    pub parsers: Arc<Semaphore>,
-}
-
-impl Sources {
+impl SourceContext {
     pub fn start(&self, id: ObjectId) -> Child {
-        let (actor, address) = (ActorId::new("TargetSource", &id.key.namespace, &id.key.name), Address::default());
+        let actor = ActorId::new("TargetSource", &id.key.namespace, &id.key.name);
+        let address = Address::default();
         let restart_safe = Rc::new(RestartSafeState {
             reporter: Reporter::new(id.clone(), self.status.clone()),
             shared: self.clone(),
@@ -62,7 +52,7 @@ impl Sources {
                 schedule: Schedule::default(),
                 inputs: None,
                 task: None,
-                wanted: None,
+                discovered: None,
                 conflicts: BTreeSet::new(),
                 tracker: Tracker::new(snapshot.namespace(&restart_safe.id.key.namespace).targets.clone()),
                 alarm: Alarm::default(),
@@ -75,7 +65,7 @@ impl Sources {
 
 struct RestartSafeState {
     id: ObjectId,
-    shared: Sources,
+    shared: SourceContext,
     reporter: Reporter,
 }
 
@@ -99,48 +89,53 @@ struct Scheduler {
     schedule: Schedule,
     inputs: Option<Inputs>,
     task: Option<SpawnHandle>,
-    /// The last result that was written, by which edited Targets are put back without a fetch.
-    wanted: Option<Arc<Wanted>>,
+    /// The result of the last run. It lets edited Targets be put back without fetching the inventory.
+    discovered: Option<Arc<DiscoveredTargets>>,
     conflicts: BTreeSet<Name>,
     tracker: Tracker,
     alarm: Alarm,
 }
 
 impl Scheduler {
-    /// Follows all that `source` was made from, and the Targets. False while a Secret is on its way.
-    fn follow(&mut self, source: &Memo<Result<Source, Failure>>, has_webhook: bool) -> bool {
+    /// Asks to be woken by all that `source` was made from, and by the source's Targets.
+    fn set_interests(&mut self, source: &Memo<Result<Source, Failure>>, has_webhook: bool) {
         let key = &self.restart_safe.id.key;
-        let ours = LabelSelector::of([(SOURCE_LABEL.to_owned(), key.name.to_string())].into());
-        let theirs = self
-            .conflicts
-            .iter()
-            .map(|name| Interest::Named(ObjectKey::new(Kind::Target, key.namespace.clone(), name.clone())));
-        let own = [Interest::Named(key.clone()), Interest::Selected(Kind::Target, key.namespace.clone(), ours)];
-        let endpoints = has_webhook.then(|| Interest::Every(Kind::PublicEndpoint).with_status());
-        self.cache_subscription
-            .set_interests(source.reads.iter().cloned().chain(own).chain(endpoints).chain(theirs).collect());
-        !source.pending
+        let own_targets = LabelSelector::of([(SOURCE_LABEL.to_owned(), key.name.to_string())].into());
+        let mut interests = source.reads.clone();
+        interests.insert(Interest::Named(key.clone()));
+        interests.insert(Interest::Selected(Kind::Target, key.namespace.clone(), own_targets));
+        for name in &self.conflicts {
+            interests.insert(Interest::Named(ObjectKey::new(Kind::Target, key.namespace.clone(), name.clone())));
+        }
+        if has_webhook {
+            interests.insert(Interest::Every(Kind::PublicEndpoint).with_status());
+        }
+        self.cache_subscription.set_interests(interests);
     }
 
-    fn notice(&mut self, inputs: Inputs, spec: Option<&TargetSourceSpec>, context: &mut Context<Self>) {
+    /// Stores the inputs, and schedules a run if they differ from the last ones.
+    fn update_inputs(&mut self, inputs: Inputs, spec: Option<&TargetSourceSpec>, context: &mut Context<Self>) {
         let last = self.inputs.as_ref();
-        let changed = |key| last.map(|last| last.meta.annotations.get(key)) != Some(inputs.meta.annotations.get(key));
-        if changed(REQUESTED_AT)
+        let annotation_changed =
+            |key| last.is_none_or(|last| last.meta.annotations.get(key) != inputs.meta.annotations.get(key));
+        if annotation_changed(REQUESTED_AT)
             && let Some(requested) = inputs.meta.annotations.get(REQUESTED_AT)
         {
             let debounce = spec.and_then(webhook::enabled).map(|webhook| webhook.debounce.0).unwrap_or_default();
-            // Only an open window is waited for. Its full length is, so that clocks need not agree.
-            let open = webhook::open_window(requested, debounce, Timestamp::now()).is_some();
-            self.schedule.request(Instant::now() + if open { debounce } else { Duration::ZERO });
+            // An open debounce window is waited for in full, so that the replicas' clocks need not agree.
+            let is_open = webhook::is_window_open(requested, debounce, Timestamp::now());
+            let wait = if is_open { debounce } else { Duration::ZERO };
+            self.schedule.request(Instant::now() + wait);
         }
-        if last.is_none_or(|last| last.meta.generation != inputs.meta.generation) {
-            // What is under way follows a spec that no longer holds.
+        let spec_changed = last.is_none_or(|last| last.meta.generation != inputs.meta.generation);
+        let source_changed = last.is_some_and(|last| last.source != inputs.source);
+        let approval_changed = annotation_changed(APPROVE_PRUNE) && self.status.held_prune.is_some();
+        if spec_changed {
+            // A run that is under way follows the old spec.
             self.cancel(context);
-            self.wanted = None;
-            self.schedule.run_now();
-        } else if last.is_some_and(|last| last.source != inputs.source)
-            || (changed(APPROVE_PRUNE) && self.status.held_prune.is_some())
-        {
+            self.discovered = None;
+        }
+        if spec_changed || source_changed || approval_changed {
             self.schedule.run_now();
         }
         self.inputs = Some(inputs);
@@ -162,39 +157,41 @@ impl Scheduler {
             baseline: self.status.prune_baseline.and_then(|baseline| baseline.try_into().ok()),
             approval: meta.annotations.get(APPROVE_PRUNE).map(str::to_owned),
         };
-        let (started, generation) = (Instant::now(), meta.generation);
-        let every = spec.map_or(fleet_resources::source::DEFAULT_INTERVAL.0, interval);
+        let started = Instant::now();
+        let generation = meta.generation;
+        let run_interval = spec.map_or(DEFAULT_INTERVAL.0, interval);
         let type_ = spec.map_or(SourceType::Http, |spec| spec.source.type_);
 
         self.schedule.started(started);
         self.tracker.begin_run();
-        let task =
-            run.perform(self.restart_safe.shared.clone()).into_actor(self).map(move |outcome, scheduler, context| {
-                scheduler.restart_safe.shared.metrics.count_run(
-                    &scheduler.restart_safe.id.key,
-                    type_,
-                    &outcome,
-                    started.elapsed(),
-                );
-                scheduler.conclude(&outcome, generation, every);
-                if let Outcome::Done(done) = outcome {
-                    scheduler.tracker.expect(&done.written, Instant::now());
-                    (scheduler.wanted, scheduler.conflicts) = (Some(done.wanted), done.conflicts.into_iter().collect());
-                }
-                scheduler.task = None;
-                scheduler.act(context);
-            });
+        let running = run.perform(self.restart_safe.shared.clone());
+        let task = running.into_actor(self).map(move |outcome, scheduler, context| {
+            let RestartSafeState { id, shared, .. } = &*scheduler.restart_safe;
+            shared.metrics.count_run(&id.key, type_, &outcome, started.elapsed());
+            scheduler.finish_run(&outcome, generation, run_interval);
+            if let Outcome::Done(done) = outcome {
+                scheduler.tracker.expect(&done.written, Instant::now());
+                scheduler.discovered = Some(done.discovered);
+                scheduler.conflicts = done.conflicts.into_iter().collect();
+            }
+            scheduler.task = None;
+            scheduler.act(context);
+        });
         self.task = Some(context.spawn(task));
     }
 
-    fn conclude(&mut self, outcome: &Outcome, generation: i64, interval: Duration) {
+    fn finish_run(&mut self, outcome: &Outcome, generation: i64, interval: Duration) {
         let now = Timestamp::now();
         let mut status = status::after(&self.status, outcome, generation, &Time(now));
         let delay = self.schedule.finished(outcome, status.consecutive_failures, interval, Instant::now());
         status.next_sync_time = now.checked_add(delay).ok().map(Time);
-        for news in status::news(&self.status, &status) {
-            let publish = if news.reason == status::SUCCEEDED { Reporter::note } else { Reporter::warn };
-            publish(&self.restart_safe.reporter, &news.reason, news.message.clone());
+        let reporter = &self.restart_safe.reporter;
+        for condition in status::worth_an_event(&self.status, &status) {
+            if condition.reason == Reason::Succeeded.as_str() {
+                reporter.note(&condition.reason, condition.message.clone());
+            } else {
+                reporter.warn(&condition.reason, condition.message.clone());
+            }
         }
         if status.consecutive_failures == 0 {
             self.actor_metrics.succeeded();
@@ -208,20 +205,23 @@ impl Scheduler {
         self.status = status;
     }
 
+    /// Puts back the Targets that someone changed since the last run.
     fn repair(&mut self, snapshot: &Snapshot, context: &mut Context<Self>) {
-        let (recount, touched) = (self.tracker.take_recount(), self.tracker.take_changed());
-        let (Some(wanted), restart_safe) = (self.wanted.clone(), Rc::clone(&self.restart_safe)) else { return };
+        let needs_recount = self.tracker.take_recount();
+        let touched = self.tracker.take_changed();
+        let Some(discovered) = self.discovered.clone() else { return };
+        let restart_safe = Rc::clone(&self.restart_safe);
         let live = &snapshot.namespace(&restart_safe.id.key.namespace).targets;
 
-        let changes = Changes::restoring(&wanted, touched.iter(), live, &restart_safe.id);
-        // A conflict that began or ended changes the status, which only a run works out.
-        let known = |name| self.conflicts.contains(name);
-
-        if recount || changes.applies.iter().any(|(name, _)| known(name)) || !changes.conflicts.iter().all(known) {
+        let changes = Changes::restoring(&discovered, touched.iter(), live, &restart_safe.id);
+        let conflict_ended = changes.applies.iter().any(|(name, _)| self.conflicts.contains(name));
+        let conflict_began = changes.conflicts.iter().any(|name| !self.conflicts.contains(name));
+        if needs_recount || conflict_ended || conflict_began {
+            // Each of these changes the status, which only a run works out.
             self.schedule.run_now();
         } else if !changes.applies.is_empty() {
             let task = async move {
-                let written = writer::write(&restart_safe.shared, &restart_safe.id, &wanted, &changes).await;
+                let written = writer::write(&restart_safe.shared, &restart_safe.id, &discovered, &changes).await;
                 tokio::time::sleep(REPAIR_PAUSE).await;
                 written
             };
@@ -261,33 +261,35 @@ impl Supervised for Scheduler {
         let webhook_url = api_service.and_then(|service| webhook::public_url(&snapshot, service, key));
         let rendered = snapshot.rendered(&key.namespace, object);
         let source = Memo::compute(&snapshot, &key.namespace, |reader| {
-            Source::resolve(
-                reader,
-                &object.meta.name,
-                rendered.unwrap_or(object).read().map_err(|error| Failure::invalid(error.to_string()))?,
-                None,
-            )
+            let spec = rendered.unwrap_or(object).read().map_err(SpecError::Unreadable)?;
+            Source::resolve(reader, &object.meta.name, spec, None)
         });
-        let resolved = self.follow(&source, api_service.is_some());
+        let awaits_references = source.pending;
+        self.set_interests(&source, api_service.is_some());
         if webhook_url != self.status.webhook_url {
             self.report(TargetSourceStatus { webhook_url, ..self.status.clone() });
         }
         if rendered.is_none() {
             return;
         }
-        self.notice(Inputs { meta: object.meta.clone(), source: source.value }, spec, context);
+        self.update_inputs(Inputs { meta: object.meta.clone(), source: source.value }, spec, context);
         if spec.is_some_and(|spec| spec.suspend) {
             return self.report(status::suspended(&self.status, object.meta.generation));
         }
-        self.tracker.follow(&snapshot.namespace(&self.restart_safe.id.key.namespace).targets);
+        self.tracker.update(&snapshot.namespace(&self.restart_safe.id.key.namespace).targets);
         if self.task.is_none() && self.schedule.due(Instant::now()) > Instant::now() {
             self.repair(&snapshot, context);
         }
+        if self.task.is_some() || awaits_references {
+            return;
+        }
         let now = Instant::now();
-        match self.schedule.due(now).max(self.tracker.lags_until().unwrap_or(now)) - now {
-            _ if self.task.is_some() || !resolved => {}
-            Duration::ZERO => self.start_run(spec, context),
-            wait => self.alarm.set(wait, context),
+        let cache_ready = self.tracker.lags_until().unwrap_or(now);
+        let start = self.schedule.due(now).max(cache_ready);
+        if start <= now {
+            self.start_run(spec, context);
+        } else {
+            self.alarm.set(start - now, context);
         }
     }
 }

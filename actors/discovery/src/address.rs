@@ -4,16 +4,21 @@ use std::net::{IpAddr, Ipv6Addr};
 
 use fleet_resources::split_host_port;
 
-/// A Target's `host:port`. A port in the address beats `port`.
+/// A Target's `host:port`. `port` is used only if the address has none.
 pub fn target_address(address: &str, port: u16) -> Option<String> {
     let address = address.trim();
     let (host, port) = if let Some((ip, length)) = address.split_once('/') {
         let bits = if ip.parse::<IpAddr>().ok()?.is_ipv4() { 32 } else { 128 };
-        let digits = length.bytes().all(|byte| byte.is_ascii_digit());
-        length.parse::<u8>().ok().filter(|length| digits && *length <= bits)?;
+        let is_digits = length.bytes().all(|byte| byte.is_ascii_digit());
+        if !is_digits || length.parse::<u8>().ok()? > bits {
+            return None;
+        }
         (ip, port)
     } else if let Some(bracketed) = address.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-        (Some(bracketed).filter(|ip| ip.contains(':'))?, port)
+        if !bracketed.contains(':') {
+            return None;
+        }
+        (bracketed, port)
     } else {
         split_host_port(address).unwrap_or((address, port))
     };
@@ -31,7 +36,7 @@ fn is_host_name(host: &str) -> bool {
         let allowed = label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_');
         allowed && (1..=63).contains(&label.len()) && !label.starts_with('-') && !label.ends_with('-')
     };
-    // Ending in a number, it is a mistyped IP address.
+    // A name that ends in a number is a mistyped IP address.
     let numeric = name.rsplit('.').next().is_some_and(|last| last.bytes().all(|byte| byte.is_ascii_digit()));
     name.len() <= 253 && !numeric && name.split('.').all(is_label)
 }

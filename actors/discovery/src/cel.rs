@@ -2,16 +2,17 @@
 //!
 //! No error here quotes a document's values: it may be a Secret, and it may be huge.
 
+mod error;
 mod library;
 mod meter;
-mod reach;
+mod projection;
 mod rewrite;
 mod tree;
 
 use std::time::Instant;
 
 use cel::{
-    Context, ExecutionError, IdedExpr, Value,
+    Context, IdedExpr, Value,
     common::{
         types::{CelInt, CelOptional},
         value::{CowVal, Val},
@@ -21,53 +22,47 @@ use cel::{
 use fleet_resources::text::clip;
 
 pub use self::{
-    reach::Reach,
-    tree::{Node, parse},
+    error::{CompileError, EvaluationError, Limit},
+    projection::Projection,
+    tree::{Node, ParseError, parse},
 };
 
 const MAX_EXPRESSION_BYTES: usize = 16 << 10;
 
 pub struct Expression {
     program: IdedExpr,
-    /// All that it can get at.
-    pub paths: Vec<reach::Path>,
-    /// Whether it just gives what is at its one path.
+    /// Every path in the variables that the expression can read.
+    pub paths: Vec<projection::Path>,
+    /// Whether the expression is one path and nothing else.
     pub is_path: bool,
 }
 
-#[derive(Debug, PartialEq, Eq)]
-pub enum Error {
-    /// It does not fit this input.
-    Failed(String),
-    /// It would not finish, or not in the memory that there is.
-    Runaway(&'static str),
-}
-
 impl Expression {
-    /// The error starts with the line and the column.
-    pub fn compile(source: &str, variables: &[&str]) -> Result<Self, String> {
+    pub fn compile(source: &str, variables: &[&str]) -> Result<Self, CompileError> {
         if source.len() > MAX_EXPRESSION_BYTES {
-            return Err(format!("is longer than {MAX_EXPRESSION_BYTES} bytes"));
+            return Err(CompileError::TooLong(MAX_EXPRESSION_BYTES));
         }
-        let (mut expression, positions) =
-            library::env()?.parser().parse_with_source_info(source).map_err(|errors| {
-                // What the parser then makes of the remains comes at 1:1.
-                let syntax = errors.errors.iter().find(|error| error.msg.starts_with("Syntax error"));
-                let first = syntax
-                    .or(errors.errors.first())
-                    .map(|error| format!("{}:{}: {}", error.pos.0, error.pos.1, clip(&error.msg, 200)));
-                first.unwrap_or_else(|| "1:1: is not an expression".to_owned())
-            })?;
-        let (paths, is_path) = (reach::paths(&expression), reach::path(&expression).is_some());
-        rewrite::rewrite(&mut expression, variables)?.map_or(
-            Ok(Self { program: expression, paths, is_path }),
-            |(id, problem)| {
-                let offset = positions.offset_for(id).map_or(0, |(start, _)| start as usize);
-                let before = &source[..source.floor_char_boundary(offset)];
-                let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
-                Err(format!("{}:{column}: {problem}", before.matches('\n').count() + 1))
-            },
-        )
+        let env = library::env()?;
+        let (mut program, positions) = env.parser().parse_with_source_info(source).map_err(|failure| {
+            // After a syntax error the parser also complains about the rest, always at 1:1, which helps nobody.
+            let syntax_error = failure.errors.iter().find(|error| error.msg.starts_with("Syntax error"));
+            match syntax_error.or(failure.errors.first()) {
+                Some(error) => {
+                    CompileError::Syntax { line: error.pos.0, column: error.pos.1, message: clip(&error.msg, 200) }
+                }
+                None => CompileError::NotAnExpression,
+            }
+        })?;
+        let paths = projection::paths(&program);
+        let is_path = projection::path(&program).is_some();
+        if let Err((node, problem)) = rewrite::rewrite(&mut program, variables, env) {
+            let offset = positions.offset_for(node).map_or(0, |(start, _)| start as usize);
+            let before = &source[..source.floor_char_boundary(offset)];
+            let line = before.matches('\n').count() + 1;
+            let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
+            return Err(CompileError::Invalid { line, column, problem });
+        }
+        Ok(Self { program, paths, is_path })
     }
 }
 
@@ -94,38 +89,18 @@ impl VariableResolver for Scope<'_> {
 
 impl Scope<'_> {
     /// Hands the result to `read`, since it may borrow from the evaluation.
-    pub fn evaluate<R>(&self, expression: &Expression, read: impl FnOnce(&dyn Val) -> R) -> Result<R, Error> {
-        let mut context = Context::with_env(library::env().map_err(Error::Failed)?);
+    pub fn evaluate<R>(&self, expression: &Expression, read: impl FnOnce(&dyn Val) -> R) -> Result<R, EvaluationError> {
+        let mut context = Context::with_env(library::env()?);
         context.set_variable_resolver(self);
         meter::start(self.document.weight, self.deadline);
         let result = Value::resolve_val(&expression.program, &context);
         // `||` and `exists` can swallow the error, so the meter itself is asked.
-        meter::verdict().map_err(Error::Runaway)?;
-        let value = result.map_err(|error| Error::Failed(describe(&error)))?;
+        meter::check().map_err(EvaluationError::Exceeded)?;
+        let value = result?;
         Ok(read(match value.downcast_ref::<CelOptional<'_>>() {
             Some(optional) => optional.inner().unwrap_or(&tree::NULL),
             None => &*value,
         }))
-    }
-}
-
-fn describe(error: &ExecutionError) -> String {
-    match error {
-        ExecutionError::NoSuchKey(key) => format!("no such key: {}", clip(key, 64)),
-        ExecutionError::NoSuchOverload(overload) if overload.function() == "_._" => {
-            format!("cannot read a field of {}", overload.argument_types().first().map_or("that", String::as_str))
-        }
-        ExecutionError::NoSuchOverload(overload) => overload.to_string(),
-        ExecutionError::UnexpectedType { got, want } => format!("got {} where {want} is needed", clip(got, 32)),
-        ExecutionError::FunctionError { function, .. } => format!("{function} cannot work on these values"),
-        ExecutionError::UnsupportedBinaryOperator(operator, left, right) => {
-            format!("cannot {operator} {} and {}", left.type_of(), right.type_of())
-        }
-        ExecutionError::IndexOutOfBounds(_) => "index out of range".to_owned(),
-        ExecutionError::DivisionByZero(_) | ExecutionError::RemainderByZero(_) => "division by zero".to_owned(),
-        ExecutionError::Overflow(..) => "integer overflow".to_owned(),
-        ExecutionError::DuplicateKey(_) => "a map has one key twice".to_owned(),
-        _ => "an operand has the wrong type".to_owned(),
     }
 }
 

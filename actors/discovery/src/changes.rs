@@ -9,7 +9,7 @@ use fleet_resources::{
 };
 use fleet_watcher::Table;
 
-use crate::Wanted;
+use crate::{DiscoveredTargets, inventory::Incomplete, reason::Reason};
 
 pub const APPROVE_PRUNE: &str = "operator.gnmic.dev/approve-prune";
 const HELD_LISTED: usize = 500;
@@ -20,33 +20,33 @@ pub struct Changes {
     pub applies: Vec<(Name, Option<Uid>)>,
     /// Targets whose device is gone, each with its UID.
     pub deletes: Vec<(Name, Uid)>,
-    /// Wanted names that belong to something else.
+    /// The names of discovered Targets that belong to something else.
     pub conflicts: Vec<Name>,
     /// The number of Targets that the source owns now.
     pub managed: usize,
 }
 
 impl Changes {
-    pub fn between(wanted: &Wanted, live: &Table<TargetSpec>, owner: &ObjectId) -> Self {
-        let mut changes = Self::restoring(wanted, wanted.targets.keys(), live, owner);
+    pub fn between(discovered: &DiscoveredTargets, live: &Table<TargetSpec>, owner: &ObjectId) -> Self {
+        let mut changes = Self::restoring(discovered, discovered.targets.keys(), live, owner);
         for target in live.values().filter(|target| target.meta.is_controlled_by(owner)) {
             changes.managed += 1;
-            if !wanted.lists(target) {
+            if !discovered.lists(target) {
                 changes.deletes.push((target.meta.name.clone(), target.meta.uid.clone()));
             }
         }
         changes
     }
 
-    /// What it takes for just these Targets to be as wanted.
+    /// The writes that make the named Targets match the inventory.
     pub fn restoring<'a>(
-        wanted: &Wanted,
+        discovered: &DiscoveredTargets,
         names: impl Iterator<Item = &'a Name>,
         live: &Table<TargetSpec>,
         owner: &ObjectId,
     ) -> Self {
         let mut changes = Self::default();
-        for (name, target) in names.filter_map(|name| wanted.targets.get_key_value(name)) {
+        for (name, target) in names.filter_map(|name| discovered.targets.get_key_value(name)) {
             match live.get(name) {
                 None => changes.applies.push((name.clone(), None)),
                 Some(live) if !live.meta.is_controlled_by(owner) => changes.conflicts.push(name.clone()),
@@ -63,11 +63,12 @@ impl Changes {
 /// Why a result is not acted on in full.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hold {
-    pub reason: &'static str,
+    pub reason: Reason,
     pub message: String,
     pub prune: Option<HeldPrune>,
 }
 
+/// Holds back deletions that look like a mistake of the inventory's.
 pub struct Guard<'a> {
     pub prune: Prune,
     /// `status.pruneBaseline`.
@@ -77,25 +78,28 @@ pub struct Guard<'a> {
 
 impl Guard<'_> {
     /// `incomplete` says why the inventory may have more devices than it gave.
-    pub fn check(&self, wanted: &Wanted, incomplete: Option<&str>, changes: &Changes) -> Option<Hold> {
+    pub fn check(
+        &self,
+        discovered: &DiscoveredTargets,
+        incomplete: Option<&Incomplete>,
+        changes: &Changes,
+    ) -> Option<Hold> {
         let deletes = &changes.deletes;
-        // With the UIDs in it, an approval can never apply a second time.
-        let uids = deletes.iter().map(|(_, uid)| uid.as_str());
-        let approval = digest([wanted.digest.as_str()].into_iter().chain(uids).collect::<Vec<_>>().join("\n"), 16);
+        let approval = approval_code(discovered, deletes);
         let baseline = self.baseline.map_or(changes.managed, |baseline| baseline.min(changes.managed));
         let ratio = usize::from(self.prune.max_delete_ratio);
 
         let (reason, cause) = if let Some(cause) = incomplete {
-            ("Truncated", cause.to_owned())
+            (Reason::Truncated, cause.to_string())
         } else if !deletes.is_empty() && self.approval.is_some_and(|given| given.trim() == approval) {
             return None;
-        } else if wanted.targets.is_empty() && !wanted.failed.is_empty() {
-            ("EmptySource", format!("none of the inventory's {} devices is valid", wanted.failed.len()))
-        } else if wanted.targets.is_empty() && !self.prune.allow_empty_source {
-            ("EmptySource", "the inventory has no devices, and prune.allowEmptySource is not set".to_owned())
+        } else if discovered.targets.is_empty() && !discovered.failed.is_empty() {
+            (Reason::EmptySource, format!("none of the inventory's {} devices is valid", discovered.failed.len()))
+        } else if discovered.targets.is_empty() && !self.prune.allow_empty_source {
+            (Reason::EmptySource, "the inventory has no devices, and prune.allowEmptySource is not set".to_owned())
         } else if ratio < 100 && deletes.len() * 100 > ratio * baseline {
             (
-                "PruneGuard",
+                Reason::PruneGuard,
                 format!("{} of {baseline} Targets is more than prune.maxDeleteRatio, {ratio}%", deletes.len()),
             )
         } else {
@@ -115,6 +119,13 @@ impl Guard<'_> {
         };
         Some(Hold { reason, message, prune })
     }
+}
+
+/// The code covers the UIDs of the Targets to delete, so an approval can never apply a second time.
+fn approval_code(discovered: &DiscoveredTargets, deletes: &[(Name, Uid)]) -> String {
+    let mut lines = vec![discovered.digest.as_str()];
+    lines.extend(deletes.iter().map(|(_, uid)| uid.as_str()));
+    digest(lines.join("\n"), 16)
 }
 
 #[cfg(test)]

@@ -18,70 +18,81 @@ use reqwest::{
 
 use self::paging::Cursor;
 pub use self::request::Request;
-use crate::{Failure, Inventory, Mapper, inventory::SHIFTED, source::Work};
+use crate::{
+    Inventory, Mapper,
+    budget::Budget,
+    failure::{Failure, HttpError, Locate},
+    inventory::{Device, Incomplete},
+    mapping::Page,
+};
 
 /// After decompression.
 const MAX_PAGE_BYTES: usize = 64 << 20;
 
-pub async fn walk(request: &Arc<Request>, mapper: &Arc<Mapper>, work: &Work) -> Result<Inventory, Failure> {
-    let building = Arc::clone(request);
-    // This reads the system's CAs from disk.
-    let client = work.run(move || building.client()).await?;
-    let mut walk = Walk::default();
+pub async fn read_all_pages(
+    request: &Arc<Request>,
+    mapper: &Arc<Mapper>,
+    budget: &Budget,
+) -> Result<Inventory, Failure> {
+    let client = {
+        let request = Arc::clone(request);
+        // Building a client reads the system's CAs from disk.
+        budget.run_blocking(move || request.client()).await?
+    };
+    let mut pages = Pages::default();
+    let mut visited = HashSet::new();
     let mut cursor = Cursor::first(request);
     loop {
-        let number = walk.inventory.pages + 1;
-        let step = async {
-            let (body, link) = work.in_time(fetch(&client, request, &cursor)).await?;
-            let (mapper, deadline, paged) = (Arc::clone(mapper), work.deadline.into_std(), link.is_none());
-            let page = work.run(move || mapper.map(&body, number, paged, deadline)).await?;
+        let number = pages.inventory.pages + 1;
+        let read_page = async {
+            let (body, link) = budget.before_deadline(fetch(&client, request, &cursor)).await?;
+            let mapper = Arc::clone(mapper);
+            let deadline = budget.deadline.into_std();
+            let needs_next_field = link.is_none();
+            let page = budget.run_blocking(move || mapper.map(&body, number, needs_next_field, deadline)).await?;
             let next = Cursor::next(request, link, &page.next)?;
-            walk.add(page)?;
+            pages.add(page)?;
             Ok(next)
         };
-        let next = step.await.map_err(|failure: Failure| failure.at(format_args!("page {number}")))?;
-        walk.visited.insert(cursor);
+        let next = read_page.await.map_err(|failure: Failure| failure.at(format_args!("page {number}")))?;
+        visited.insert(cursor);
         let cause = match next {
-            None => return Ok(walk.inventory),
-            Some(next) if walk.visited.contains(&next) => format!("page {number} leads back to an earlier page"),
-            Some(_) if number >= request.pagination.max_pages => {
-                format!("there is more after pagination.maxPages, {number}")
-            }
+            None => return Ok(pages.inventory),
+            Some(next) if visited.contains(&next) => Incomplete::PageLoop(number),
+            Some(_) if number >= request.pagination.max_pages => Incomplete::MaxPages(number),
             Some(next) => {
                 cursor = next;
                 continue;
             }
         };
-        return Ok(Inventory { incomplete: Some(cause), ..walk.inventory });
+        return Ok(Inventory { incomplete: Some(cause), ..pages.inventory });
     }
 }
 
+/// The pages that have been read so far.
 #[derive(Default)]
-struct Walk {
+struct Pages {
     inventory: Inventory,
-    visited: HashSet<Cursor>,
-    count: Option<i128>,
+    /// The size of the whole list, as the first page gave it.
+    total: Option<i128>,
     /// A hash of each device's name and address.
     seen: HashSet<u64>,
 }
 
-impl Walk {
-    /// Offset paging skips rows when the list changes under it. These are the signs of that.
-    fn add(&mut self, mut page: crate::mapping::Page) -> Result<(), Failure> {
-        let devices: Vec<_> = page
-            .inventory
-            .devices
-            .iter()
-            .map(|device| self.seen.hasher().hash_one((&device.name, &device.address)))
-            .collect();
-        // Some inventories count the page, not the list.
-        let items = i128::try_from(page.inventory.devices.len() + page.inventory.rejects.len()).ok();
-        let total = if self.inventory.pages == 0 { page.count.filter(|_| page.count != items) } else { self.count };
-        let recounted = total.zip(page.count).is_some_and(|(before, now)| before != now);
-        if recounted || devices.iter().any(|device| self.seen.contains(device)) {
-            page.inventory.incomplete.get_or_insert_with(|| SHIFTED.to_owned());
+impl Pages {
+    /// Offset paging skips rows when the list changes under it. A new total or a repeated device shows that it did.
+    fn add(&mut self, mut page: Page) -> Result<(), Failure> {
+        let hash = |device: &Device| self.seen.hasher().hash_one((&device.name, &device.address));
+        let devices: Vec<_> = page.inventory.devices.iter().map(hash).collect();
+        if self.inventory.pages == 0 {
+            // Some inventories count the page, not the list.
+            let items = i128::try_from(page.inventory.devices.len() + page.inventory.rejects.len()).ok();
+            self.total = page.count.filter(|_| page.count != items);
         }
-        self.count = total;
+        let total_changed = self.total.zip(page.count).is_some_and(|(before, now)| before != now);
+        if total_changed || devices.iter().any(|device| self.seen.contains(device)) {
+            page.inventory.incomplete.get_or_insert(Incomplete::Shifted);
+        }
         self.seen.extend(devices);
         self.inventory.add(page.inventory)
     }
@@ -89,33 +100,29 @@ impl Walk {
 
 /// A page's body, and where its `Link` header says the next one is.
 async fn fetch(client: &Client, request: &Request, cursor: &Cursor) -> Result<(Vec<u8>, Option<Url>), Failure> {
-    let failed = |error: reqwest::Error| Failure::fetch(causes(&error.without_url()));
-    let mut response = request.build(client, cursor).send().await.map_err(failed)?;
-    refuse_failure(&response)?;
-    let links = response.headers().get_all(LINK).iter().filter_map(|value| value.to_str().ok());
-    let link = links.into_iter().find_map(link::next).map(|link| response.url().join(link));
-    let link = link.transpose().map_err(|_| Failure::fetch("the Link header's next page is not a URL"))?;
+    let failed = |error: reqwest::Error| HttpError::Transport(causes(&error.without_url()));
+    let mut response = request.build(client, &cursor.url, &cursor.body).send().await.map_err(failed)?;
+    check_status(&response)?;
+    let mut links = response.headers().get_all(LINK).iter().filter_map(|value| value.to_str().ok());
+    let link = links.find_map(link::next).map(|link| response.url().join(link));
+    let link = link.transpose().map_err(|_| HttpError::BadLink)?;
     let announced = response.content_length().and_then(|length| usize::try_from(length).ok());
     let mut body = Vec::with_capacity(announced.unwrap_or_default().min(MAX_PAGE_BYTES));
     while let Some(chunk) = response.chunk().await.map_err(|error| failed(error).at("the reply is cut off"))? {
         if body.len() + chunk.len() > MAX_PAGE_BYTES {
-            return Err(Failure::fetch(format!("the reply is larger than {} MiB", MAX_PAGE_BYTES >> 20)));
+            return Err(HttpError::TooLarge { mebibytes: MAX_PAGE_BYTES >> 20 }.into());
         }
         body.extend_from_slice(&chunk);
     }
     Ok((body, link))
 }
 
-fn refuse_failure(response: &Response) -> Result<(), Failure> {
+fn check_status(response: &Response) -> Result<(), HttpError> {
     let status = response.status();
-    let note = if status.is_redirection() { ", to another scheme, host or port, which is never followed" } else { "" };
     if status.is_success() {
         return Ok(());
     }
-    Err(Failure::Fetch {
-        message: format!("the inventory answered {status}{note}"),
-        retry_after: retry_after(response.headers(), Timestamp::now()),
-    })
+    Err(HttpError::Status { status, retry_after: retry_after(response.headers(), Timestamp::now()) })
 }
 
 fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {

@@ -2,7 +2,7 @@
 
 use fleet_resources::{Labels, source::FailedDevice, text::digest};
 
-use crate::Failure;
+use crate::failure::{ContentError, Failure, ReportedErrors};
 
 /// The limit that holds even with `maxTargets: 0`.
 const MAX_ITEMS: usize = 1_000_000;
@@ -11,7 +11,22 @@ const MAX_BYTES: usize = 512 << 20;
 /// Roughly what a label takes in memory besides its text.
 const LABEL_BYTES: usize = 64;
 
-pub const SHIFTED: &str = "the list shifted between pages";
+/// Why an inventory may have more devices than it gave. Nothing is deleted then.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Incomplete {
+    #[error("the list shifted between pages")]
+    Shifted,
+    #[error("page {0} is blank")]
+    BlankPage(u32),
+    #[error("page {0} leads back to an earlier page")]
+    PageLoop(u32),
+    #[error("there is more after pagination.maxPages, {0}")]
+    MaxPages(u32),
+    #[error(transparent)]
+    Reported(ReportedErrors),
+    #[error("the second reading, before deleting, failed: {0}")]
+    SecondReadingFailed(Failure),
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Device {
@@ -23,7 +38,7 @@ pub struct Device {
     pub labels: Labels,
 }
 
-/// An item that is no usable device. What could be read of it finds the Target that it had.
+/// An item that is no usable device. Its name or address, if readable, keeps its Target from being deleted.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reject {
     pub failed: FailedDevice,
@@ -36,8 +51,7 @@ pub struct Inventory {
     pub devices: Vec<Device>,
     pub rejects: Vec<Reject>,
     pub pages: u32,
-    /// Why there may be more devices than these.
-    pub incomplete: Option<String>,
+    pub incomplete: Option<Incomplete>,
     pub(crate) bytes: usize,
 }
 
@@ -46,7 +60,7 @@ impl Inventory {
         let labels: usize = device.labels.iter().map(|(key, value)| key.len() + value.len() + LABEL_BYTES).sum();
         self.bytes += device.name.len() + device.address.len() + device.profile.len() + labels;
         if self.bytes > MAX_BYTES {
-            return Err(Failure::fetch(format!("the mapped devices take more than {} MiB", MAX_BYTES >> 20)));
+            return Err(ContentError::TooLarge { mebibytes: MAX_BYTES >> 20 }.into());
         }
         self.devices.push(device);
         Ok(())
@@ -58,7 +72,7 @@ impl Inventory {
         self.pages += 1;
         self.incomplete = self.incomplete.take().or(page.incomplete);
         if self.devices.len() + self.rejects.len() > MAX_ITEMS {
-            return Err(Failure::fetch(format!("the inventory has more than {MAX_ITEMS} items")));
+            return Err(ContentError::TooManyItems(MAX_ITEMS).into());
         }
         Ok(())
     }
@@ -92,6 +106,6 @@ mod tests {
         let mut inventory = Inventory { bytes: MAX_BYTES - 1, ..Inventory::default() };
         let device = Device { name: "a".into(), ..Device::default() };
         assert_eq!(inventory.push(device.clone()), Ok(()));
-        assert_eq!(inventory.push(device), Err(Failure::fetch("the mapped devices take more than 512 MiB")));
+        assert_eq!(inventory.push(device).unwrap_err().to_string(), "the mapped devices take more than 512 MiB");
     }
 }

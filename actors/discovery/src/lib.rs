@@ -1,32 +1,37 @@
 //! Discovery: keeps one Target for each device of an inventory.
 //!
-//! A run reads the inventory ([`Inventory`]), works out the Targets ([`Wanted`]), and writes the
-//! difference. It deletes only on a whole, believable answer.
+//! A run reads the inventory ([`Inventory`]), works out the Targets ([`DiscoveredTargets`]), and writes the
+//! difference. It deletes only when the inventory's answer is complete and passes the prune guards.
 
 pub mod webhook;
 
 mod actor;
 mod address;
+mod budget;
 mod cel;
 mod changes;
+mod context;
+mod discovered;
 mod failure;
 mod http;
 mod inventory;
 mod mapping;
 mod metrics;
 mod names;
+mod outcome;
+mod reason;
+mod references;
 mod run;
 mod schedule;
 mod source;
 mod status;
 mod tracker;
-mod wanted;
 mod writer;
 
-pub use actor::Sources;
+pub use context::SourceContext;
+pub use discovered::DiscoveredTargets;
 pub use failure::Failure;
 pub use inventory::Inventory;
 pub use mapping::Mapper;
 pub use metrics::Metrics;
 pub use source::Source;
-pub use wanted::Wanted;

@@ -1,5 +1,7 @@
 //! From one document to its devices. It is CPU work, for a blocking thread.
 
+mod field;
+
 use std::{collections::BTreeMap, time::Instant};
 
 use cel::common::value::Val;
@@ -10,27 +12,23 @@ use fleet_resources::{
 };
 use serde_json::{Value, json};
 
+use self::field::{Field, ItemError, ValueError};
 use crate::{
-    Failure, Inventory,
-    cel::{self as language, Expression, Node, Reach, Scope},
-    failure::TOO_SLOW,
-    inventory::{Device, Reject},
+    cel::{self as language, EvaluationError, Expression, Node, Projection, Scope},
+    failure::{ContentError, Failure, Locate, ReportedErrors, SpecError},
+    inventory::{Device, Incomplete, Inventory, Reject},
 };
-
-/// Together these keep a Target's annotations within what Kubernetes takes.
-const MAX_LABELS: usize = 100;
-const MAX_TEXT_BYTES: usize = 1024;
 
 /// A compiled `mapping`, and `pagination.nextField`.
 pub struct Mapper {
     /// The field of the spec that holds the mapping.
     path: String,
     items: Option<Expression>,
-    fields: BTreeMap<&'static str, Expression>,
+    fields: BTreeMap<Field, Expression>,
     next: Option<Expression>,
     on_error: OnError,
-    reach: Reach,
-    /// The path of the list, if nothing reads it but by `item`.
+    projection: Projection,
+    /// The path of the list of devices, if its items can be parsed one at a time.
     list: Option<Vec<String>>,
 }
 
@@ -42,125 +40,98 @@ pub struct Page {
     pub count: Option<i128>,
 }
 
-/// Why one field of one device is unusable: the reason and the message.
-type Fault = (String, String);
-
 impl Mapper {
     pub fn compile(path: &str, mapping: &Mapping, next_field: Option<&str>) -> Result<Self, Failure> {
-        let compile = |field: String, source: Option<&str>, variables: &[&str]| {
-            let source = source.filter(|source| !source.trim().is_empty());
-            source
-                .map(|source| Expression::compile(source, variables).map_err(|cause| Failure::invalid(cause).at(field)))
-                .transpose()
-        };
-        let mapped = |field: &str, source: &Option<String>| {
-            compile(format!("{path}.mapping.{field}"), source.as_deref(), &["self", "item"])
+        let compile = |field: &str, source: Option<&str>, variables: &[&str]| {
+            let Some(source) = source.filter(|source| !source.trim().is_empty()) else { return Ok(None) };
+            let compiled = Expression::compile(source, variables);
+            compiled.map(Some).map_err(|error| SpecError::Expression(error).at(format_args!("{path}.{field}")))
         };
         let Mapping { items, name, address, port, profile, labels, on_error } = mapping;
-        let (mut fields, mut unmapped) = (BTreeMap::new(), Vec::new());
-        for (field, source) in
-            [("name", name), ("address", address), ("port", port), ("profile", profile), ("labels", labels)]
-        {
-            match mapped(field, source)? {
-                Some(expression) => drop(fields.insert(field, expression)),
-                None => unmapped.push(field),
+        let sources = [
+            (Field::Name, name),
+            (Field::Address, address),
+            (Field::Port, port),
+            (Field::Profile, profile),
+            (Field::Labels, labels),
+        ];
+        let mut fields = BTreeMap::new();
+        let mut unmapped = Vec::new();
+        for (field, source) in sources {
+            if let Some(expression) = compile(&format!("mapping.{field}"), source.as_deref(), &["self", "item"])? {
+                fields.insert(field, expression);
+            } else {
+                unmapped.push(field.into());
             }
         }
-        let items = mapped("items", items)?;
-        let next = compile(format!("{path}.pagination.nextField"), next_field, &["self", "item", "page"])?;
-        let (reach, list) = reach(items.as_ref(), fields.values().chain(&next), &unmapped);
-        Ok(Self { path: path.to_owned(), on_error: *on_error, items, fields, next, reach, list })
+        let items = compile("mapping.items", items.as_deref(), &["self", "item"])?;
+        let next = compile("pagination.nextField", next_field, &["self", "item", "page"])?;
+        let (projection, list) = project(items.as_ref(), fields.values().chain(&next), &unmapped);
+        Ok(Self { path: path.to_owned(), on_error: *on_error, items, fields, next, projection, list })
     }
 
-    /// Reads the `number`th page. `nextField` is left alone unless `paged`.
-    pub fn map(&self, bytes: &[u8], number: u32, paged: bool, deadline: Instant) -> Result<Page, Failure> {
-        let text = document::decode(bytes).map_err(|error| unreadable(&error))?;
-        let document = language::parse(&text, &self.reach, self.list.as_deref()).map_err(|cause| unreadable(&cause))?;
-        let (root, scope) =
-            (Node::of(&*document.root), Scope { document: &document, item: None, page: number.into(), deadline });
+    /// Reads the `number`th page. `nextField` is evaluated only if `needs_next_field`.
+    pub fn map(&self, bytes: &[u8], number: u32, needs_next_field: bool, deadline: Instant) -> Result<Page, Failure> {
+        let text = document::decode(bytes).map_err(ContentError::Encoding)?;
+        let document = language::parse(&text, &self.projection, self.list.as_deref()).map_err(ContentError::Syntax)?;
+        let root = Node::of(&*document.root);
         if matches!(root, Node::Null) {
-            let incomplete = (number > 1).then(|| format!("page {number} is blank"));
-            return Ok(Page {
-                inventory: Inventory { incomplete, ..Inventory::default() },
-                next: Value::Null,
-                count: None,
-            });
+            let incomplete = (number > 1).then_some(Incomplete::BlankPage(number));
+            let inventory = Inventory { incomplete, ..Inventory::default() };
+            return Ok(Page { inventory, next: Value::Null, count: None });
         }
-        // GraphQL answers 200 with whatever part of the data it could get.
-        let errors = match root.field("errors") {
-            Node::List([first, ..]) => {
-                let message =
-                    Some(Node::of(&**first).field("message")).filter(|message| matches!(message, Node::Text(_)));
-                Some(format!(
-                    "the reply has errors{}",
-                    message.map(|it| format!(": {}", clip(&it.to_string(), 200))).unwrap_or_default()
-                ))
-            }
-            _ => None,
-        };
-        let inventory = match &self.items {
-            Some(items) => {
-                self.evaluate(&scope, "mapping.items", items, |list| self.devices(&scope, Node::of(list))).flatten()
-            }
+        let scope = Scope { document: &document, item: None, page: number.into(), deadline };
+        let devices = match &self.items {
+            Some(items) => self.evaluate(&scope, "mapping.items", items, |list| self.devices(&scope, Node::of(list))),
             None => self.devices(&scope, root),
         };
-        let mut inventory = inventory.map_err(|failure| errors.clone().map_or(failure, Failure::fetch))?;
-        inventory.incomplete = errors;
-
-        let next = match self.next.as_ref().filter(|_| paged) {
-            Some(next) => {
-                self.evaluate(&scope, "pagination.nextField", next, |next| token(Node::of(next))).flatten()?
-            }
+        let inventory = match (devices, reported_errors(root)) {
+            (devices, None) => devices?,
+            (Ok(partial), Some(errors)) => Inventory { incomplete: Some(Incomplete::Reported(errors)), ..partial },
+            // The inventory's own errors explain more than the mapping's failure on what is left.
+            (Err(_), Some(errors)) => return Err(ContentError::Reported(errors).into()),
+        };
+        let next = match self.next.as_ref().filter(|_| needs_next_field) {
+            Some(next) => self.evaluate(&scope, "pagination.nextField", next, |next| page_token(Node::of(next)))?,
             None => Value::Null,
         };
         let count = if let Node::Whole(count) = root.field("count") { Some(count) } else { None };
         Ok(Page { inventory, next, count })
     }
 
-    /// For the expressions over a whole page, whose failure is the run's.
+    /// Evaluates an expression over the whole page. If it fails, so does the run.
     fn evaluate<R>(
         &self,
         scope: &Scope<'_>,
         field: &str,
         expression: &Expression,
-        read: impl FnOnce(&dyn Val) -> R,
+        read: impl FnOnce(&dyn Val) -> Result<R, Failure>,
     ) -> Result<R, Failure> {
-        scope.evaluate(expression, read).map_err(|error| {
-            match error {
-                language::Error::Failed(cause) => Failure::fetch(cause),
-                language::Error::Runaway(limit) => Failure::fetch(limit),
-            }
-            .at(format!("{}.{field}", self.path))
-        })
+        scope.evaluate(expression, read).map_err(|error| error.at(format_args!("{}.{field}", self.path)))?
     }
 
     fn devices(&self, scope: &Scope<'_>, list: Node<'_>) -> Result<Inventory, Failure> {
         let Node::List(items) = list else {
-            let (path, kind) = (&self.path, list.kind());
-            return Err(Failure::fetch(match self.items {
-                Some(_) => format!("{path}.mapping.items: gives {kind}, not a list"),
-                None => {
-                    format!("the document is {kind}, not a list; {path}.mapping.items can say where the devices are")
-                }
-            }));
+            let path = self.path.clone();
+            let found = list.kind();
+            let error = match self.items {
+                Some(_) => ContentError::ItemsNotAList { path, found },
+                None => ContentError::NotAList { path, found },
+            };
+            return Err(error.into());
         };
         let mut inventory = Inventory::default();
         for (index, item) in items.iter().enumerate() {
             if Instant::now() > scope.deadline {
-                return Err(Failure::fetch(format!("mapping {TOO_SLOW}")));
+                return Err(Failure::MappingTimeout);
             }
-            let opened = scope
-                .document
-                .open(&**item)
-                .map_err(|cause| unreadable(&format!("has a bad item #{index}: {cause}")))?;
-            let item = opened.as_deref().unwrap_or(&**item);
+            let parsed = scope.document.parse_item(&**item).map_err(|error| ContentError::BadItem { index, error })?;
+            let item = parsed.as_deref().unwrap_or(&**item);
             match self.device(&Scope { item: Some(item), ..*scope }, Node::of(item), index)? {
                 Ok(device) => inventory.push(device)?,
-                Err(Reject { failed, .. }) if self.on_error == OnError::Fail => {
-                    return Err(Failure::fetch(format!(
-                        "device {:?}: {}: {}",
-                        failed.name, failed.reason, failed.message
-                    )));
+                Err(reject) if self.on_error == OnError::Fail => {
+                    let FailedDevice { name, reason, message } = reject.failed;
+                    return Err(ContentError::RejectedDevice { name, reason, message }.into());
                 }
                 Err(reject) => inventory.rejects.push(reject),
             }
@@ -168,142 +139,106 @@ impl Mapper {
         Ok(inventory)
     }
 
+    /// The outer error fails the run, and the inner one only this item.
     fn device(&self, scope: &Scope<'_>, item: Node<'_>, index: usize) -> Result<Result<Device, Reject>, Failure> {
-        let name = self.field(scope, item, "name", "MissingName", required_text)?;
-        let address = self.field(scope, item, "address", "MissingAddress", required_text)?;
-        let port = self.field(scope, item, "port", "InvalidPort", port)?;
-        let profile = self.field(scope, item, "profile", "InvalidProfile", text)?;
-        let labels = self.field(scope, item, "labels", "InvalidLabels", labels)?;
-        let known = (name.clone().ok(), address.clone().ok());
-        let whole =
+        let name = self.field(scope, item, Field::Name, field::required_text)?;
+        let address = self.field(scope, item, Field::Address, field::required_text)?;
+        let port = self.field(scope, item, Field::Port, field::port)?;
+        let profile = self.field(scope, item, Field::Profile, field::text)?;
+        let labels = self.field(scope, item, Field::Labels, field::labels)?;
+        let known_name = name.clone().ok();
+        let known_address = address.clone().ok();
+        let assemble =
             || Ok(Device { name: name?, address: address?, port: port?, profile: profile?, labels: labels?.into() });
-        Ok(whole().map_err(|fault: Fault| {
-            // With expressions for all it needs, an item may well be a plain string.
-            let (reason, message) = match item {
-                Node::Map(_) => fault,
-                other => ("NotAnObject".to_owned(), format!("the item is {}", other.kind())),
-            };
-            let name = known.0.as_deref().map_or_else(|| format!("#{index}"), |name| clip(name, 253));
-            Reject { failed: FailedDevice { name, reason, message }, name: known.0, address: known.1 }
-        }))
+        let error: ItemError = match (assemble(), item) {
+            (Ok(device), _) => return Ok(Ok(device)),
+            (Err(error), Node::Map(_)) => error,
+            // This is checked last, because expressions can make a device even of a plain string.
+            (Err(_), other) => ItemError::NotAnObject { found: other.kind() },
+        };
+        let shown_name = known_name.as_deref().map_or_else(|| format!("#{index}"), |name| clip(name, 253));
+        let failed = FailedDevice { name: shown_name, reason: error.reason(), message: error.to_string() };
+        Ok(Err(Reject { failed, name: known_name, address: known_address }))
     }
 
-    /// One field of a device, by its expression or else by its key.
+    /// Reads one field of a device, by its expression or else by its key.
     fn field<T>(
         &self,
         scope: &Scope<'_>,
         item: Node<'_>,
-        field: &'static str,
-        reason: &str,
-        read: fn(Node<'_>) -> Result<T, String>,
-    ) -> Result<Result<T, Fault>, Failure> {
-        let read = |node: Node<'_>| read(node).map_err(|cause| (reason.to_owned(), format!("{field} {cause}")));
-        let Some(expression) = self.fields.get(field) else { return Ok(read(item.field(field))) };
+        field: Field,
+        read: fn(Node<'_>) -> Result<T, ValueError>,
+    ) -> Result<Result<T, ItemError>, Failure> {
+        let read = |node: Node<'_>| read(node).map_err(|error| ItemError::Value(field, error));
+        let Some(expression) = self.fields.get(&field) else { return Ok(read(item.field(field.into()))) };
         match scope.evaluate(expression, |value| read(Node::of(value))) {
             Ok(result) => Ok(result),
-            Err(language::Error::Failed(cause)) => Ok(Err((format!("MappingError({field})"), cause))),
-            Err(language::Error::Runaway(cause)) => {
-                Err(Failure::fetch(cause).at(format!("{}.mapping.{field}", self.path)))
-            }
+            Err(error @ EvaluationError::Exceeded(_)) => Err(error.at(format_args!("{}.mapping.{field}", self.path))),
+            Err(error) => Ok(Err(ItemError::Expression(field, error))),
         }
     }
 }
 
-fn unreadable(cause: &impl std::fmt::Display) -> Failure {
-    Failure::fetch(format!("the document {cause}"))
+/// GraphQL answers 200 with an `errors` list and whatever part of the data it could get.
+fn reported_errors(root: Node<'_>) -> Option<ReportedErrors> {
+    let Node::List([first, ..]) = root.field("errors") else { return None };
+    let first_message = match Node::of(&**first).field("message") {
+        Node::Text(message) => Some(clip(message, 200)),
+        _ => None,
+    };
+    Some(ReportedErrors { first_message })
 }
 
-/// What of a page can be read by `items`, by the other expressions, and as the keys of unmapped fields.
-/// With it comes the path of the list, unless something reads that as a whole.
-fn reach<'a>(
+/// The fields that `path` selects from `variable`, if it starts there.
+fn fields_below<'a>(path: &'a [String], variable: &str) -> Option<Vec<&'a str>> {
+    let (first, fields) = path.split_first()?;
+    (first == variable).then(|| fields.iter().map(String::as_str).collect())
+}
+
+/// Works out which parts of a page are read: by `items`, by the other expressions, and as the keys of unmapped fields.
+/// Also returns the path of the list of devices, unless something reads that list as a whole.
+fn project<'a>(
     items: Option<&'a Expression>,
     others: impl Iterator<Item = &'a Expression>,
     unmapped: &[&str],
-) -> (Reach, Option<Vec<String>>) {
-    let fields = |path: &'a [String], variable: &str| {
-        path.split_first().filter(|(first, _)| *first == variable).map(|(_, fields)| fields.iter().map(String::as_str))
-    };
-    // Items that an expression works out may be any part of what it reads.
-    let list: Option<Vec<_>> = match items {
-        Some(items) => {
-            items.paths.first().filter(|_| items.is_path).and_then(|path| Some(fields(path, "self")?.collect()))
-        }
+) -> (Projection, Option<Vec<String>>) {
+    let list = match items {
         None => Some(Vec::new()),
+        Some(items) if items.is_path => items.paths.first().and_then(|path| fields_below(path, "self")),
+        // Items that an expression computes may be any part of what it reads.
+        Some(_) => None,
     };
-    let mut reach = Reach::NOTHING;
-    reach.add(["errors"]);
-    reach.add(["count"]);
-    let mut by_item_only = list.as_ref().filter(|list| list.first() != Some(&"errors"));
-    for path in others.chain(items.filter(|_| list.is_none())).flat_map(|expression| &expression.paths) {
-        if let Some(fields) = fields(path, "self") {
-            by_item_only.take_if(|list| list.iter().copied().zip(fields.clone()).all(|(left, right)| left == right));
-            reach.add(fields);
-        } else if let Some((list, fields)) = list.as_ref().zip(fields(path, "item")) {
-            reach.add(list.iter().copied().chain(fields));
+    let computed_items = items.filter(|_| list.is_none());
+    let mut projection = Projection::NOTHING;
+    projection.add(["errors"]);
+    projection.add(["count"]);
+    let mut is_read_whole = list.as_ref().is_some_and(|list| list.first() == Some(&"errors"));
+    for path in others.chain(computed_items).flat_map(|expression| &expression.paths) {
+        if let Some(fields) = fields_below(path, "self") {
+            is_read_whole |= list.as_ref().is_some_and(|list| list.starts_with(&fields) || fields.starts_with(list));
+            projection.add(fields);
+        } else if let Some(list) = &list
+            && let Some(fields) = fields_below(path, "item")
+        {
+            projection.add(list.iter().copied().chain(fields));
         }
     }
-    if let Some(list) = &list {
-        // With constants for all fields, the list itself must still be there.
-        for key in unmapped.iter().chain(&["name"]) {
-            reach.add(list.iter().copied().chain([*key]));
-        }
+    let Some(list) = list else { return (projection, None) };
+    // `name` is always added, so that the list is built even if every field is a constant.
+    for key in unmapped.iter().chain(&["name"]) {
+        projection.add(list.iter().copied().chain([*key]));
     }
-    (reach, by_item_only.map(|list| list.iter().copied().map(str::to_owned).collect()))
+    let list = list.into_iter().map(str::to_owned).collect();
+    (projection, (!is_read_whole).then_some(list))
 }
 
-fn token(next: Node<'_>) -> Result<Value, Failure> {
+fn page_token(next: Node<'_>) -> Result<Value, Failure> {
     match next {
         Node::Null | Node::Text("") => Ok(Value::Null),
         Node::Text(text) => Ok(json!(text)),
         Node::Whole(number) if let Ok(number) = i64::try_from(number) => Ok(json!(number)),
-        other => {
-            Err(Failure::fetch(format!("pagination.nextField gives {}, not a URL, a token or null", other.kind())))
-        }
+        other => Err(ContentError::BadNextField { found: other.kind() }.into()),
     }
-}
-
-/// A name may well be a number.
-fn text(node: Node<'_>) -> Result<String, String> {
-    match node {
-        Node::Null => Ok(String::new()),
-        Node::Text(text) if text.len() > MAX_TEXT_BYTES => Err(format!("is longer than {MAX_TEXT_BYTES} bytes")),
-        Node::Text(_) | Node::Whole(_) | Node::Fraction(_) => Ok(node.to_string()),
-        other => Err(format!("is {}, not a string", other.kind())),
-    }
-}
-
-fn required_text(node: Node<'_>) -> Result<String, String> {
-    Some(text(node)?).filter(|text| !text.trim().is_empty()).ok_or_else(|| "is empty or missing".to_owned())
-}
-
-fn port(node: Node<'_>) -> Result<u16, String> {
-    let port = match node {
-        Node::Null => Some(0),
-        Node::Whole(number) => number.try_into().ok(),
-        Node::Text(text) if text.trim().is_empty() => Some(0),
-        Node::Text(text) => text.trim().parse().ok(),
-        _ => None,
-    };
-    port.ok_or_else(|| "is not a whole number from 1 to 65535".to_owned())
-}
-
-/// A label whose value is null is left out.
-fn labels(node: Node<'_>) -> Result<BTreeMap<String, String>, String> {
-    let map = match node {
-        Node::Null => return Ok(BTreeMap::new()),
-        Node::Map(map) if map.len() > MAX_LABELS => return Err(format!("are more than {MAX_LABELS}")),
-        Node::Map(map) => map,
-        other => return Err(format!("are {}, not a map", other.kind())),
-    };
-    let present = map
-        .iter()
-        .map(|(key, value)| (Node::of(key.inner()), Node::of(&**value)))
-        .filter(|(_, value)| !matches!(value, Node::Null));
-    let labels: BTreeMap<_, _> = present.map(|(key, value)| (key.to_string(), value.to_string())).collect();
-    if labels.iter().any(|(key, value)| key.len().max(value.len()) > MAX_TEXT_BYTES) {
-        return Err(format!("have a key or value longer than {MAX_TEXT_BYTES} bytes"));
-    }
-    Ok(labels)
 }
 
 #[cfg(test)]
@@ -314,11 +249,10 @@ mod tests {
 
     use super::*;
 
-    fn map(mapping: Value, document: &str) -> Result<Inventory, String> {
-        let mapper = Mapper::compile("spec.source.http", &serde_json::from_value(mapping).unwrap(), None);
-        let page =
-            mapper.and_then(|mapper| mapper.map(document.as_bytes(), 1, true, Instant::now() + Duration::from_mins(1)));
-        page.map(|page| page.inventory).map_err(|failure| failure.to_string())
+    fn map(mapping: Value, document: &str) -> Result<Inventory, Failure> {
+        let mapper = Mapper::compile("spec.source.http", &serde_json::from_value(mapping).unwrap(), None)?;
+        let page = mapper.map(document.as_bytes(), 1, true, Instant::now() + Duration::from_mins(1))?;
+        Ok(page.inventory)
     }
 
     #[rstest]
@@ -397,7 +331,7 @@ mod tests {
     #[case(json!({"name": "item.name +"}), "[]", "spec.source.http.mapping.name: 1:12: ")]
     #[case(json!({"name": "lists.range(9000000)"}), "[{}]", "spec.source.http.mapping.name: exceeds the cost limit")]
     fn a_bad_document_or_mapping_fails_by_cause(#[case] mapping: Value, #[case] document: &str, #[case] cause: &str) {
-        let error = map(mapping, document).unwrap_err();
+        let error = map(mapping, document).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
     }
 }

@@ -8,7 +8,7 @@ use fleet_resources::{
 };
 use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, IntGaugeVec, Opts, Registry};
 
-use crate::run::Outcome;
+use crate::outcome::Outcome;
 
 const TYPES: [SourceType; 4] = [SourceType::Http, SourceType::Static, SourceType::ConfigMap, SourceType::Secret];
 const RESULTS: [&str; 3] = ["success", "failure", "held"];
@@ -66,9 +66,10 @@ impl Metrics {
     ) {
         let [success, failure, held] = RESULTS;
         let result = match outcome {
-            Outcome::Done(done) if done.written.failures.is_empty() => done.hold.as_ref().map_or(success, |_| held),
-            Outcome::TooMany { .. } => held,
-            Outcome::Done(_) | Outcome::Failed(_) => failure,
+            Outcome::Failed(_) => failure,
+            Outcome::Done(done) if !done.written.failures.is_empty() => failure,
+            Outcome::Done(done) if done.hold.is_none() => success,
+            Outcome::Done(_) | Outcome::TooMany { .. } => held,
         };
         self.duration.with_label_values(&[&**namespace, name, type_.as_str()]).observe(took.as_secs_f64());
         // All three exist from the start, or a rate would miss the first failure.

@@ -6,16 +6,21 @@ use fleet_resources::{
     Kind, Name,
     source::{DEFAULT_INTERVAL, DEFAULT_TIMEOUT, Mapping, ObjectSource, SourceType, TargetSourceSpec, TargetTemplate},
 };
-use fleet_watcher::{Data, Reader};
+use fleet_watcher::Reader;
 use serde_json::json;
-use tokio::{sync::Semaphore, time::Instant};
+use tokio::sync::Semaphore;
 
-use crate::{Failure, Inventory, Mapper, Wanted, failure::TOO_SLOW, http};
+use crate::{
+    DiscoveredTargets, Inventory, Mapper,
+    budget::Budget,
+    failure::{Failure, Locate, SpecError},
+    http, references,
+};
 
 #[derive(Clone, PartialEq)]
 enum Origin {
     Http(Arc<http::Request>),
-    /// Each with the words by which errors name it.
+    /// Documents that need no fetching, each with the label by which errors name it.
     Documents(Vec<(String, Arc<[u8]>)>),
 }
 
@@ -36,17 +41,6 @@ pub fn interval(spec: &TargetSourceSpec) -> Duration {
     spec.interval.if_set().unwrap_or(DEFAULT_INTERVAL.0)
 }
 
-/// A Secret or ConfigMap that `field` refers to.
-pub fn document<'a>(reader: &mut Reader<'a>, field: &str, kind: Kind, name: &str) -> Result<&'a Data, Failure> {
-    let reason = if kind == Kind::Secret { "SecretNotFound" } else { "ConfigMapNotFound" };
-    reader.data_object(kind, name).map_err(|error| Failure::Stalled { reason, message: error.to_string() }.at(field))
-}
-
-pub fn value(reader: &mut Reader<'_>, field: &str, kind: Kind, name: &str, key: &str) -> Result<Arc<[u8]>, Failure> {
-    let found = document(reader, field, kind, name)?.0.get(key).cloned();
-    found.ok_or_else(|| Failure::invalid(format!("{field}: {kind} \"{name}\" has no key \"{key}\"")))
-}
-
 impl Source {
     /// With `stand_in`, that document is read instead of the inventory, which needs no Secret.
     pub fn resolve(
@@ -56,8 +50,7 @@ impl Source {
         stand_in: Option<Arc<[u8]>>,
     ) -> Result<Self, Failure> {
         let source = &spec.source;
-        let unset =
-            || Failure::invalid(format!("spec.source: type is {}, but its field is not set", source.type_.as_str()));
+        let unset = || SpecError::SourceUnset(source.type_);
         let (path, mapping) = match source.type_ {
             SourceType::Http => ("spec.source.http", source.http.as_ref().map(|it| it.mapping.clone())),
             SourceType::Static => ("spec.source.static", source.static_.as_ref().map(|_| None)),
@@ -67,7 +60,8 @@ impl Source {
         let origin = match (stand_in, source.type_) {
             (Some(document), _) => Origin::Documents(vec![("--document".to_owned(), document)]),
             (None, SourceType::Http) => {
-                Origin::Http(http::Request::resolve(reader, source.http.as_ref().ok_or_else(unset)?)?.into())
+                let spec = source.http.as_ref().ok_or_else(unset)?;
+                Origin::Http(Arc::new(http::Request::resolve(reader, spec)?))
             }
             (None, SourceType::Static) => {
                 let devices = json!(source.static_.as_ref().ok_or_else(unset)?.devices).to_string();
@@ -93,26 +87,31 @@ impl Source {
 
     /// Reads the whole inventory, within the timeout. `parsers` bounds how many pages, of all
     /// sources, are in memory as CEL values at once.
-    pub async fn read(&self, parsers: &Arc<Semaphore>) -> Result<Wanted, Failure> {
-        let work = Work { parsers: Arc::clone(parsers), deadline: Instant::now() + self.timeout };
-        let (path, mapping, next_field) = (self.path, self.mapping.clone(), self.next_field.clone());
-        let mapper = Arc::new(work.run(move || Mapper::compile(path, &mapping, next_field.as_deref())).await?);
+    pub async fn read(&self, parsers: &Arc<Semaphore>) -> Result<DiscoveredTargets, Failure> {
+        let budget = Budget::new(Arc::clone(parsers), self.timeout);
+        let path = self.path;
+        let mapping = self.mapping.clone();
+        let next_field = self.next_field.clone();
+        let mapper = budget.run_blocking(move || Mapper::compile(path, &mapping, next_field.as_deref())).await?;
+        let mapper = Arc::new(mapper);
         let inventory = match &self.origin {
-            Origin::Http(request) => http::walk(request, &mapper, &work).await?,
+            Origin::Http(request) => http::read_all_pages(request, &mapper, &budget).await?,
             Origin::Documents(documents) => {
                 let mut inventory = Inventory::default();
+                let deadline = budget.deadline.into_std();
                 for (label, document) in documents {
-                    let (mapper, document, deadline) =
-                        (Arc::clone(&mapper), Arc::clone(document), work.deadline.into_std());
-                    let page = work.run(move || mapper.map(&document, 1, false, deadline)).await;
-                    page.and_then(|page| inventory.add(page.inventory))
-                        .map_err(|failure| failure.restart_safe().at(label))?;
+                    let mapper = Arc::clone(&mapper);
+                    let document = Arc::clone(document);
+                    let page = budget.run_blocking(move || mapper.map(&document, 1, false, deadline)).await;
+                    let added = page.and_then(|page| inventory.add(page.inventory));
+                    added.map_err(|failure| failure.in_stored_document().at(label))?;
                 }
                 Inventory { pages: 1, ..inventory }
             }
         };
-        let (name, template) = (self.name.clone(), self.template.clone());
-        work.run(move || Ok(Wanted::build(&name, &template, inventory))).await
+        let name = self.name.clone();
+        let template = self.template.clone();
+        budget.run_blocking(move || Ok(DiscoveredTargets::build(&name, &template, inventory))).await
     }
 }
 
@@ -123,37 +122,11 @@ fn documents(
     ObjectSource { name, key, .. }: &ObjectSource,
 ) -> Result<Origin, Failure> {
     let label = |key: &str| format!("key \"{key}\" of {kind} \"{name}\"");
-    Ok(Origin::Documents(match key.as_deref().filter(|key| !key.is_empty()) {
-        Some(key) => vec![(label(key), value(reader, path, kind, name, key)?)],
-        None => document(reader, path, kind, name)?
-            .0
-            .iter()
-            .map(|(key, content)| (label(key), Arc::clone(content)))
-            .collect(),
-    }))
-}
-
-/// The time and the threads that one reading of an inventory has.
-pub struct Work {
-    parsers: Arc<Semaphore>,
-    pub deadline: Instant,
-}
-
-impl Work {
-    pub async fn in_time<T>(&self, task: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-        tokio::time::timeout_at(self.deadline, task).await.unwrap_or_else(|_| Err(Failure::fetch(TOO_SLOW)))
+    if let Some(key) = key.as_deref().filter(|key| !key.is_empty()) {
+        let content = references::value(reader, path, kind, name, key)?;
+        return Ok(Origin::Documents(vec![(label(key), content)]));
     }
-
-    /// Runs CPU work off the actors' thread.
-    pub async fn run<T: Send + 'static>(
-        &self,
-        task: impl FnOnce() -> Result<T, Failure> + Send + 'static,
-    ) -> Result<T, Failure> {
-        self.in_time(async {
-            let permit = Arc::clone(&self.parsers).acquire_owned().await;
-            let finished = tokio::task::spawn_blocking(move || (task(), drop(permit)).0).await;
-            finished.unwrap_or_else(|_| Err(Failure::fetch("reading the document crashed; the log has the cause")))
-        })
-        .await
-    }
+    let data = references::data(reader, path, kind, name)?;
+    let documents = data.0.iter().map(|(key, content)| (label(key), Arc::clone(content)));
+    Ok(Origin::Documents(documents.collect()))
 }

@@ -12,16 +12,17 @@ use fleet_resources::{Name, target::TargetSpec};
 use fleet_watcher::Table;
 use tokio::time::Instant;
 
-use crate::writer::Written;
+use crate::outcome::Written;
 
-/// A write that changed nothing never shows.
+/// The wait is bounded, because a write that changed nothing never shows in the cache.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
 pub struct Tracker {
     /// Kept up to date even during a run, since an old table keeps the old version of every Target alive.
     seen: Table<TargetSpec>,
-    /// Each with whether it changed since the last run began.
+    /// The Targets that changed, each with whether that was since the last run began.
     changed: BTreeMap<Name, bool>,
+    /// The Targets that the last run wrote, and whose new version the cache has yet to show.
     awaited: BTreeSet<Name>,
     awaited_until: Option<Instant>,
     miscounted: Vec<Name>,
@@ -32,7 +33,7 @@ impl Tracker {
         Self { seen, changed: BTreeMap::new(), awaited: BTreeSet::new(), awaited_until: None, miscounted: Vec::new() }
     }
 
-    pub fn follow(&mut self, live: &Table<TargetSpec>) {
+    pub fn update(&mut self, live: &Table<TargetSpec>) {
         let seen = std::mem::replace(&mut self.seen, live.clone());
         for name in changed_keys(&seen, live) {
             self.awaited.remove(name);
@@ -47,7 +48,8 @@ impl Tracker {
     pub fn expect(&mut self, written: &Written, now: Instant) {
         let unseen =
             written.accepted.iter().chain(&written.miscounted).filter(|name| self.changed.get(*name) != Some(&true));
-        (self.awaited, self.awaited_until) = (unseen.cloned().collect(), Some(now + LONGEST_WAIT));
+        self.awaited = unseen.cloned().collect();
+        self.awaited_until = Some(now + LONGEST_WAIT);
         self.miscounted.clone_from(&written.miscounted);
     }
 
@@ -79,15 +81,16 @@ mod tests {
 
     #[test]
     fn a_run_waits_until_the_cache_shows_every_write() {
-        let (mut tracker, now) = (Tracker::new(table(&[])), Instant::now());
-        tracker.follow(&table(&["deleted"]));
+        let mut tracker = Tracker::new(table(&[]));
+        let now = Instant::now();
+        tracker.update(&table(&["deleted"]));
         tracker.begin_run();
-        tracker.follow(&table(&["deleted", "early"]));
+        tracker.update(&table(&["deleted", "early"]));
         let accepted = ["early", "late", "deleted"].map(Name::from).into();
         tracker.expect(&Written { accepted, ..Written::default() }, now);
-        tracker.follow(&table(&["deleted", "early", "late"]));
+        tracker.update(&table(&["deleted", "early", "late"]));
         assert_eq!(tracker.lags_until(), Some(now + LONGEST_WAIT));
-        tracker.follow(&table(&["early", "late"]));
+        tracker.update(&table(&["early", "late"]));
         assert_eq!((tracker.lags_until(), tracker.take_recount()), (None, false));
         assert_eq!(tracker.take_changed(), ["deleted", "early", "late"].map(Name::from));
     }
@@ -97,7 +100,7 @@ mod tests {
         let mut tracker = Tracker::new(table(&[]));
         tracker.expect(&Written { miscounted: vec!["a".into()], ..Written::default() }, Instant::now());
         assert!(!tracker.take_recount());
-        tracker.follow(&table(&["a"]));
+        tracker.update(&table(&["a"]));
         assert_eq!([tracker.take_recount(), tracker.take_recount()], [true, false]);
     }
 }

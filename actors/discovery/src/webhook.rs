@@ -19,7 +19,7 @@ use axum::{
 use fleet_resources::{
     Kind, MANAGER, Name, ObjectId, ObjectKey, REQUESTED_AT,
     endpoint::PublicEndpointStatus,
-    source::{Algorithm, TargetSourceSpec, Webhook},
+    source::{Algorithm, TargetSourceSpec},
     text::api_failure,
 };
 use fleet_status::Notice;
@@ -36,6 +36,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 pub use self::keys::KeyKeeper;
+pub(crate) use self::keys::enabled;
 use self::verify::{Verdict, Verifier};
 
 const ROUTE: &str = "/api/v1/namespaces/{namespace}/targetsources/{name}/refresh";
@@ -44,10 +45,6 @@ const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 /// For calls that would write to Kubernetes. Calls that join a window cost nothing and are not limited.
 const WRITES: Quota = Quota::per_second(NonZeroU32::MIN).allow_burst(NonZeroU32::new(20).unwrap());
 const HINTS: Quota = Quota::per_minute(NonZeroU32::MIN);
-
-pub(crate) fn enabled(spec: &TargetSourceSpec) -> Option<&Webhook> {
-    spec.webhook.as_ref().filter(|webhook| webhook.enabled)
-}
 
 /// A source's whole address, through the first Ready endpoint that leads to `service`.
 pub(crate) fn public_url(snapshot: &Snapshot, service: &ObjectKey, source: &ObjectKey) -> Option<String> {
@@ -61,14 +58,14 @@ pub(crate) fn public_url(snapshot: &Snapshot, service: &ObjectKey, source: &Obje
     Some(base.trim_end_matches('/').to_owned() + &route)
 }
 
-/// When the window that `requested` opened began, if it is still open.
-pub(crate) fn open_window(requested: &str, debounce: Duration, now: Timestamp) -> Option<Timestamp> {
+/// Whether the debounce window that began at the time `requested` is still open.
+pub(crate) fn is_window_open(requested: &str, debounce: Duration, now: Timestamp) -> bool {
     // A time a little ahead of ours comes from another replica's clock.
-    requested.parse().ok().filter(|opened| now.duration_since(*opened).unsigned_abs() < debounce)
+    requested.parse().is_ok_and(|opened: Timestamp| now.duration_since(opened).unsigned_abs() < debounce)
 }
 
 /// What this replica remembers of one source. Only authenticated calls touch it.
-struct Caller {
+struct SourceState {
     /// The last annotation written from here, which the cache may not show yet. Calls queue on its
     /// lock, so none is told that it joined a run which then fails to be requested.
     requested: tokio::sync::Mutex<String>,
@@ -76,75 +73,99 @@ struct Caller {
     hints: DefaultDirectRateLimiter,
 }
 
-struct Hooks {
+struct Webhooks {
     cache: Cache,
     client: Client,
     recorder: Recorder,
-    callers: Mutex<HashMap<ObjectId, Arc<Caller>>>,
+    sources: Mutex<HashMap<ObjectId, Arc<SourceState>>>,
 }
 
 pub fn routes(cache: Cache, client: Client) -> Router {
-    let hooks =
-        Hooks { cache, recorder: Recorder::new(client.clone(), MANAGER.into()), client, callers: Mutex::default() };
-    Router::new().route(ROUTE, post(refresh)).with_state(Arc::new(hooks))
+    let webhooks =
+        Webhooks { cache, recorder: Recorder::new(client.clone(), MANAGER.into()), client, sources: Mutex::default() };
+    Router::new().route(ROUTE, post(refresh)).with_state(Arc::new(webhooks))
 }
 
 /// An answer other than success.
-struct Refusal(StatusCode, &'static str);
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+enum Refusal {
+    #[error("the operator is starting")]
+    Starting,
+    #[error("not found")]
+    NotFound,
+    #[error("unauthorized")]
+    Unauthorized,
+    #[error("the body took too long")]
+    BodyTooSlow,
+    #[error("the body is cut off")]
+    BodyCutOff,
+    #[error("the body is larger than {} MiB", MAX_BODY_BYTES >> 20)]
+    BodyTooLarge,
+    #[error("too many calls")]
+    TooManyCalls,
+    #[error("the call could not be recorded")]
+    NotRecorded,
+}
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let temporary = matches!(self.0, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE);
-        (self.0, temporary.then_some([(RETRY_AFTER, "1")]), Json(json!({"error": self.1}))).into_response()
+        let status = match self {
+            Self::Starting => StatusCode::SERVICE_UNAVAILABLE,
+            Self::NotFound => StatusCode::NOT_FOUND,
+            Self::Unauthorized => StatusCode::UNAUTHORIZED,
+            Self::BodyTooSlow => StatusCode::REQUEST_TIMEOUT,
+            Self::BodyCutOff => StatusCode::BAD_REQUEST,
+            Self::BodyTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::TooManyCalls => StatusCode::TOO_MANY_REQUESTS,
+            Self::NotRecorded => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        let retry_after = matches!(self, Self::Starting | Self::TooManyCalls).then_some([(RETRY_AFTER, "1")]);
+        (status, retry_after, Json(json!({"error": self.to_string()}))).into_response()
     }
 }
 
-const STARTING: Refusal = Refusal(StatusCode::SERVICE_UNAVAILABLE, "the operator is starting");
-const UNAUTHORIZED: Refusal = Refusal(StatusCode::UNAUTHORIZED, "unauthorized");
-
 async fn refresh(
-    State(hooks): State<Arc<Hooks>>,
+    State(webhooks): State<Arc<Webhooks>>,
     Path((namespace, name)): Path<(Name, Name)>,
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, Refusal> {
-    if hooks.cache.watches().readiness().is_err() || hooks.cache.snapshot().is_unlisted(&namespace) {
-        return Err(STARTING);
+    if webhooks.cache.watches().readiness().is_err() || webhooks.cache.snapshot().is_unlisted(&namespace) {
+        return Err(Refusal::Starting);
     }
-    let (source, keys) = {
-        let snapshot = hooks.cache.snapshot();
-        let source = snapshot.namespace(&namespace).sources.get(&name).cloned();
-        let webhook = source.as_ref().and_then(|source| enabled(source.content.as_ref().ok()?)).cloned();
-        let (source, webhook) = source.zip(webhook).ok_or(Refusal(StatusCode::NOT_FOUND, "not found"))?;
-        (source, Memo::compute(&snapshot, &namespace, |reader| (keys::read(reader, &webhook), webhook.debounce.0)))
+    let (id, debounce, keys) = {
+        let snapshot = webhooks.cache.snapshot();
+        let source = snapshot.namespace(&namespace).sources.get(&name).ok_or(Refusal::NotFound)?;
+        let webhook = source.content.as_ref().ok().and_then(enabled).ok_or(Refusal::NotFound)?;
+        let keys = Memo::compute(&snapshot, &namespace, |reader| keys::read(reader, webhook));
+        (source.meta.id(Kind::TargetSource, &namespace), webhook.debounce.0, keys)
     };
     if keys.pending {
-        return Err(STARTING);
+        return Err(Refusal::Starting);
     }
-    let (keys, debounce) = keys.value;
-    let mut verifier = keys.ok().map(|keys| Verifier::new(keys, &headers, Timestamp::now()));
+    let mut verifier = keys.value.ok().map(|keys| Verifier::new(keys, &headers, Timestamp::now()));
     let reading = tokio::time::timeout(BODY_TIMEOUT, digest_body(body, &mut verifier));
-    reading.await.map_err(|_| Refusal(StatusCode::REQUEST_TIMEOUT, "the body took too long"))??;
+    reading.await.map_err(|_| Refusal::BodyTooSlow)??;
 
-    let id = source.meta.id(Kind::TargetSource, &namespace);
-    match verifier.ok_or(UNAUTHORIZED)?.finish() {
-        Verdict::Authentic => hooks.request_run(&id, debounce).await,
+    match verifier.ok_or(Refusal::Unauthorized)?.finish() {
+        Verdict::Authentic => webhooks.request_run(&id, debounce).await,
         Verdict::OtherAlgorithm(algorithm) => {
-            hooks.hint(id, algorithm).await;
-            Err(UNAUTHORIZED)
+            webhooks.report_algorithm(id, algorithm).await;
+            Err(Refusal::Unauthorized)
         }
-        Verdict::Forged => Err(UNAUTHORIZED),
+        Verdict::Forged => Err(Refusal::Unauthorized),
     }
 }
 
 /// The body is never kept, so callers who are not yet known cost no memory.
 async fn digest_body(body: Body, verifier: &mut Option<Verifier>) -> Result<(), Refusal> {
-    let (mut chunks, mut length) = (body.into_data_stream(), 0);
+    let mut chunks = body.into_data_stream();
+    let mut length = 0;
     while let Some(chunk) = chunks.next().await {
-        let chunk = chunk.map_err(|_| Refusal(StatusCode::BAD_REQUEST, "the body is cut off"))?;
+        let chunk = chunk.map_err(|_| Refusal::BodyCutOff)?;
         length += chunk.len();
         if length > MAX_BODY_BYTES {
-            return Err(Refusal(StatusCode::PAYLOAD_TOO_LARGE, "the body is larger than 1 MiB"));
+            return Err(Refusal::BodyTooLarge);
         }
         if let Some(verifier) = verifier {
             verifier.update(&chunk);
@@ -153,38 +174,39 @@ async fn digest_body(body: Body, verifier: &mut Option<Verifier>) -> Result<(), 
     Ok(())
 }
 
-impl Hooks {
-    fn caller(&self, source: &ObjectId) -> Arc<Caller> {
-        let mut callers = self.callers.lock();
-        if !callers.contains_key(source) {
+impl Webhooks {
+    fn source_state(&self, source: &ObjectId) -> Arc<SourceState> {
+        let mut sources = self.sources.lock();
+        if !sources.contains_key(source) {
             let snapshot = self.cache.snapshot();
-            callers.retain(|source, _| snapshot.object::<TargetSourceSpec>(source).is_some());
+            sources.retain(|source, _| snapshot.object::<TargetSourceSpec>(source).is_some());
         }
-        let new = || Caller {
+        let new = || SourceState {
             requested: tokio::sync::Mutex::default(),
             writes: RateLimiter::direct(WRITES),
             hints: RateLimiter::direct(HINTS),
         };
-        Arc::clone(callers.entry(source.clone()).or_insert_with(|| new().into()))
+        Arc::clone(sources.entry(source.clone()).or_insert_with(|| new().into()))
+    }
+
+    fn stored_request(&self, source: &ObjectId) -> Option<String> {
+        let snapshot = self.cache.snapshot();
+        snapshot.meta(&source.key)?.annotations.get(REQUESTED_AT).map(str::to_owned)
     }
 
     async fn request_run(&self, source: &ObjectId, debounce: Duration) -> Result<Response, Refusal> {
         let answer = |status, time: &str, debounced| {
             Ok((status, Json(json!({"requestedAt": time, "debounced": debounced}))).into_response())
         };
-        let (caller, now) = (self.caller(source), Timestamp::now());
-        let mut written = caller.requested.lock().await;
-        let stored = self
-            .cache
-            .snapshot()
-            .meta(&source.key)
-            .and_then(|meta| meta.annotations.get(REQUESTED_AT).map(str::to_owned));
-        if let Some(open) =
-            stored.iter().chain([&*written]).find(|requested| open_window(requested, debounce, now).is_some())
-        {
+        let state = self.source_state(source);
+        let now = Timestamp::now();
+        let mut written = state.requested.lock().await;
+        let stored = self.stored_request(source);
+        let is_open = |requested: &&String| is_window_open(requested, debounce, now);
+        if let Some(open) = stored.iter().chain([&*written]).find(is_open) {
             return answer(StatusCode::OK, open, true);
         }
-        caller.writes.check().map_err(|_| Refusal(StatusCode::TOO_MANY_REQUESTS, "too many calls"))?;
+        state.writes.check().map_err(|_| Refusal::TooManyCalls)?;
 
         let requested = format!("{:.9}", Timestamp::now());
         let patch = json!({"metadata": {"uid": source.uid, "annotations": {REQUESTED_AT: requested}}});
@@ -196,15 +218,15 @@ impl Hooks {
         let parameters = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
         if let Err(error) = api.patch(&source.key.name, &parameters, &Patch::Merge(patch)).await {
             tracing::warn!(object = %source.key, cause = api_failure(&error), "cannot record a webhook call");
-            return Err(Refusal(StatusCode::INTERNAL_SERVER_ERROR, "the call could not be recorded"));
+            return Err(Refusal::NotRecorded);
         }
         *written = requested;
         answer(StatusCode::ACCEPTED, &written, false)
     }
 
-    /// Only a caller who has the key gets here.
-    async fn hint(&self, object: ObjectId, algorithm: Algorithm) {
-        if self.caller(&object).hints.check().is_ok() {
+    /// Tells the source's owner which algorithm a call used. Only a caller who has the key can cause this Event.
+    async fn report_algorithm(&self, object: ObjectId, algorithm: Algorithm) {
+        if self.source_state(&object).hints.check().is_ok() {
             let message = format!(
                 "A webhook call had the right key but was signed with {0}: set spec.webhook.auth.signature.algorithm to {0}",
                 algorithm.as_str()

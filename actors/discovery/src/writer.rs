@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use fleet_model::Uid;
-use fleet_resources::{Kind, Name, ObjectId, ObjectKey, text::api_failure};
+use fleet_resources::{Kind, Name, ObjectId, ObjectKey};
 use futures::{StreamExt, future::ready, stream};
 use kube::{
     Client,
@@ -13,31 +13,28 @@ use kube::{
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
-use crate::{Sources, Wanted, changes::Changes};
+use crate::{
+    DiscoveredTargets, SourceContext,
+    changes::Changes,
+    discovered::DiscoveredTarget,
+    outcome::{WriteError, Written},
+};
 
 const CONCURRENT_WRITES: usize = 8;
-/// After this many the API server is unwell, and the rest waits for the next run.
+/// So many failures point at the API server, so the remaining writes wait for the next run.
 const MAX_FAILURES: usize = 100;
 
-#[derive(Debug, Default)]
-pub struct Written {
-    pub created: usize,
-    pub updated: usize,
-    pub deleted: usize,
-    /// The Targets behind those three counts.
-    pub accepted: Vec<Name>,
-    /// Targets that were there already, or gone already, though the cache did not know.
-    pub miscounted: Vec<Name>,
-    /// One sentence for each write that failed.
-    pub failures: Vec<String>,
-}
-
 /// Creates and updates first, so that a renamed device is never without a Target.
-pub async fn write(shared: &Sources, source: &ObjectId, wanted: &Wanted, changes: &Changes) -> Written {
+pub async fn write(
+    shared: &SourceContext,
+    source: &ObjectId,
+    discovered: &DiscoveredTargets,
+    changes: &Changes,
+) -> Written {
     let manager = format!("targetsource.operator.gnmic.dev/{}", source.key.name);
     let targets = Targets { client: &shared.kubernetes, namespace: &source.key.namespace, manager: &manager };
     let written = RefCell::new(Written::default());
-    let go_on = || ready(written.borrow().failures.len() < MAX_FAILURES);
+    let may_continue = || ready(written.borrow().failures.len() < MAX_FAILURES);
     let record = |name: &Name, result: kube::Result<IgnoredAny>, counter: fn(&mut Written) -> &mut usize| {
         let mut written = written.borrow_mut();
         match result {
@@ -50,12 +47,12 @@ pub async fn write(shared: &Sources, source: &ObjectId, wanted: &Wanted, changes
             {
                 written.miscounted.push(name.clone());
             }
-            Err(error) => written.failures.push(format!("Target {name}: {}", api_failure(&error))),
+            Err(error) => written.failures.push(WriteError { target: name.clone(), cause: error.into() }),
         }
     };
 
-    let applies = changes.applies.iter().filter_map(|(name, uid)| Some((name, uid, wanted.targets.get(name)?)));
-    let apply = async |(name, uid, target): (&Name, &Option<Uid>, &crate::wanted::WantedTarget)| {
+    let applies = changes.applies.iter().filter_map(|(name, uid)| Some((name, uid, discovered.targets.get(name)?)));
+    let apply = async |(name, uid, target): (&Name, &Option<Uid>, &DiscoveredTarget)| {
         let mut body = target.manifest(source, name);
         body["metadata"]["ownerReferences"] = json!([source.as_controller()]);
         let Some(uid) = uid else {
@@ -63,28 +60,31 @@ pub async fn write(shared: &Sources, source: &ObjectId, wanted: &Wanted, changes
         };
         body["metadata"]["uid"] = json!(uid);
         let key = ObjectKey::new(Kind::Target, source.key.namespace.clone(), name.clone());
-        let has_more = shared.cache.snapshot().meta(&key).is_some_and(|live| target.lacks_keys_of(live));
+        let has_extra_keys = shared.cache.snapshot().meta(&key).is_some_and(|live| target.lacks_keys_of(live));
         let update = async {
-            if has_more {
-                targets.drop_first_keys(name, &body).await?;
+            if has_extra_keys {
+                targets.remove_keys_from_creation(name, &body).await?;
             }
             targets.apply(name, &body).await
         };
         record(name, update.await, |written| &mut written.updated);
     };
-    stream::iter(applies).take_while(|_| go_on()).for_each_concurrent(CONCURRENT_WRITES, |entry| apply(entry)).await;
+    stream::iter(applies)
+        .take_while(|_| may_continue())
+        .for_each_concurrent(CONCURRENT_WRITES, |entry| apply(entry))
+        .await;
 
     let delete = async |(name, uid): &(Name, Uid)| {
         record(name, targets.delete(name, uid).await, |written| &mut written.deleted);
     };
     stream::iter(&changes.deletes)
-        .take_while(|_| go_on())
+        .take_while(|_| may_continue())
         .for_each_concurrent(CONCURRENT_WRITES, |entry| delete(entry))
         .await;
     written.take()
 }
 
-/// `Api` creates only typed objects, and decodes every reply.
+/// Calls for one namespace's Targets. kube's `Api` would create only typed objects, and decode every reply.
 struct Targets<'a> {
     client: &'a Client,
     namespace: &'a str,
@@ -100,7 +100,7 @@ impl Targets<'_> {
         self.client.request(request.map_err(kube::Error::BuildRequest)?).await
     }
 
-    /// It costs the API server less than an apply, and never changes a Target that another has made.
+    /// A create costs the API server less than an apply, and never changes a Target that another has made.
     async fn create(&self, manifest: &Value) -> kube::Result<IgnoredAny> {
         let parameters = PostParams { field_manager: Some(self.manager.to_owned()), ..PostParams::default() };
         self.send(|request| request.create(&parameters, manifest.to_string().into_bytes())).await
@@ -120,7 +120,7 @@ impl Targets<'_> {
 
     /// An apply removes only what an earlier apply set. This removes the labels and annotations that
     /// the Target was created with and `manifest` lacks, and leaves those of users.
-    async fn drop_first_keys(&self, name: &str, manifest: &Value) -> kube::Result<()> {
+    async fn remove_keys_from_creation(&self, name: &str, manifest: &Value) -> kube::Result<()> {
         let live: Value = self.send(|request| request.get_metadata(name, &GetParams::default())).await?;
         let entries = live["metadata"]["managedFields"].as_array().into_iter().flatten();
         let mut metadata = json!({});
@@ -128,9 +128,9 @@ impl Targets<'_> {
             for part in ["labels", "annotations"] {
                 let owned = entry["fieldsV1"]["f:metadata"][format!("f:{part}")].as_object().into_iter().flatten();
                 let owned = owned.filter_map(|(field, _)| field.strip_prefix("f:"));
-                owned
-                    .filter(|key| manifest["metadata"][part].get(key).is_none())
-                    .for_each(|key| metadata[part][key] = Value::Null);
+                for key in owned.filter(|key| manifest["metadata"][part].get(key).is_none()) {
+                    metadata[part][key] = Value::Null;
+                }
             }
         }
         if metadata == json!({}) {

@@ -23,8 +23,9 @@ use cel::{
 use regex::{Regex, RegexBuilder};
 
 use super::{
-    Node,
+    error::LibraryError,
     meter::{self, Answer, Arguments, only},
+    tree::{NODE_WEIGHT, Node},
 };
 
 /// Makes `has(x.f)` false for a null `x`, as in cel-go.
@@ -32,9 +33,9 @@ pub const OR_EMPTY: &str = "@or_empty";
 /// Lets a document's number, which is a double, meet an integer literal: `item.port + 1`.
 pub const AS_INT: &str = "@as_int";
 
-pub fn env() -> Result<Arc<Env>, String> {
-    static ENV: LazyLock<Result<Arc<Env>, String>> =
-        LazyLock::new(|| build().map(Arc::new).map_err(|error| error.to_string()));
+pub fn env() -> Result<Arc<Env>, LibraryError> {
+    static ENV: LazyLock<Result<Arc<Env>, LibraryError>> =
+        LazyLock::new(|| build().map(Arc::new).map_err(|error| LibraryError(error.to_string())));
     ENV.clone()
 }
 
@@ -75,9 +76,10 @@ fn build() -> Result<Env, DeclarationError> {
 fn bind() -> Macro {
     Macro::receiver("bind", 3, |helper, target, arguments| {
         let is_cel = matches!(target, Some(IdedExpr { expr: Expr::Ident(name), .. }) if name == "cel");
-        let (true, [IdedExpr { expr: Expr::Ident(name), .. }, value, body]) = (is_cel, &arguments[..]) else {
+        if !is_cel {
             return Ok(None);
-        };
+        }
+        let [IdedExpr { expr: Expr::Ident(name), .. }, value, body] = &arguments[..] else { return Ok(None) };
         let comprehension = ComprehensionExpr {
             iter_range: helper.next_expr(Expr::List(ListExpr::new(Vec::new()))),
             iter_var: "#unused".to_owned(),
@@ -152,7 +154,7 @@ fn compiled(pattern: &str) -> Result<Regex, ExecutionError> {
     })
 }
 
-/// The first `limit` matches, or of each its one group, leaving out empty groups.
+/// The first `limit` matches. If the pattern has a group, each match gives that group, unless it is empty.
 fn matches<'v>(arguments: &[CowVal<'_, '_>], limit: usize) -> Result<Vec<Box<dyn Val + 'v>>, ExecutionError> {
     let [Node::Text(text), Node::Text(pattern)] = nodes(arguments)[..] else {
         return Err(ExecutionError::MissingArgumentOrTarget);
@@ -162,15 +164,14 @@ fn matches<'v>(arguments: &[CowVal<'_, '_>], limit: usize) -> Result<Vec<Box<dyn
     if group > 1 {
         return Err(refusal("more than one group"));
     }
-    let found = regex
-        .captures_iter(text)
-        .take(limit)
-        .filter_map(|captures| captures.get(group).filter(|it| group == 0 || !it.is_empty()));
-    found
-        .map(|found| {
-            meter::spend(|| meter::NODE_WEIGHT).map(|()| Box::new(CelString::from(found.as_str().to_owned())) as _)
-        })
-        .collect()
+    let mut found: Vec<Box<dyn Val + 'v>> = Vec::new();
+    for captures in regex.captures_iter(text).take(limit) {
+        if let Some(capture) = captures.get(group).filter(|capture| group == 0 || !capture.is_empty()) {
+            meter::spend(|| NODE_WEIGHT)?;
+            found.push(Box::new(CelString::from(capture.as_str().to_owned())));
+        }
+    }
+    Ok(found)
 }
 
 #[expect(clippy::needless_pass_by_value, reason = "the CEL crate fixes the signature")]
@@ -195,9 +196,11 @@ fn replace<'b, 'v>(arguments: Arguments<'b, 'v>) -> Answer<'b, 'v> {
     meter::spend(|| (text.len() + 1).saturating_mul(replacement.len()))?;
     let regex = compiled(pattern)?;
     // cel-go writes a group as \1, and the regex crate as ${1}.
-    let (mut template, mut characters) = (String::new(), replacement.chars());
+    let mut template = String::new();
+    let mut characters = replacement.chars();
     while let Some(character) = characters.next() {
-        match (character, (character == '\\').then(|| characters.next()).flatten()) {
+        let escaped = if character == '\\' { characters.next() } else { None };
+        match (character, escaped) {
             ('\\', Some('\\')) => template.push('\\'),
             ('\\', Some(digit)) if digit.to_digit(10).is_some_and(|group| (group as usize) < regex.captures_len()) => {
                 template.extend(['$', '{', digit, '}']);

@@ -14,10 +14,11 @@ use cel::{
     },
 };
 
-use super::Node;
+use super::{
+    error::Limit,
+    tree::{NODE_WEIGHT, Node},
+};
 
-/// Roughly the bytes of one value and its place in a list or map.
-pub const NODE_WEIGHT: usize = 64;
 /// One evaluation may handle the whole document this many times over, and [`ALLOWANCE`] besides.
 const DOCUMENT_COPIES: usize = 6;
 const ALLOWANCE: usize = 32 << 20;
@@ -37,11 +38,12 @@ struct Account {
     left: usize,
     factor: usize,
     deadline: Option<Instant>,
-    verdict: Result<(), &'static str>,
+    /// The first limit that the evaluation ran into.
+    exceeded: Option<Limit>,
 }
 
 thread_local! {
-    static ACCOUNT: Cell<Account> = const { Cell::new(Account { left: 0, factor: 0, deadline: None, verdict: Ok(()) }) };
+    static ACCOUNT: Cell<Account> = const { Cell::new(Account { left: 0, factor: 0, deadline: None, exceeded: None }) };
 }
 
 pub fn start(document_weight: usize, deadline: Instant) {
@@ -49,28 +51,29 @@ pub fn start(document_weight: usize, deadline: Instant) {
         left: document_weight * DOCUMENT_COPIES + ALLOWANCE,
         factor: 0,
         deadline: Some(deadline),
-        verdict: Ok(()),
+        exceeded: None,
     });
 }
 
-pub fn verdict() -> Result<(), &'static str> {
-    ACCOUNT.get().verdict
+/// Whether the current evaluation has stayed within its limits.
+pub fn check() -> Result<(), Limit> {
+    ACCOUNT.get().exceeded.map_or(Ok(()), Err)
 }
 
-/// `cost` is not even worked out once the account is closed.
+/// `cost` is a function because working it out walks the value, which is skipped once a limit is exceeded.
 pub fn spend(cost: impl FnOnce() -> usize) -> Result<(), ExecutionError> {
     let mut account = ACCOUNT.get();
-    if account.verdict.is_ok() {
+    if account.exceeded.is_none() {
         match account.left.checked_sub(cost()) {
-            None => account.verdict = Err("exceeds the cost limit"),
-            Some(_) if account.deadline.is_some_and(|it| Instant::now() > it) => {
-                account.verdict = Err(crate::failure::TOO_SLOW);
+            None => account.exceeded = Some(Limit::Cost),
+            Some(_) if account.deadline.is_some_and(|deadline| Instant::now() > deadline) => {
+                account.exceeded = Some(Limit::Deadline);
             }
             Some(left) => account.left = left,
         }
         ACCOUNT.set(account);
     }
-    account.verdict.map_err(|cause| ExecutionError::function_error(CHARGE, cause))
+    check().map_err(|limit| ExecutionError::function_error(CHARGE, limit))
 }
 
 fn weigh(value: &dyn Val) -> usize {

@@ -1,13 +1,16 @@
 //! Walks a parsed expression once: finds names that do not exist, which the CEL crate would
 //! notice only for some device, and wraps operands in the functions of the meter and the library.
 
+use std::sync::Arc;
+
 use cel::{
-    Context, ExecutionError, IdedExpr,
+    Context, Env, ExecutionError, IdedExpr,
     common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, operators},
 };
 
 use super::{
-    library::{self, AS_INT, OR_EMPTY},
+    error::InvalidNode,
+    library::{AS_INT, OR_EMPTY},
     meter::{CHARGE, COUNT, FACTOR, SCALED, SQUARED},
 };
 
@@ -26,12 +29,12 @@ const FREE: [&str; 9] = [
 const ARITHMETIC: [&str; 5] =
     [operators::ADD, operators::SUBSTRACT, operators::MULTIPLY, operators::DIVIDE, operators::MODULO];
 
-/// The node with the first unknown name, and what to say about it.
-type Problem = (u64, String);
+/// The ID of the first invalid node, and what is wrong with it.
+type Problem = (u64, InvalidNode);
 
-pub fn rewrite(expression: &mut IdedExpr, variables: &[&str]) -> Result<Option<Problem>, String> {
+pub fn rewrite(expression: &mut IdedExpr, variables: &[&str], env: Arc<Env>) -> Result<(), Problem> {
     let variables = variables.iter().map(|name| (*name).to_owned()).collect();
-    Ok(Rewriter { probe: Context::with_env(library::env()?), variables }.visit(expression).err())
+    Rewriter { probe: Context::with_env(env), variables }.visit(expression)
 }
 
 struct Rewriter {
@@ -64,7 +67,7 @@ impl Rewriter {
         let id = expression.id;
         match &mut expression.expr {
             Expr::Ident(name) if self.variables.contains(name) || self.is_defined(Expr::Ident(name.clone())) => Ok(()),
-            Expr::Ident(name) => Err((id, format!("undeclared reference to '{name}'"))),
+            Expr::Ident(name) => Err((id, InvalidNode::Undeclared(name.clone()))),
             Expr::Literal(_) => Ok(()),
             Expr::Select(select) => {
                 self.visit(&mut select.operand)?;
@@ -76,13 +79,14 @@ impl Rewriter {
             Expr::List(list) => list.elements.iter_mut().try_for_each(|element| self.charge(element, CHARGE)),
             Expr::Map(map) => map.entries.iter_mut().try_for_each(|entry| match &mut entry.expr {
                 EntryExpr::MapEntry(entry) => {
-                    self.charge(&mut entry.key, CHARGE).and_then(|()| self.charge(&mut entry.value, CHARGE))
+                    self.charge(&mut entry.key, CHARGE)?;
+                    self.charge(&mut entry.value, CHARGE)
                 }
-                EntryExpr::StructField(_) => Err((id, "a map has no fields".to_owned())),
+                EntryExpr::StructField(_) => Err((id, InvalidNode::FieldInMap)),
             }),
             Expr::Call(call) => self.visit_call(id, call),
             Expr::Comprehension(comprehension) => self.visit_comprehension(comprehension),
-            Expr::Struct(_) | Expr::Unspecified => Err((id, "there are no message types".to_owned())),
+            Expr::Struct(_) | Expr::Unspecified => Err((id, InvalidNode::Message)),
         }
     }
 
@@ -108,7 +112,7 @@ impl Rewriter {
     }
 
     fn visit_call(&mut self, id: u64, call: &mut CallExpr) -> Result<(), Problem> {
-        // In `math.abs(x)`, `math` is no value.
+        // In `math.abs(x)`, `math` is a namespace and must not be looked up as a variable.
         if let Some(IdedExpr { expr: Expr::Ident(namespace), .. }) = call.target.as_deref()
             && !self.variables.contains(namespace)
             && ["math", "sets", "regex", "lists", "strings", "optional", "cel"].contains(&namespace.as_str())
@@ -119,7 +123,7 @@ impl Rewriter {
         let name = call.func_name.as_str();
         let is_operator = !name.starts_with(|first: char| first.is_ascii_alphabetic());
         if !is_operator && !self.has_function(name, call.target.is_some()) {
-            return Err((id, format!("undeclared reference to '{name}'")));
+            return Err((id, InvalidNode::Undeclared(name.to_owned())));
         }
         let accumulates = call.args.first().is_some_and(is_accumulator);
         let mut operands = call.target.as_deref_mut().into_iter().chain(&mut call.args);

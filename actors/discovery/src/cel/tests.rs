@@ -19,8 +19,8 @@ const DOCUMENT: &str = r#"{
     }, {"has_override": true, "override_name": "o", "primary_ip4": null, "primary_ip6": "2001:db8::1/64", "custom_fields": null, "site": "s", "device_type": "t", "environment": "e"}]
 }"#;
 
-fn evaluate_on(index: usize, source: &str) -> Result<String, Error> {
-    let document = parse(DOCUMENT, &Reach::All, None).unwrap();
+fn evaluate_on(index: usize, source: &str) -> Result<String, EvaluationError> {
+    let document = parse(DOCUMENT, &Projection::All, None).unwrap();
     let Node::List(items) = Node::of(&*document.root).field("results") else { panic!("no items") };
     let deadline = Instant::now() + Duration::from_mins(1);
     let scope = Scope { document: &document, item: Some(&*items[index]), page: 3, deadline };
@@ -157,7 +157,7 @@ fn library_and_semantics(#[case] source: &str, #[case] expected: &str) {
 #[case("regex.find('a', 'b')", "1:11: undeclared reference to 'regex.find'")]
 #[case("item.tags.map(t, t) + [t]", "1:24: undeclared reference to 't'")]
 fn a_typo_is_refused_with_its_position(#[case] source: &str, #[case] start: &str) {
-    let error = Expression::compile(source, &["self", "item"]).err().unwrap();
+    let error = Expression::compile(source, &["self", "item"]).err().unwrap().to_string();
     assert!(error.starts_with(start), "{error}");
 }
 
@@ -174,7 +174,7 @@ fn deep_nesting_is_refused_or_works_but_never_overflows() {
 #[case("self + 1", "cannot add map and int")]
 #[case("int(item.name)", "int cannot work on these values")]
 fn an_error_quotes_no_value(#[case] source: &str, #[case] expected: &str) {
-    assert_eq!(evaluate_on(0, source), Err(Error::Failed(expected.into())));
+    assert_eq!(evaluate_on(0, source).unwrap_err().to_string(), expected);
 }
 
 #[rstest]
@@ -186,7 +186,7 @@ fn an_error_quotes_no_value(#[case] source: &str, #[case] expected: &str) {
 #[case::join(format!("lists.range(50000).map(n, '').join('{}')", "x".repeat(10_000)))]
 #[case::distinct("lists.range(100000).distinct()".into())]
 fn a_runaway_expression_is_stopped(#[case] source: String) {
-    assert_eq!(evaluate_on(0, &source), Err(Error::Runaway("exceeds the cost limit")));
+    assert_eq!(evaluate_on(0, &source), Err(EvaluationError::Exceeded(Limit::Cost)));
 }
 
 #[test]
@@ -196,8 +196,9 @@ fn a_huge_precision_allocates_nothing() {
 
 #[test]
 fn the_deadline_stops_an_evaluation() {
-    let document = parse("[1]", &Reach::All, None).unwrap();
+    let document = parse("[1]", &Projection::All, None).unwrap();
     let scope = Scope { document: &document, item: None, page: 1, deadline: Instant::now() };
     let result = scope.evaluate(&Expression::compile("self.map(x, x)", &["self"]).unwrap(), |_| ());
-    assert_eq!(result, Err(Error::Runaway("did not finish within spec.timeout")));
+    assert_eq!(result, Err(EvaluationError::Exceeded(Limit::Deadline)));
+    assert_eq!(result.unwrap_err().to_string(), "did not finish within spec.timeout");
 }

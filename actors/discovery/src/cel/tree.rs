@@ -8,79 +8,106 @@ use cel::common::{
 };
 use fleet_resources::document::{self, MAX_VALUES};
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
-
 use serde_json::value::RawValue;
 
-use super::{Reach, meter::NODE_WEIGHT};
+use super::Projection;
 
+/// Roughly the bytes of one value and its place in a list or map.
+pub const NODE_WEIGHT: usize = 64;
 pub static NULL: CelNull = CelNull;
 /// Up to here a float holds every integer.
 const EXACT: u64 = 1 << 53;
+
+/// Each message continues a sentence that starts with "the document".
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ParseError {
+    #[error("is HTML or XML, not JSON or YAML; it may be a login page")]
+    Markup,
+    #[error("is cut off: {0}")]
+    CutOff(String),
+    #[error(transparent)]
+    Syntax(document::Error),
+    #[error("holds {0} YAML documents, not one")]
+    SeveralDocuments(usize),
+    /// It is too large or too deep. The text is the decoder's.
+    #[error("{0}")]
+    Decoder(String),
+}
+
+impl From<serde_json::Error> for ParseError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Decoder(error.to_string())
+    }
+}
 
 pub struct Document<'a> {
     pub root: Box<dyn Val + 'a>,
     /// Roughly its bytes in memory.
     pub weight: usize,
     /// Set if the items of the list are still text.
-    item_reach: Option<&'a Reach>,
+    item_projection: Option<&'a Projection>,
 }
 
 impl<'a> Document<'a> {
     /// Parses an item that was left as text.
-    pub fn open(&self, item: &'a (dyn Val + 'a)) -> Result<Option<Box<dyn Val + 'a>>, String> {
-        let (Some(reach), Node::Text(text)) = (self.item_reach, Node::of(item)) else { return Ok(None) };
-        let builder = Builder { values: &Cell::new(0), reach, list: None };
-        builder.deserialize(&mut serde_json::Deserializer::from_str(text)).map(Some).map_err(|error| error.to_string())
+    pub fn parse_item(&self, item: &'a (dyn Val + 'a)) -> Result<Option<Box<dyn Val + 'a>>, ParseError> {
+        let (Some(projection), Node::Text(text)) = (self.item_projection, Node::of(item)) else { return Ok(None) };
+        let builder = Builder { values: &Cell::new(0), projection, list: None };
+        Ok(Some(builder.deserialize(&mut serde_json::Deserializer::from_str(text))?))
     }
 }
 
-/// Reads JSON or YAML, as far as `reach` goes. A blank document is null. In JSON, the items of the
-/// list at the path `list` stay text, so that only one at a time takes the room of a tree.
-pub fn parse<'a>(text: &'a str, reach: &'a Reach, list: Option<&[String]>) -> Result<Document<'a>, String> {
+/// Builds the parts of a JSON or YAML document that `projection` names. A blank document is null.
+///
+/// In JSON, the items of the list at the path `list` stay text, so that only one at a time takes the room of a tree.
+pub fn parse<'a>(
+    text: &'a str,
+    projection: &'a Projection,
+    list: Option<&[String]>,
+) -> Result<Document<'a>, ParseError> {
     let start = text.trim_start();
     if start.starts_with('<') {
-        return Err("is HTML or XML, not JSON or YAML; it may be a login page".to_owned());
+        return Err(ParseError::Markup);
     }
     let values = Cell::new(0);
     let mut json_error = None;
     if start.starts_with(['{', '[']) {
         let mut json = serde_json::Deserializer::from_str(text);
-        let item_reach = list.and_then(|list| list.iter().try_fold(reach, |reach, field| reach.field(field)));
-        match (Builder { values: &values, reach, list })
-            .deserialize(&mut json)
-            .and_then(|root| json.end().map(|()| root))
-        {
-            Ok(root) => return Ok(Document { root, weight: values.get() * NODE_WEIGHT + text.len(), item_reach }),
-            Err(error) if error.is_eof() => return Err(format!("is cut off: {error}")),
-            Err(error) if error.is_data() => return Err(error.to_string()),
+        let item_projection =
+            list.and_then(|list| list.iter().try_fold(projection, |projection, field| projection.field(field)));
+        let builder = Builder { values: &values, projection, list };
+        match builder.deserialize(&mut json).and_then(|root| json.end().map(|()| root)) {
+            Ok(root) => return Ok(Document { root, weight: values.get() * NODE_WEIGHT + text.len(), item_projection }),
+            Err(error) if error.is_eof() => return Err(ParseError::CutOff(error.to_string())),
+            Err(error) if error.is_data() => return Err(error.into()),
             // YAML's flow style starts the same way.
             Err(error) => json_error = Some(document::Error::Json(error.to_string())),
         }
     }
-    let mut documents = document::yaml(text).map_err(|error| json_error.unwrap_or(error).to_string())?;
+    let mut documents = document::yaml(text).map_err(|error| ParseError::Syntax(json_error.unwrap_or(error)))?;
     documents.retain(|document| !document.is_null());
     if documents.len() > 1 {
-        return Err(format!("holds {} YAML documents, not one", documents.len()));
+        return Err(ParseError::SeveralDocuments(documents.len()));
     }
     values.set(0);
-    let root = Builder { values: &values, reach, list: None }
-        .deserialize(documents.pop().unwrap_or_default())
-        .map_err(|error| error.to_string())?;
-    Ok(Document { root, weight: values.get() * NODE_WEIGHT + text.len(), item_reach: None })
+    let builder = Builder { values: &values, projection, list: None };
+    let root = builder.deserialize(documents.pop().unwrap_or_default())?;
+    Ok(Document { root, weight: values.get() * NODE_WEIGHT + text.len(), item_projection: None })
 }
 
 #[derive(Clone, Copy)]
 struct Builder<'c> {
     /// How many have been built.
     values: &'c Cell<usize>,
-    reach: &'c Reach,
+    projection: &'c Projection,
     /// The rest of the path to the list whose items stay text.
     list: Option<&'c [String]>,
 }
 
 impl Builder<'_> {
     fn count<E: de::Error>(self) -> Result<(), E> {
-        if self.values.replace(self.values.get() + 1) >= MAX_VALUES {
+        self.values.set(self.values.get() + 1);
+        if self.values.get() > MAX_VALUES {
             return Err(E::custom(format!("has more than {MAX_VALUES} keys and values")));
         }
         Ok(())
@@ -160,13 +187,14 @@ impl<'de> Visitor<'de> for Builder<'_> {
         // Collected first, so that the table is made once at its final size.
         let mut pairs = Vec::new();
         while let Some(Text(key)) = entries.next_key()? {
-            let Some(reach) = self.reach.field(&key) else {
+            let Some(projection) = self.projection.field(&key) else {
                 entries.next_value::<IgnoredAny>()?;
                 continue;
             };
             self.count()?;
             let list = self.list.and_then(<[_]>::split_first).filter(|(next, _)| **next == key).map(|(_, rest)| rest);
-            pairs.push((CelMapKey::String(key.into()), entries.next_value_seed(Self { reach, list, ..self })?));
+            let value = entries.next_value_seed(Self { projection, list, ..self })?;
+            pairs.push((CelMapKey::String(key.into()), value));
         }
         Ok(Box::new(CelMap::from(HashMap::from_iter(pairs))))
     }
@@ -177,7 +205,7 @@ impl<'de> Visitor<'de> for Builder<'_> {
 pub enum Node<'a> {
     Null,
     Bool(bool),
-    /// Whatever its CEL type.
+    /// A whole number, whichever CEL type it has.
     Whole(i128),
     Fraction(f64),
     Text(&'a str),
@@ -196,7 +224,9 @@ impl<'a> Node<'a> {
                 Self::Fraction(number)
             }
         };
-        None.or_else(|| value.downcast_ref::<CelString<'_>>().map(|text| Self::Text(text.inner())))
+        value
+            .downcast_ref::<CelString<'_>>()
+            .map(|text| Self::Text(text.inner()))
             .or_else(|| value.downcast_ref::<CelMap<'_>>().map(|map| Self::Map(map.inner())))
             .or_else(|| value.downcast_ref::<CelList<'_>>().map(|list| Self::List(list.inner())))
             .or_else(|| value.downcast_ref::<CelDouble>().map(|double| number(*double.inner())))
@@ -237,20 +267,16 @@ impl fmt::Display for Node<'_> {
             Self::Whole(number) => number.fmt(formatter),
             Self::Fraction(number) => number.fmt(formatter),
             Self::Text(text) => formatter.write_str(text),
-            Self::List(items) => write!(
-                formatter,
-                "[{}]",
-                items.iter().map(|it| Node::of(&**it).to_string()).collect::<Vec<_>>().join(" ")
-            ),
+            Self::List(items) => {
+                let items: Vec<_> = items.iter().map(|item| Node::of(&**item).to_string()).collect();
+                write!(formatter, "[{}]", items.join(" "))
+            }
             Self::Map(map) => {
                 let mut entries: Vec<_> =
                     map.iter().map(|(key, value)| (Node::of(key.inner()).to_string(), Node::of(&**value))).collect();
                 entries.sort_by(|(left, _), (right, _)| left.cmp(right));
-                write!(
-                    formatter,
-                    "map[{}]",
-                    entries.iter().map(|(key, value)| format!("{key}:{value}")).collect::<Vec<_>>().join(" ")
-                )
+                let entries: Vec<_> = entries.iter().map(|(key, value)| format!("{key}:{value}")).collect();
+                write!(formatter, "map[{}]", entries.join(" "))
             }
         }
     }

@@ -15,10 +15,14 @@ use serde_json::{Value, json};
 use super::*;
 use crate::Mapper;
 
-fn wanted(items: &Value) -> Wanted {
+fn discovered(items: &Value) -> DiscoveredTargets {
     let mapper = Mapper::compile("", &Mapping::default(), None).unwrap();
     let page = mapper.map(items.to_string().as_bytes(), 1, false, Instant::now() + Duration::from_mins(1)).unwrap();
-    Wanted::build("inv", &TargetTemplate { profile: Some("p".into()), ..TargetTemplate::default() }, page.inventory)
+    DiscoveredTargets::build(
+        "inv",
+        &TargetTemplate { profile: Some("p".into()), ..TargetTemplate::default() },
+        page.inventory,
+    )
 }
 
 fn source() -> ObjectId {
@@ -45,16 +49,17 @@ impl World {
     }
 
     fn changes(&self, items: &Value) -> Changes {
-        Changes::between(&wanted(items), &self.snapshot.namespace("net").targets, &source())
+        Changes::between(&discovered(items), &self.snapshot.namespace("net").targets, &source())
     }
 
     fn run(&mut self, items: &Value) -> Option<Hold> {
-        let (wanted, changes) = (wanted(items), self.changes(items));
-        let hold = self.guard.check(&wanted, None, &changes);
+        let discovered = discovered(items);
+        let changes = self.changes(items);
+        let hold = self.guard.check(&discovered, None, &changes);
         let source = source();
         for (name, uid) in &changes.applies {
             self.created += 1;
-            let mut target = wanted.targets[name].manifest(&source, name);
+            let mut target = discovered.targets[name].manifest(&source, name);
             target["metadata"]["uid"] = uid.as_ref().map_or(json!(self.created.to_string()), |uid| json!(uid));
             target["metadata"]["ownerReferences"] = json!([source.as_controller()]);
             self.snapshot.insert(
@@ -86,7 +91,7 @@ impl World {
 fn the_guards(#[case] before: u8, #[case] after: u8, #[case] ratio: u16, #[case] reason: Option<&str>) {
     let mut world = World::with(&devices(0..before));
     world.guard.prune.max_delete_ratio = ratio;
-    assert_eq!(world.run(&devices(0..after)).map(|hold| hold.reason), reason);
+    assert_eq!(world.run(&devices(0..after)).map(|hold| hold.reason.as_str()), reason);
 }
 
 #[test]
@@ -111,17 +116,17 @@ fn a_device_that_turns_invalid_keeps_its_target() {
     let items = json!([{"name": 0}, {"name": 1, "address": "no host"}, {"name": null, "address": "192.0.2.2/24"}]);
     let changes = world.changes(&items);
     assert_eq!((changes.applies.len(), changes.deletes.len(), &*changes.deletes[0].0), (0, 1, "inv-3"));
-    assert_eq!(world.guard.check(&wanted(&items), None, &changes).unwrap().reason, "EmptySource");
+    assert_eq!(world.guard.check(&discovered(&items), None, &changes).unwrap().reason.as_str(), "EmptySource");
 }
 
 #[test]
 fn of_two_devices_with_one_name_the_first_valid_one_in_byte_order_wins() {
-    let wanted = wanted(
+    let discovered = discovered(
         &json!([{"name": "leaf-1", "address": "c"}, {"name": "Leaf_1", "address": "b"}, {"name": "LEAF 1", "address": "?"}]),
     );
-    assert_eq!(&*wanted.targets["inv-leaf-1"].address, "b:57400");
+    assert_eq!(&*discovered.targets["inv-leaf-1"].address, "b:57400");
     assert_eq!(
-        wanted.failed.iter().map(|it| (&*it.name, &*it.reason)).collect::<Vec<_>>(),
+        discovered.failed.iter().map(|it| (&*it.name, &*it.reason)).collect::<Vec<_>>(),
         [("LEAF 1", "InvalidAddress"), ("leaf-1", "DuplicateName")]
     );
 }
@@ -137,7 +142,8 @@ proptest! {
         let mut world = World::with(&devices(0..6));
         world.guard.prune.max_delete_ratio = ratio;
         for listed in runs {
-            let (before, baseline) = (world.names(), world.guard.baseline.unwrap());
+            let before = world.names();
+            let baseline = world.guard.baseline.unwrap();
             let items = devices(listed.iter().copied());
             let held = world.run(&items).is_some();
             prop_assert!(listed.iter().all(|number| world.names().contains(&["inv-", &number.to_string()].concat())));

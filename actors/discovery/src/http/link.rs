@@ -30,7 +30,8 @@ fn relations(mut parameters: &str) -> Option<&str> {
 
 /// Splits at the first `separator` that is not inside quotes.
 fn split_unquoted(text: &str, separator: char) -> (&str, &str) {
-    let (mut quoted, mut escaped) = (false, false);
+    let mut quoted = false;
+    let mut escaped = false;
     let found = text.split_once(|character| {
         quoted ^= character == '"' && !escaped;
         escaped = quoted && character == '\\' && !escaped;

@@ -4,7 +4,7 @@ use reqwest::Url;
 use serde_json::{Value, json};
 
 use super::Request;
-use crate::Failure;
+use crate::failure::SpecError;
 
 /// All that tells one page's request from another's.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -19,30 +19,24 @@ impl Cursor {
     }
 
     /// `link` is from the `Link` header, and wins over `next`, from `nextField`.
-    pub fn next(request: &Request, link: Option<Url>, next: &Value) -> Result<Option<Self>, Failure> {
+    pub fn next(request: &Request, link: Option<Url>, next: &Value) -> Result<Option<Self>, SpecError> {
         let mut cursor = Self::first(request);
         let as_url = || Url::parse(next.as_str()?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let pagination = &request.pagination;
-        // Behind a proxy the scheme, host and port are often wrong, so only the rest is believed.
+        // Behind a proxy the scheme, host and port are often wrong, so only the path and query are used.
         if let Some(url) = link.or_else(as_url) {
             cursor.url.set_path(url.path());
             cursor.url.set_query(url.query());
         } else if next.is_null() {
             return Ok(None);
         } else if let Some(field) = &pagination.body_field {
-            cursor.body = with_field(&cursor.body, field, next).ok_or_else(|| {
-                Failure::invalid(
-                    "spec.source.http.pagination.bodyField: the body is not a JSON object with room for it",
-                )
-            })?;
+            cursor.body = with_field(&cursor.body, field, next).ok_or(SpecError::BodyField)?;
         } else if let Some(parameter) = &pagination.request_param {
             let others = request.url.query_pairs().filter(|(name, _)| name != parameter);
             let token = next.as_str().map_or_else(|| next.to_string(), str::to_owned);
             cursor.url.query_pairs_mut().clear().extend_pairs(others).append_pair(parameter, &token);
         } else {
-            return Err(Failure::invalid(
-                "spec.source.http.pagination: nextField gives a token, which needs requestParam or bodyField",
-            ));
+            return Err(SpecError::NoPlaceForToken);
         }
         Ok(Some(cursor))
     }
@@ -50,9 +44,10 @@ impl Cursor {
 
 fn with_field(body: &str, path: &str, value: &Value) -> Option<String> {
     let mut body: Value = serde_json::from_str(body).ok()?;
-    let field = path
-        .split('.')
-        .try_fold(&mut body, |parent, key| Some(parent.as_object_mut()?.entry(key).or_insert(json!({}))))?;
+    let mut field = &mut body;
+    for key in path.split('.') {
+        field = field.as_object_mut()?.entry(key).or_insert(json!({}));
+    }
     *field = value.clone();
     Some(body.to_string())
 }

@@ -15,8 +15,10 @@ use reqwest::{
     redirect::Policy,
 };
 
-use super::Cursor;
-use crate::{Failure, source::value};
+use crate::{
+    failure::{Failure, Locate, SpecError},
+    references::value,
+};
 
 const MAX_REDIRECTS: usize = 10;
 const AUTH: &str = "spec.source.http.auth";
@@ -37,8 +39,7 @@ pub struct Request {
 
 impl Request {
     pub fn resolve(reader: &mut Reader<'_>, spec: &HttpSource) -> Result<Self, Failure> {
-        let url =
-            Url::parse(spec.url.trim()).map_err(|cause| Failure::invalid(format!("spec.source.http.url: {cause}")))?;
+        let url = Url::parse(spec.url.trim()).map_err(SpecError::Url)?;
         let body = spec.body.clone().unwrap_or_default();
         let mut headers = HeaderMap::new();
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, application/yaml;q=0.9, */*;q=0.1"));
@@ -47,11 +48,10 @@ impl Request {
         }
         let mut set = |field: &str, name: &str, value: &str| {
             let pair = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
-            let (name, mut value) =
-                pair.ok_or_else(|| Failure::invalid(format!("{field}: cannot be sent as the header {name:?}")))?;
+            let (name, mut value) = pair.ok_or_else(|| SpecError::Header(name.to_owned()).at(field))?;
             value.set_sensitive(true);
             headers.insert(name, value);
-            Ok(())
+            Ok::<_, Failure>(())
         };
         for (name, value) in &spec.headers {
             set("spec.source.http.headers", name, value.trim())?;
@@ -65,7 +65,9 @@ impl Request {
             ca_bundle_ref.map(|KeyRef { name, key }| value(reader, CA_BUNDLE, Kind::ConfigMap, &name, &key));
         let identity = client_cert_ref.map(|secret| {
             let mut part = |key| value(reader, CLIENT_CERT, Kind::Secret, &secret.name, key);
-            Ok([without_mark(&part("tls.crt")?), b"\n", without_mark(&part("tls.key")?)].concat())
+            let certificate = part("tls.crt")?;
+            let key = part("tls.key")?;
+            Ok::<_, Failure>([without_byte_order_mark(&certificate), b"\n", without_byte_order_mark(&key)].concat())
         });
         Ok(Self {
             pagination: spec.pagination.clone().unwrap_or_default(),
@@ -92,32 +94,30 @@ impl Request {
             .referer(false)
             .tls_danger_accept_invalid_certs(!self.verify);
         if let Some(pem) = &self.ca_bundle {
-            let roots = Certificate::from_pem_bundle(without_mark(pem)).ok().filter(|roots| !roots.is_empty());
-            builder = builder.tls_certs_only(
-                roots.ok_or_else(|| Failure::invalid(format!("{CA_BUNDLE}: holds no PEM certificate")))?,
-            );
+            let roots =
+                Certificate::from_pem_bundle(without_byte_order_mark(pem)).ok().filter(|roots| !roots.is_empty());
+            let roots = roots.ok_or_else(|| SpecError::NoCertificate.at(CA_BUNDLE))?;
+            builder = builder.tls_certs_only(roots);
         } else if self.url.scheme() == "http" {
             builder = builder.tls_certs_only([]);
         }
         if let Some(pem) = &self.identity {
-            let identity = Identity::from_pem(pem);
-            builder = builder.identity(
-                identity.map_err(|_| Failure::invalid(format!("{CLIENT_CERT}: holds no PEM certificate and key")))?,
-            );
+            let identity = Identity::from_pem(pem).map_err(|_| SpecError::NoIdentity.at(CLIENT_CERT))?;
+            builder = builder.identity(identity);
         }
-        builder.build().map_err(|error| Failure::invalid(format!("spec.source.http.tls: {}", causes(&error))))
+        builder.build().map_err(|error| SpecError::Tls(causes(&error)).into())
     }
 
-    pub(super) fn build(&self, client: &Client, Cursor { url, body }: &Cursor) -> RequestBuilder {
+    pub(super) fn build(&self, client: &Client, url: &Url, body: &str) -> RequestBuilder {
         let request = match self.method {
             Method::Get => client.get(url.clone()),
-            Method::Post => client.post(url.clone()).body(body.clone()),
+            Method::Post => client.post(url.clone()).body(body.to_owned()),
         };
         request.headers(self.headers.clone())
     }
 }
 
-fn without_mark(pem: &[u8]) -> &[u8] {
+fn without_byte_order_mark(pem: &[u8]) -> &[u8] {
     pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem)
 }
 
@@ -125,7 +125,7 @@ fn without_mark(pem: &[u8]) -> &[u8] {
 fn credentials<'a>(reader: &mut Reader<'_>, auth: &'a Auth) -> Result<(&'a str, String), Failure> {
     let mut text = |secret: &str, key: &str| {
         let text = single_line(&value(reader, AUTH, Kind::Secret, secret, key)?).map(str::to_owned);
-        text.ok_or_else(|| Failure::invalid(format!("{AUTH}: key \"{key}\" of Secret \"{secret}\" is not text")))
+        text.ok_or_else(|| SpecError::NotText { secret: secret.to_owned(), key: key.to_owned() }.at(AUTH))
     };
     match auth {
         Auth { basic: Some(basic), token: None, header: None } => {
@@ -135,11 +135,12 @@ fn credentials<'a>(reader: &mut Reader<'_>, auth: &'a Auth) -> Result<(&'a str, 
         }
         Auth { basic: None, token: Some(token), header: None } => {
             let scheme = token.scheme.as_deref().filter(|scheme| !scheme.is_empty()).unwrap_or("Bearer");
-            Ok(("authorization", format!("{scheme} {}", text(&token.secret_ref.name, &token.secret_ref.key)?.trim())))
+            let token = text(&token.secret_ref.name, &token.secret_ref.key)?;
+            Ok(("authorization", format!("{scheme} {}", token.trim())))
         }
         Auth { basic: None, token: None, header: Some(header) } => {
             Ok((&header.name, text(&header.secret_ref.name, &header.secret_ref.key)?.trim().to_owned()))
         }
-        _ => Err(Failure::invalid(format!("{AUTH}: must have exactly one of basic, token and header"))),
+        _ => Err(SpecError::AuthMethod.at(AUTH)),
     }
 }

@@ -11,27 +11,41 @@ use fleet_resources::{
 };
 use fleet_status::Notice;
 use fleet_supervision::{ActorId, ActorMetrics, Address, Child, Supervised, Supervisor};
-use fleet_watcher::{Cache, CacheSubscription, Interest, Memo, Reader};
+use fleet_watcher::{Cache, CacheSubscription, Interest, Memo, ReadError, Reader};
 
 pub struct Keys {
     pub bearer: Option<Arc<[u8]>>,
     pub signature: Option<(Signature, Arc<[u8]>)>,
 }
 
-/// The error is for the source's owner, not for the caller.
-pub fn read(reader: &mut Reader<'_>, webhook: &Webhook) -> Result<Keys, String> {
+/// These are shown to the source's owner, never to the caller.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum KeyError {
+    #[error("spec.webhook.auth: must have bearer or signature")]
+    NoMethod,
+    #[error("spec.webhook.auth: key \"{key}\" of Secret \"{secret}\" is empty")]
+    Empty { secret: String, key: String },
+    #[error("spec.webhook.auth: {0}")]
+    Unreadable(ReadError),
+}
+
+/// The source's webhook, if it has one that is enabled.
+pub fn enabled(spec: &TargetSourceSpec) -> Option<&Webhook> {
+    spec.webhook.as_ref().filter(|webhook| webhook.enabled)
+}
+
+pub fn read(reader: &mut Reader<'_>, webhook: &Webhook) -> Result<Keys, KeyError> {
     let auth = webhook.auth.as_ref().filter(|auth| auth.bearer.is_some() || auth.signature.is_some());
-    let auth = auth.ok_or("spec.webhook.auth: must have bearer or signature")?;
-    let mut key = |KeyRef { name, key }: &KeyRef| match reader.value(Kind::Secret, name, key) {
+    let auth = auth.ok_or(KeyError::NoMethod)?;
+    let mut read_key = |KeyRef { name, key }: &KeyRef| match reader.value(Kind::Secret, name, key) {
         Ok(value) if !value.trim_ascii().is_empty() => Ok(Arc::from(value)),
-        Ok(_) => Err(format!("spec.webhook.auth: key \"{key}\" of Secret \"{name}\" is empty")),
-        Err(problem) => Err(format!("spec.webhook.auth: {problem}")),
+        Ok(_) => Err(KeyError::Empty { secret: name.clone(), key: key.clone() }),
+        Err(error) => Err(KeyError::Unreadable(error)),
     };
-    // Both are read before either fails, so that both are followed.
-    let bearer = auth.bearer.as_ref().map(|bearer| key(&bearer.secret_ref));
-    let signature =
-        auth.signature.as_ref().map(|signature| Ok::<_, String>((signature.clone(), key(&signature.secret_ref)?)));
-    Ok(Keys { bearer: bearer.transpose()?, signature: signature.transpose()? })
+    // Both Secrets are read before either error is returned, so that the cache keeps both.
+    let bearer = auth.bearer.as_ref().map(|bearer| read_key(&bearer.secret_ref));
+    let signing_key = auth.signature.as_ref().map(|signature| read_key(&signature.secret_ref));
+    Ok(Keys { bearer: bearer.transpose()?, signature: auth.signature.clone().zip(signing_key.transpose()?) })
 }
 
 /// One for each TargetSource, on every replica.
@@ -40,7 +54,7 @@ pub struct KeyKeeper {
     cache_subscription: CacheSubscription,
     actor_metrics: Arc<ActorMetrics>,
     publish: Rc<dyn Fn(Notice)>,
-    problem: Option<String>,
+    problem: Option<KeyError>,
 }
 
 impl KeyKeeper {
@@ -53,7 +67,9 @@ impl KeyKeeper {
     ) -> impl Fn(ObjectId) -> Child {
         let publish: Rc<dyn Fn(Notice)> = Rc::new(move |notice| status.notify(fleet_status::Report::Event(notice)));
         move |id| {
-            let (cache, publish, address) = (cache.clone(), Rc::clone(&publish), Address::default());
+            let cache = cache.clone();
+            let publish = Rc::clone(&publish);
+            let address = Address::default();
             supervisor.spawn(
                 ActorId::new("Webhook", &id.key.namespace, &id.key.name),
                 address.clone(),
@@ -78,9 +94,8 @@ impl Supervised for KeyKeeper {
 
     fn act(&mut self, _: &mut Context<Self>) {
         let snapshot = self.cache_subscription.snapshot();
-        let webhook = snapshot
-            .object::<TargetSourceSpec>(&self.id)
-            .and_then(|source| super::enabled(source.content.as_ref().ok()?));
+        let webhook =
+            snapshot.object::<TargetSourceSpec>(&self.id).and_then(|source| enabled(source.content.as_ref().ok()?));
         let Memo { value: problem, mut reads, pending } =
             Memo::compute(&snapshot, &self.id.key.namespace, |reader| read(reader, webhook?).err());
         reads.insert(Interest::Named(self.id.key.clone()));

@@ -21,7 +21,7 @@ const TIMESTAMP_TOLERANCE: Duration = Duration::from_mins(5);
 #[derive(Debug, PartialEq, Eq)]
 pub enum Verdict {
     Authentic,
-    /// All would be well with this algorithm.
+    /// The key is right, but the call was signed with this algorithm instead of the configured one.
     OtherAlgorithm(Algorithm),
     Forged,
 }
@@ -54,7 +54,7 @@ impl Signer {
     }
 }
 
-/// The signatures that a call offers, and the ones that the body is coming to.
+/// The signatures that a call offers, and the signers that compute the expected ones from its body.
 #[derive(Default)]
 struct Claim {
     offered: Vec<Vec<u8>>,
@@ -87,15 +87,12 @@ impl Verifier {
     }
 
     pub fn finish(self) -> Verdict {
-        let (signed, other_algorithm) =
-            self.claim.map_or((true, None), |Claim { offered, signers, other_algorithm }| {
-                let mut expected = signers.into_iter().map(Signer::finish);
-                (
-                    expected.any(|expected| offered.iter().any(|offered| offered.ct_eq(&expected).into())),
-                    other_algorithm,
-                )
-            });
-        if self.bearer_passes && signed {
+        let Some(Claim { offered, signers, other_algorithm }) = self.claim else {
+            return if self.bearer_passes { Verdict::Authentic } else { Verdict::Forged };
+        };
+        let is_offered = |expected: Vec<u8>| offered.iter().any(|offered| offered.ct_eq(&expected).into());
+        let is_signed = signers.into_iter().map(Signer::finish).any(is_offered);
+        if self.bearer_passes && is_signed {
             other_algorithm.map_or(Verdict::Authentic, Verdict::OtherAlgorithm)
         } else {
             Verdict::Forged
@@ -135,9 +132,13 @@ fn hex_claim(signature: &Signature, key: &[u8], headers: &HeaderMap) -> Option<C
 }
 
 fn standard_claim(key: &[u8], headers: &HeaderMap, now: Timestamp) -> Option<Claim> {
-    let (id, time) = (header(headers, "webhook-id")?, header(headers, "webhook-timestamp")?);
+    let id = header(headers, "webhook-id")?;
+    let time = header(headers, "webhook-timestamp")?;
     let age = now.duration_since(Timestamp::from_second(time.parse().ok()?).ok()?).unsigned_abs();
-    let offered = header(headers, "webhook-signature").filter(|_| age <= TIMESTAMP_TOLERANCE)?.split(' ');
+    if age > TIMESTAMP_TOLERANCE {
+        return None;
+    }
+    let offered = header(headers, "webhook-signature")?.split(' ');
     // Infrahub uses the key as it is. The standard writes it as whsec_ and base64.
     let decoded = single_line(key)
         .and_then(|key| BASE64_STANDARD.decode(key.strip_prefix("whsec_")?).ok())

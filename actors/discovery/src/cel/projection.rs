@@ -1,5 +1,5 @@
-//! The parts of a document that expressions can get at. Nothing else is built: of a NetBox
-//! device, a mapping reads a twentieth.
+//! The parts of a document that expressions can read. Only these are built when it is parsed, since a mapping
+//! reads about a twentieth of a NetBox device.
 
 use std::collections::BTreeMap;
 
@@ -12,13 +12,13 @@ use cel::{
 pub type Path = Vec<String>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Reach {
+pub enum Projection {
     All,
-    /// Of a map, or of each map in a list.
+    /// These fields of a map, or of each map in a list.
     Fields(BTreeMap<String, Self>),
 }
 
-impl Reach {
+impl Projection {
     pub const NOTHING: Self = Self::Fields(BTreeMap::new());
 
     pub fn field(&self, name: &str) -> Option<&Self> {
@@ -30,16 +30,16 @@ impl Reach {
 
     /// Adds all that lies under a path of fields.
     pub fn add<'a>(&mut self, path: impl IntoIterator<Item = &'a str>) {
-        let mut reach = self;
+        let mut projection = self;
         for field in path {
-            let Self::Fields(fields) = reach else { return };
-            reach = fields.entry(field.to_owned()).or_insert(Self::NOTHING);
+            let Self::Fields(fields) = projection else { return };
+            projection = fields.entry(field.to_owned()).or_insert(Self::NOTHING);
         }
-        *reach = Self::All;
+        *projection = Self::All;
     }
 }
 
-/// The path that an expression is, if it is nothing else.
+/// The expression as a path, if it only selects fields from a variable.
 pub fn path(expression: &IdedExpr) -> Option<Path> {
     let (operand, field) = match &expression.expr {
         Expr::Ident(variable) => return Some(vec![variable.clone()]),

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use crate::{
     Inventory,
     address::target_address,
-    inventory::{Device, go_json},
+    inventory::{Device, Incomplete, go_json},
     names::target_name,
 };
 
@@ -29,57 +29,85 @@ const DISCOVERED_NAME: &str = "operator.gnmic.dev/discovered-name";
 const HASH: &str = "operator.gnmic.dev/targetsource-hash";
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct WantedTarget {
+pub struct DiscoveredTarget {
     pub address: Arc<str>,
     pub profile: Name,
     pub labels: Labels,
     annotations: Labels,
 }
 
+/// The result of reading an inventory.
 #[derive(Debug, Default)]
-pub struct Wanted {
-    pub targets: BTreeMap<Name, WantedTarget>,
+pub struct DiscoveredTargets {
+    pub targets: BTreeMap<Name, DiscoveredTarget>,
     pub failed: Vec<FailedDevice>,
-    pub(crate) discovered: usize,
+    /// How many devices the mapping gave, including those that then failed here.
+    pub(crate) device_count: usize,
+    /// How many Targets had their labels rewritten.
     pub(crate) sanitized: usize,
     pub(crate) digest: String,
     pub(crate) pages: u32,
-    pub incomplete: Option<String>,
+    pub incomplete: Option<Incomplete>,
     /// The Targets of devices that are listed but invalid: by name, or failing that by host.
     listed_names: BTreeSet<String>,
     listed_hosts: BTreeSet<String>,
 }
 
-impl Wanted {
+#[derive(Debug, thiserror::Error)]
+#[error("the inventory gives {found} Targets, more than spec.maxTargets, {limit}")]
+pub struct TooManyTargets {
+    found: usize,
+    limit: u32,
+}
+
+/// Why a device cannot have a Target. The variant's name is the reason in `status.failedDevices`.
+#[derive(Debug, strum::IntoStaticStr, thiserror::Error)]
+enum DeviceError {
+    #[error("address is neither an IP address nor a host name")]
+    InvalidAddress,
+    #[error("neither the device nor spec.target.profile names a TargetProfile")]
+    NoProfile,
+    #[error("another device has the Target {0}")]
+    DuplicateName(String),
+}
+
+impl DiscoveredTargets {
     pub fn build(source: &str, template: &TargetTemplate, mut inventory: Inventory) -> Self {
         let digest = inventory.sort();
         let Inventory { devices, rejects, pages, incomplete, .. } = inventory;
-        let mut wanted = Self { discovered: devices.len(), digest, pages, incomplete, ..Self::default() };
+        let mut discovered = Self { device_count: devices.len(), digest, pages, incomplete, ..Self::default() };
         for reject in rejects {
-            match (reject.name, reject.address) {
-                (Some(name), _) => drop(wanted.listed_names.insert(target_name(source, &name))),
-                (None, address) => {
-                    wanted.listed_hosts.extend(address.and_then(|it| Some(host(&target_address(&it, 1)?).to_owned())));
-                }
+            if let Some(name) = reject.name {
+                discovered.listed_names.insert(target_name(source, &name));
+            } else if let Some(address) = reject.address.and_then(|address| target_address(&address, 1)) {
+                // Only the host is kept, so any port will do above.
+                discovered.listed_hosts.insert(host(&address).to_owned());
             }
-            wanted.failed.push(reject.failed);
+            discovered.failed.push(reject.failed);
         }
         for device in devices {
-            let (name, shown) = (target_name(source, &device.name), clip(&device.name, 253));
-            let (reason, message) = match (build_target(source, template, device), wanted.targets.entry(intern(&name)))
-            {
+            let name = target_name(source, &device.name);
+            let shown = clip(&device.name, 253);
+            let error = match (build_target(source, template, device), discovered.targets.entry(intern(&name))) {
                 (Ok((target, sanitized)), Entry::Vacant(free)) => {
-                    wanted.sanitized += usize::from(sanitized);
+                    discovered.sanitized += usize::from(sanitized);
                     free.insert(target);
                     continue;
                 }
-                (Ok(_), Entry::Occupied(_)) => ("DuplicateName", format!("another device has the Target {name}")),
-                (Err((reason, message)), _) => (reason, message.to_owned()),
+                (Ok(_), Entry::Occupied(_)) => DeviceError::DuplicateName(name.clone()),
+                (Err(error), _) => error,
             };
-            wanted.listed_names.insert(name);
-            wanted.failed.push(FailedDevice { name: shown, reason: reason.to_owned(), message });
+            discovered.listed_names.insert(name);
+            let reason = <&str>::from(&error).to_owned();
+            discovered.failed.push(FailedDevice { name: shown, reason, message: error.to_string() });
         }
-        wanted
+        discovered
+    }
+
+    /// Checks the number of Targets against `spec.maxTargets`, where 0 means no limit.
+    pub fn excess(&self, limit: u32) -> Option<TooManyTargets> {
+        let found = self.targets.len();
+        (limit != 0 && found > limit as usize).then_some(TooManyTargets { found, limit })
     }
 
     /// Whether the inventory still has the device of this Target, usable or not.
@@ -94,12 +122,12 @@ fn host(address: &str) -> &str {
     address.rsplit_once(':').map_or(address, |(host, _)| host)
 }
 
-/// With whether its labels had to be rewritten.
+/// Returns the Target, and whether its labels had to be rewritten.
 fn build_target(
     source: &str,
     template: &TargetTemplate,
     device: Device,
-) -> Result<(WantedTarget, bool), (&'static str, &'static str)> {
+) -> Result<(DiscoveredTarget, bool), DeviceError> {
     /// The Go operator hashes these fields in this order.
     #[derive(Serialize)]
     struct Hashed<'a> {
@@ -109,44 +137,40 @@ fn build_target(
         annotations: &'a BTreeMap<String, String>,
     }
     let port = if device.port == 0 { template.port } else { device.port };
-    let address = target_address(&device.address, port)
-        .ok_or(("InvalidAddress", "address is neither an IP address nor a host name"))?;
+    let address = target_address(&device.address, port).ok_or(DeviceError::InvalidAddress)?;
     let profile =
         [Some(device.profile), template.profile.clone()].into_iter().flatten().find(|profile| !profile.is_empty());
-    let profile = profile.ok_or(("NoProfile", "neither the device nor spec.target.profile names a TargetProfile"))?;
+    let profile = profile.ok_or(DeviceError::NoProfile)?;
 
     let mut given = template.labels.clone();
     given.extend(device.labels.iter().map(|(key, value)| (key.to_owned(), value.to_owned())));
     let Sanitized { mut labels, mut annotations, changed } = sanitize(&given);
     labels.extend([(SOURCE_LABEL, source), MANAGED_BY].map(|(key, value)| (key.to_owned(), value.to_owned())));
     annotations.insert(DISCOVERED_NAME.to_owned(), device.name);
-    let hash = digest(
-        go_json(&Hashed { address: &address, profile: &profile, labels: &labels, annotations: &annotations }),
-        16,
-    );
+    let hashed = Hashed { address: &address, profile: &profile, labels: &labels, annotations: &annotations };
+    let hash = digest(go_json(&hashed), 16);
     annotations.insert(HASH.to_owned(), hash);
-    Ok((
-        WantedTarget {
-            address: intern(&address),
-            profile: intern(&profile),
-            labels: labels.into(),
-            annotations: annotations.into(),
-        },
-        changed,
-    ))
+    let target = DiscoveredTarget {
+        address: intern(&address),
+        profile: intern(&profile),
+        labels: labels.into(),
+        annotations: annotations.into(),
+    };
+    Ok((target, changed))
 }
 
-impl WantedTarget {
-    /// Whether a live Target has all of this. Its hash shows a label that should have gone.
+impl DiscoveredTarget {
+    /// Whether a live Target has all of this. A label that should have gone shows as a different hash annotation.
     pub(crate) fn is_met_by(&self, live: &Object<TargetSpec>) -> bool {
-        let has_all = |wanted: &Labels, live: &Labels| wanted.iter().all(|(key, value)| live.get(key) == Some(value));
+        let has_all =
+            |discovered: &Labels, live: &Labels| discovered.iter().all(|(key, value)| live.get(key) == Some(value));
         live.content.as_ref().is_ok_and(|spec| spec.address == *self.address && spec.profile == *self.profile)
             && has_all(&self.labels, &live.meta.labels)
             && has_all(&self.annotations, &live.meta.annotations)
     }
 
     pub(crate) fn lacks_keys_of(&self, live: &Meta) -> bool {
-        let lacks = |wanted: &Labels, live: &Labels| live.iter().any(|(key, _)| wanted.get(key).is_none());
+        let lacks = |discovered: &Labels, live: &Labels| live.iter().any(|(key, _)| discovered.get(key).is_none());
         lacks(&self.labels, &live.labels) || lacks(&self.annotations, &live.annotations)
     }
 

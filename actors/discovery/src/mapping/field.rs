@@ -1,0 +1,111 @@
+//! The fields of a device: how each is read from a value, and why it may be unusable.
+
+use std::collections::BTreeMap;
+
+use crate::cel::{EvaluationError, Node};
+
+/// Together these keep a Target's annotations within what Kubernetes takes.
+const MAX_LABELS: usize = 100;
+const MAX_TEXT_BYTES: usize = 1024;
+
+type LabelMap = BTreeMap<String, String>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Field {
+    Name,
+    Address,
+    Port,
+    Profile,
+    Labels,
+}
+
+/// Why an item is no usable device.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ItemError {
+    #[error("the item is {found}")]
+    NotAnObject { found: &'static str },
+    #[error("{1}")]
+    Expression(Field, EvaluationError),
+    #[error("{0} {1}")]
+    Value(Field, ValueError),
+}
+
+impl ItemError {
+    /// The reason in `status.failedDevices`.
+    pub fn reason(&self) -> String {
+        let reason = match self {
+            Self::Expression(field, _) => return format!("MappingError({field})"),
+            Self::NotAnObject { .. } => "NotAnObject",
+            Self::Value(Field::Name, _) => "MissingName",
+            Self::Value(Field::Address, _) => "MissingAddress",
+            Self::Value(Field::Port, _) => "InvalidPort",
+            Self::Value(Field::Profile, _) => "InvalidProfile",
+            Self::Value(Field::Labels, _) => "InvalidLabels",
+        };
+        reason.to_owned()
+    }
+}
+
+/// Each message follows the name of the field.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum ValueError {
+    #[error("is empty or missing")]
+    Empty,
+    #[error("is longer than {MAX_TEXT_BYTES} bytes")]
+    TooLong,
+    #[error("is {found}, not a string")]
+    NotText { found: &'static str },
+    #[error("is not a whole number from 1 to 65535")]
+    NotAPort,
+    #[error("are {found}, not a map")]
+    NotAMap { found: &'static str },
+    #[error("are more than {MAX_LABELS}")]
+    TooManyLabels,
+    #[error("have a key or value longer than {MAX_TEXT_BYTES} bytes")]
+    LabelTooLong,
+}
+
+/// A number counts as text, since a device's name may well be one.
+pub fn text(node: Node<'_>) -> Result<String, ValueError> {
+    match node {
+        Node::Null => Ok(String::new()),
+        Node::Text(text) if text.len() > MAX_TEXT_BYTES => Err(ValueError::TooLong),
+        Node::Text(_) | Node::Whole(_) | Node::Fraction(_) => Ok(node.to_string()),
+        other => Err(ValueError::NotText { found: other.kind() }),
+    }
+}
+
+pub fn required_text(node: Node<'_>) -> Result<String, ValueError> {
+    let text = text(node)?;
+    if text.trim().is_empty() { Err(ValueError::Empty) } else { Ok(text) }
+}
+
+/// A missing port is read as 0.
+pub fn port(node: Node<'_>) -> Result<u16, ValueError> {
+    let port = match node {
+        Node::Null => Some(0),
+        Node::Whole(number) => number.try_into().ok(),
+        Node::Text(text) if text.trim().is_empty() => Some(0),
+        Node::Text(text) => text.trim().parse().ok(),
+        _ => None,
+    };
+    port.ok_or(ValueError::NotAPort)
+}
+
+/// A label whose value is null is left out.
+pub fn labels(node: Node<'_>) -> Result<LabelMap, ValueError> {
+    let map = match node {
+        Node::Null => return Ok(BTreeMap::new()),
+        Node::Map(map) if map.len() > MAX_LABELS => return Err(ValueError::TooManyLabels),
+        Node::Map(map) => map,
+        other => return Err(ValueError::NotAMap { found: other.kind() }),
+    };
+    let entries = map.iter().map(|(key, value)| (Node::of(key.inner()), Node::of(&**value)));
+    let present = entries.filter(|(_, value)| !matches!(value, Node::Null));
+    let labels: BTreeMap<_, _> = present.map(|(key, value)| (key.to_string(), value.to_string())).collect();
+    if labels.iter().any(|(key, value)| key.len().max(value.len()) > MAX_TEXT_BYTES) {
+        return Err(ValueError::LabelTooLong);
+    }
+    Ok(labels)
+}
