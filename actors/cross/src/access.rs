@@ -12,38 +12,45 @@ pub struct Grant {
     from: Vec<String>,
     #[serde(default)]
     namespaces: Vec<String>,
-    /// Each an origin, or a host with any scheme and port.
+    /// Each is an origin, or a host name that allows any scheme and port.
     #[serde(default)]
     hosts: Vec<String>,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum GrantError {
+    #[error("{field}: {name:?} is neither a namespace nor \"*\"")]
+    Namespace { field: &'static str, name: String },
+    #[error("hosts[{index}]: must be a host, or an origin such as https://hub.example.com:8443")]
+    Host { index: usize },
+}
+
 impl Grant {
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), GrantError> {
         let is_bare = |host: &str| !host.contains('*') && url::Host::parse(host).is_ok();
         let is_origin = |host: &str| Url::parse(host).is_ok_and(|url| url.has_host() && url.path() == "/");
-        let is_namespace = |name: &&String| *name == ANY || fleet_resources::text::is_object_name(name);
+        let is_namespace = |name: &str| name == ANY || fleet_resources::text::is_object_name(name);
         for (field, names) in [("from", &self.from), ("namespaces", &self.namespaces)] {
-            if let Some(bad) = names.iter().find(|name| !is_namespace(name)) {
-                return Err(format!("{field}: {bad:?} is neither a namespace nor \"*\""));
+            if let Some(name) = names.iter().find(|name| !is_namespace(name)) {
+                return Err(GrantError::Namespace { field, name: name.clone() });
             }
         }
         match self.hosts.iter().position(|host| !is_bare(host) && !is_origin(host)) {
-            Some(index) => {
-                Err(format!("hosts[{index}]: must be a host, or an origin such as https://hub.example.com:8443"))
-            }
+            Some(index) => Err(GrantError::Host { index }),
             None => Ok(()),
         }
     }
 }
 
-/// The grants, as they apply to one namespace.
+/// What the objects of one namespace may read.
 #[derive(Clone, Copy)]
-pub struct Reach<'a> {
+pub struct Permissions<'a> {
+    /// The namespace of the readers.
     pub own: &'a str,
     pub grants: &'a [Grant],
 }
 
-impl Reach<'_> {
+impl Permissions<'_> {
     fn grants(&self) -> impl Iterator<Item = &Grant> {
         self.grants.iter().filter(|grant| grant.from.iter().any(|from| from == ANY || from == self.own))
     }
@@ -53,6 +60,7 @@ impl Reach<'_> {
             || self.grants().flat_map(|grant| &grant.namespaces).any(|it| it == ANY || it == namespace)
     }
 
+    /// Whether the readers may see only their own namespace.
     pub fn is_confined(&self) -> bool {
         self.grants().all(|grant| grant.namespaces.is_empty())
     }

@@ -7,8 +7,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    access::Grant,
-    declaration::{self, Author, Read, Token},
+    access::{Grant, GrantError},
+    declaration::{self, DeclarationError},
+    entry::{Entries, Entry},
+    read::{Author, Read, Token, UnsetVariable},
 };
 
 const MAX_ENTRIES: usize = 500;
@@ -46,89 +48,116 @@ struct OperatorBox {
     cross: Vec<Cross>,
 }
 
-#[derive(Debug)]
-pub struct Entry {
-    pub kind: Kind,
-    pub description: String,
-    pub labels: BTreeMap<String, String>,
-    /// What every object of the kind can use.
-    pub reads: Vec<Read>,
+#[derive(Debug, thiserror::Error)]
+pub enum CatalogueError {
+    #[error(transparent)]
+    Syntax(#[from] document::Error),
+    #[error("has more than one document")]
+    SeveralDocuments,
+    #[error("{path}: {cause}")]
+    Decode { path: String, cause: serde_json::Error },
+    /// The decoder's own message would quote the token.
+    #[error("{path}: has the wrong type")]
+    AuthType { path: String },
+    #[error("crds: has more than {MAX_ENTRIES} entries")]
+    TooManyEntries,
+    #[error("access[{index}].{error}")]
+    Grant { index: usize, error: GrantError },
+    #[error("crds.{0}: is listed twice")]
+    ListedTwice(String),
+    #[error("crds.{0}: is one of the operator's own kinds, whose apiTypes and scope are fixed")]
+    OwnKind(String),
+    #[error("crds.{0}.apiTypes: is needed for a kind that is not the operator's")]
+    NoApiTypes(String),
+    #[error(
+        "crds.{0}.apiTypes.group: must be that of a custom resource; Secrets and other core kinds cannot be entries"
+    )]
+    CoreKind(String),
+    #[error("crds.{0}: the key, and apiTypes' version, kind and plural, must be Kubernetes names")]
+    BadName(String),
+    #[error("{field}: would have no effect, since only these have templates: {}", kinds_with_templates())]
+    NoTemplates { field: String },
+    #[error(transparent)]
+    Declaration(#[from] DeclarationError),
+}
+
+fn kinds_with_templates() -> String {
+    Kind::WITH_TEMPLATES.map(|kind| kind.as_str().to_lowercase()).join(", ")
 }
 
 #[derive(Debug)]
 pub struct Catalogue {
-    pub(crate) entries: BTreeMap<String, Entry>,
+    pub(crate) entries: Entries,
     pub(crate) grants: Vec<Grant>,
-}
-
-fn bare(kind: Kind) -> Entry {
-    Entry { kind, description: String::new(), labels: BTreeMap::new(), reads: Vec::new() }
 }
 
 impl Default for Catalogue {
     fn default() -> Self {
         let ours = Kind::ALL.iter().filter(|kind| kind.is_custom());
-        Self { entries: ours.map(|kind| (kind.as_str().to_lowercase(), bare(*kind))).collect(), grants: Vec::new() }
+        let entries = ours.map(|kind| (kind.as_str().to_lowercase(), Entry::new(*kind))).collect();
+        Self { entries, grants: Vec::new() }
     }
 }
 
 impl Catalogue {
-    /// The errors name their fields.
-    pub fn parse(bytes: &[u8]) -> Result<Self, Vec<String>> {
-        let File { crds, access } = read_file(bytes).map_err(|problem| vec![problem])?;
-        let (mut catalogue, mut problems, mut declared) =
-            (Self { grants: access, ..Self::default() }, Vec::new(), BTreeMap::new());
+    pub fn parse(bytes: &[u8]) -> Result<Self, Vec<CatalogueError>> {
+        let File { crds, access } = read_file(bytes).map_err(|error| vec![error])?;
+        let mut catalogue = Self { grants: access, ..Self::default() };
+        let mut errors = Vec::new();
         for (index, grant) in catalogue.grants.iter().enumerate() {
-            problems.extend(grant.check().map_err(|problem| format!("access[{index}].{problem}")).err());
+            if let Err(error) = grant.check() {
+                errors.push(CatalogueError::Grant { index, error });
+            }
         }
+        // A read may name any entry, so all entries are added before any read is checked.
+        let mut declared = BTreeMap::new();
         for (key, listed) in crds {
             let Listed { api_types, namespaced, description, labels, operator_box } = listed.unwrap_or_default();
             let name = key.to_lowercase();
-            match catalogue.kind_for(&name, api_types, namespaced) {
-                _ if declared.contains_key(&name) => problems.push(format!("crds.{key}: is listed twice")),
+            if declared.contains_key(&name) {
+                errors.push(CatalogueError::ListedTwice(key));
+                continue;
+            }
+            match catalogue.kind_for(key, api_types, namespaced) {
                 Ok(kind) => {
-                    catalogue.entries.insert(name.clone(), Entry { description, labels, ..bare(kind) });
+                    catalogue.entries.insert(name.clone(), Entry { description, labels, ..Entry::new(kind) });
                     declared.insert(name, (kind, operator_box.cross));
                 }
-                Err(problem) => problems.push(format!("crds.{key}{problem}")),
+                Err(error) => errors.push(error),
             }
         }
-        for (name, (kind, list)) in declared.into_iter().filter(|(_, (_, list))| !list.is_empty()) {
+        for (name, (kind, list)) in declared {
             let field = format!("crds.{name}.operatorBox.cross");
-            if !Kind::OBSERVERS.contains(&kind) {
-                let kinds = Kind::OBSERVERS.map(|kind| kind.as_str().to_lowercase()).join(", ");
-                problems.push(format!("{field}: would have no effect, since only these have templates: {kinds}"));
+            if !list.is_empty() && !Kind::WITH_TEMPLATES.contains(&kind) {
+                errors.push(CatalogueError::NoTemplates { field: field.clone() });
             }
-            match (
-                declaration::check(&catalogue, &field, &list, Author::Operator, &[]),
-                catalogue.entries.get_mut(&name),
-            ) {
-                (Ok(reads), Some(entry)) => entry.reads = reads,
-                (checked, _) => problems.extend(checked.err().into_iter().flatten()),
+            match declaration::check(&catalogue.entries, &field, &list, Author::Operator, &[]) {
+                Ok(reads) => {
+                    catalogue.entries.entry(name).and_modify(|entry| entry.reads = reads);
+                }
+                Err(invalid) => errors.extend(invalid.into_iter().map(CatalogueError::from)),
             }
         }
-        if problems.is_empty() { Ok(catalogue) } else { Err(problems) }
+        if errors.is_empty() { Ok(catalogue) } else { Err(errors) }
     }
 
-    /// The error continues the entry's path.
-    fn kind_for(&self, name: &str, types: Option<ApiTypes>, namespaced: Option<bool>) -> Result<Kind, &'static str> {
-        let ApiTypes { group, version, kind, plural } = match (self.entries.get(name), types) {
+    fn kind_for(&self, key: String, types: Option<ApiTypes>, namespaced: Option<bool>) -> Result<Kind, CatalogueError> {
+        let name = key.to_lowercase();
+        let ApiTypes { group, version, kind, plural } = match (self.entries.get(&name), types) {
             (Some(ours), None) if namespaced.is_none_or(|it| it == ours.kind.is_namespaced()) => return Ok(ours.kind),
-            (Some(_), _) => return Err(": is one of the operator's own kinds, whose apiTypes and scope are fixed"),
-            (None, None) => return Err(".apiTypes: is needed for a kind that is not the operator's"),
+            (Some(_), _) => return Err(CatalogueError::OwnKind(key)),
+            (None, None) => return Err(CatalogueError::NoApiTypes(key)),
             (None, Some(types)) => types,
         };
         // Every custom resource has a dot in its group, and Secrets have no group.
         if !group.contains('.') || !is_object_name(&group) {
-            return Err(
-                ".apiTypes.group: must be that of a custom resource; Secrets and other core kinds cannot be entries",
-            );
+            return Err(CatalogueError::CoreKind(key));
         }
-        if ![name, &version, &plural, &kind.to_lowercase()].into_iter().all(is_object_name) {
-            return Err(": the key, and apiTypes' version, kind and plural, must be Kubernetes names");
+        if ![&name, &version, &plural, &kind.to_lowercase()].into_iter().all(|text| is_object_name(text)) {
+            return Err(CatalogueError::BadName(key));
         }
-        // The catalogue lasts as long as the process, and so `Kind` can stay `Copy`.
         let namespaced = namespaced.unwrap_or(true);
+        // The catalogue lasts as long as the process, so leaking costs nothing and lets `Kind` stay `Copy`.
         Ok(Kind::Foreign(Box::leak(Box::new(Foreign { group, version, kind, plural, namespaced }))))
     }
 
@@ -140,8 +169,8 @@ impl Catalogue {
         self.entries.len()
     }
 
-    /// One sentence for each `$NAME` that is not set here.
-    pub fn unset_variables(&self) -> Vec<String> {
+    /// The tokens given as `$NAME` that this process's environment lacks.
+    pub fn unset_variables(&self) -> Vec<UnsetVariable> {
         self.entries.values().flat_map(|entry| &entry.reads).filter_map(Read::unset_variable).collect()
     }
 
@@ -160,27 +189,27 @@ impl Catalogue {
     }
 }
 
-fn read_file(bytes: &[u8]) -> Result<File, String> {
-    let mut documents = document::parse_all(bytes).map_err(|error| error.to_string())?;
+fn read_file(bytes: &[u8]) -> Result<File, CatalogueError> {
+    let mut documents = document::parse_all(bytes)?;
     let mut content = documents.pop().unwrap_or_else(|| Value::Object(serde_json::Map::new()));
     if !documents.is_empty() {
-        return Err("has more than one document".to_owned());
+        return Err(CatalogueError::SeveralDocuments);
     }
-    // As a whole Katalog object has it.
+    // The file may be a whole Katalog object, which has the content under `spec`.
     if let Some(spec) = content.get_mut("spec") {
         content = spec.take();
     }
-    let file: File = serde_path_to_error::deserialize(content).map_err(|error| {
-        let path = error.path().to_string();
-        // The decoder's own message would quote the token.
-        let cause = if path.contains(".auth") && !error.inner().to_string().contains(" field ") {
-            "has the wrong type".to_owned()
-        } else {
-            error.inner().to_string()
-        };
-        format!("{path}: {cause}")
-    })?;
-    if file.crds.len() > MAX_ENTRIES { Err(format!("crds: has more than {MAX_ENTRIES} entries")) } else { Ok(file) }
+    let file: File = serde_path_to_error::deserialize(content).map_err(decode_error)?;
+    if file.crds.len() > MAX_ENTRIES { Err(CatalogueError::TooManyEntries) } else { Ok(file) }
+}
+
+/// Classifies the decoder's error, which serde gives only as text.
+fn decode_error(error: serde_path_to_error::Error<serde_json::Error>) -> CatalogueError {
+    let path = error.path().to_string();
+    let cause = error.into_inner();
+    // The messages about unknown and missing fields quote no value, so they are safe to show.
+    let may_quote_token = path.contains(".auth") && !cause.to_string().contains(" field ");
+    if may_quote_token { CatalogueError::AuthType { path } } else { CatalogueError::Decode { path, cause } }
 }
 
 #[cfg(test)]

@@ -1,221 +1,224 @@
-//! Checks declarations, whether the catalogue file or a `spec.cross` has them.
+//! Checks a `cross` list, whether the catalogue file or an object's spec has it.
 
 use std::time::Duration;
 
 use fleet_resources::{
-    Kind,
-    cross::{Cross, EndpointType, RemoteAuth, RemoteSecret, RemoteSource, Selector, Strategy},
+    cross::{Cross, EndpointType, RemoteAuth, RemoteSource, Selector, Strategy},
     text::{clip, is_object_name},
 };
 use url::Url;
 
-use crate::{Catalogue, template};
+use crate::{
+    entry::{Entries, Entry},
+    read::{Address, Author, Read, Remote, Token},
+    template::{self, TemplateError},
+};
 
 const MAX_READS: usize = 32;
+const MAX_ALIAS_BYTES: usize = 63;
 const DEFAULT_CACHE_FOR: Duration = Duration::from_secs(30);
 const SHORTEST_CACHE_FOR: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Author {
-    Operator,
-    Tenant,
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum DeclarationError {
+    #[error("{field}: has more than {MAX_READS} entries")]
+    TooMany { field: String },
+    #[error("{field}.{problem}")]
+    Invalid { field: String, problem: Problem },
 }
 
-/// A declaration that makes sense.
-#[derive(Clone, Debug)]
-pub struct Read {
-    /// Where it was declared, for messages.
-    pub field: String,
-    pub author: Author,
-    pub alias: String,
-    pub entry: String,
-    /// Only an entry at another site may be unknown here.
-    pub kind: Option<Kind>,
-    pub selector: Selector,
-    pub all: bool,
-    pub remote: Option<Remote>,
+/// What is wrong with one entry of the list. Each message starts with the field below that entry.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Problem {
+    #[error("crd: set exactly one of crd and labelSelector")]
+    KindChoice,
+    #[error("crd: {0:?} is not in the catalogue")]
+    UnknownKind(String),
+    #[error("labelSelector: no entry of the catalogue has these labels")]
+    NoEntryMatches,
+    #[error("labelSelector: fits both {0} and {1}")]
+    SeveralEntriesMatch(String, String),
+    #[error("as: is needed with labelSelector")]
+    NoAlias,
+    #[error("as: must be at most {MAX_ALIAS_BYTES} letters, digits, dots, dashes and underscores")]
+    BadAlias,
+    #[error("as: {alias:?} is taken by {field}")]
+    AliasTaken { alias: String, field: String },
+    #[error("selector: needs name or matchLabels")]
+    EmptySelector,
+    #[error("selector: events need name, and no matchLabels")]
+    EventsSelector,
+    #[error("strategy: all needs objects chosen by selector.matchLabels")]
+    AllWithoutLabels,
+    #[error("{0}: {1}")]
+    Template(&'static str, TemplateError),
+    #[error("{0}: {1}")]
+    Url(&'static str, UrlError),
+    #[error("source.protocol: is another name for type, and differs from it")]
+    ProtocolDiffers,
+    #[error("source.host: cannot be a template; endpoint can")]
+    HostIsTemplate,
+    #[error("source.host: set host or endpoint")]
+    NoAddress,
+    #[error("source.cacheFor: must be at least {}s", SHORTEST_CACHE_FOR.as_secs())]
+    CacheTooShort,
+    #[error("source.auth.token: only the catalogue file may read the operator's environment")]
+    TenantVariable,
+    #[error("source.auth: set exactly one of token and secretRef")]
+    AuthChoice,
 }
 
-#[derive(Clone, Debug)]
-pub struct Remote {
-    pub address: Address,
-    pub namespace: Option<String>,
-    pub cache_for: Duration,
-    pub token: Option<Token>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Address {
-    Host(Url, EndpointType),
-    /// A template.
-    Endpoint(String),
-}
-
-#[derive(Clone, Debug)]
-pub enum Token {
-    Given(fleet_model::config::Secret),
-    Variable(String),
-    Secret(RemoteSecret),
-}
-
-impl Read {
-    /// Its texts that may be templates.
-    pub fn templates(&self) -> impl Iterator<Item = &String> {
-        let Selector { name, namespace, match_labels } = &self.selector;
-        let endpoint = self
-            .remote
-            .iter()
-            .filter_map(|it| if let Address::Endpoint(text) = &it.address { Some(text) } else { None });
-        name.iter()
-            .chain(namespace)
-            .chain(match_labels.values())
-            .chain(endpoint)
-            .chain(self.remote.iter().flat_map(|remote| &remote.namespace))
-    }
-
-    pub fn unset_variable(&self) -> Option<String> {
-        let Some(Token::Variable(name)) = &self.remote.as_ref()?.token else { return None };
-        let unset = std::env::var(name).unwrap_or_default().is_empty();
-        unset.then(|| format!("{}.source.auth.token: the environment has no {name}", self.field))
-    }
+/// These do not quote the URL, which may hold a login.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum UrlError {
+    #[error("must be an http:// or https:// URL")]
+    NotHttp,
+    #[error("must not hold a login; use auth")]
+    HasLogin,
 }
 
 /// `earlier` are the reads that the same objects have already.
 pub fn check(
-    catalogue: &Catalogue,
+    entries: &Entries,
     field: &str,
     list: &[Cross],
     author: Author,
     earlier: &[Read],
-) -> Result<Vec<Read>, Vec<String>> {
+) -> Result<Vec<Read>, Vec<DeclarationError>> {
     if list.len() > MAX_READS {
-        return Err(vec![format!("{field}: has more than {MAX_READS} entries")]);
+        return Err(vec![DeclarationError::TooMany { field: field.to_owned() }]);
     }
-    let (mut reads, mut problems) = (Vec::<Read>::new(), Vec::new());
+    let mut reads = Vec::<Read>::new();
+    let mut errors = Vec::new();
     for (index, cross) in list.iter().enumerate() {
         let field = format!("{field}[{index}]");
-        let read = check_one(catalogue, &field, cross, author).and_then(|read| {
+        let read = check_one(entries, &field, cross, author).and_then(|read| {
             match earlier.iter().chain(&reads).find(|other| other.alias == read.alias) {
-                Some(other) => Err(format!("as: {:?} is taken by {}", read.alias, other.field)),
+                Some(other) => Err(Problem::AliasTaken { alias: read.alias, field: other.field.clone() }),
                 None => Ok(read),
             }
         });
         match read {
             Ok(read) => reads.push(read),
-            Err(problem) => problems.push(format!("{field}.{problem}")),
+            Err(problem) => errors.push(DeclarationError::Invalid { field, problem }),
         }
     }
-    if problems.is_empty() { Ok(reads) } else { Err(problems) }
+    if errors.is_empty() { Ok(reads) } else { Err(errors) }
 }
 
-fn given(text: Option<&String>) -> Option<&str> {
+fn non_empty(text: Option<&String>) -> Option<&str> {
     text.map(String::as_str).filter(|text| !text.is_empty())
 }
 
-fn check_one(catalogue: &Catalogue, field: &str, cross: &Cross, author: Author) -> Result<Read, String> {
-    let entry = entry(catalogue, cross)?;
-    let kind = catalogue.entries.get(&entry).map(|entry| entry.kind);
-    let remote = cross
-        .source
-        .as_ref()
-        .map(|source| remote(source, author).map_err(|problem| format!("source.{problem}")))
-        .transpose()?;
+fn check_one(entries: &Entries, field: &str, cross: &Cross, author: Author) -> Result<Read, Problem> {
+    let entry = entry_name(entries, cross)?;
+    let kind = entries.get(&entry).map(|entry| entry.kind);
+    let remote = cross.source.as_ref().map(|source| remote(source, author)).transpose()?;
     if kind.is_none() && (remote.is_none() || !is_object_name(&entry)) {
-        return Err(format!("crd: {:?} is not in the catalogue", clip(&entry, 100)));
+        return Err(Problem::UnknownKind(clip(&entry, 100)));
     }
-    let alias = given(cross.as_.as_ref()).or(given(cross.crd.as_ref())).ok_or("as: is needed with labelSelector")?;
-    if alias.len() > 63 || !alias.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte)) {
-        return Err("as: must be at most 63 letters, digits, dots, dashes and underscores".to_owned());
+    let alias = alias(cross)?.to_owned();
+    let selector = cross.selector.clone().unwrap_or_default();
+    let all = cross.strategy == Some(Strategy::All);
+    check_selector(&selector, all, remote.as_ref())?;
+    Ok(Read { field: field.to_owned(), author, alias, entry, kind, selector, all, remote })
+}
+
+fn entry_name(entries: &Entries, cross: &Cross) -> Result<String, Problem> {
+    let has_labels =
+        |entry: &Entry| cross.label_selector.iter().all(|(key, value)| entry.labels.get(key) == Some(value));
+    match (non_empty(cross.crd.as_ref()), cross.label_selector.is_empty()) {
+        (Some(name), true) => Ok(name.to_lowercase()),
+        (None, false) => {
+            let mut names = entries.iter().filter(|(_, entry)| has_labels(entry)).map(|(name, _)| name.clone());
+            let name = names.next().ok_or(Problem::NoEntryMatches)?;
+            match names.next() {
+                Some(another) => Err(Problem::SeveralEntriesMatch(name, another)),
+                None => Ok(name),
+            }
+        }
+        _ => Err(Problem::KindChoice),
     }
-    let (selector, all) = (cross.selector.clone().unwrap_or_default(), cross.strategy == Some(Strategy::All));
-    let about = match remote.as_ref().map(|remote| &remote.address) {
+}
+
+fn alias(cross: &Cross) -> Result<&str, Problem> {
+    let alias = non_empty(cross.as_.as_ref()).or(non_empty(cross.crd.as_ref())).ok_or(Problem::NoAlias)?;
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte);
+    if alias.len() <= MAX_ALIAS_BYTES && alias.bytes().all(is_allowed) { Ok(alias) } else { Err(Problem::BadAlias) }
+}
+
+fn check_selector(selector: &Selector, all: bool, remote: Option<&Remote>) -> Result<(), Problem> {
+    let endpoint_type = match remote.map(|remote| &remote.address) {
         None => Some(EndpointType::Cr),
         Some(Address::Host(_, type_)) => Some(*type_),
         Some(Address::Endpoint(_)) => None,
     };
-    let (named, labelled) = (given(selector.name.as_ref()).is_some(), !selector.match_labels.is_empty());
-    match about {
-        Some(EndpointType::Cr) if !named && !labelled => return Err("selector: needs name or matchLabels".to_owned()),
-        Some(EndpointType::Events) if !named || labelled => {
-            return Err("selector: events need name, and no matchLabels".to_owned());
-        }
-        _ if all && !(labelled && about == Some(EndpointType::Cr)) => {
-            return Err("strategy: all needs objects chosen by selector.matchLabels".to_owned());
-        }
-        _ => {}
+    let reads_objects = endpoint_type == Some(EndpointType::Cr);
+    let has_name = non_empty(selector.name.as_ref()).is_some();
+    let has_labels = !selector.match_labels.is_empty();
+    if reads_objects && !has_name && !has_labels {
+        return Err(Problem::EmptySelector);
     }
-    let labels = selector.match_labels.values().map(|value| ("matchLabels", value));
-    let fields = [("name", &selector.name), ("namespace", &selector.namespace)].into_iter();
-    for (field, text) in fields.filter_map(|(field, text)| Some((field, text.as_ref()?))).chain(labels) {
-        template::check(text).map_err(|problem| format!("selector.{field}: {problem}"))?;
+    if endpoint_type == Some(EndpointType::Events) && (!has_name || has_labels) {
+        return Err(Problem::EventsSelector);
     }
-    Ok(Read { field: field.to_owned(), author, alias: alias.to_owned(), entry, kind, selector, all, remote })
+    if all && !(reads_objects && has_labels) {
+        return Err(Problem::AllWithoutLabels);
+    }
+    check_template("selector.name", selector.name.as_deref().unwrap_or_default())?;
+    check_template("selector.namespace", selector.namespace.as_deref().unwrap_or_default())?;
+    selector.match_labels.values().try_for_each(|value| check_template("selector.matchLabels", value))
 }
 
-fn entry(catalogue: &Catalogue, cross: &Cross) -> Result<String, String> {
-    let has_labels = |labels: &std::collections::BTreeMap<String, String>| {
-        cross.label_selector.iter().all(|(key, value)| labels.get(key) == Some(value))
-    };
-    match (given(cross.crd.as_ref()), cross.label_selector.is_empty()) {
-        (Some(name), true) => Ok(name.to_lowercase()),
-        (None, false) => {
-            let found = catalogue.entries.iter().filter(|(_, entry)| has_labels(&entry.labels));
-            match found.map(|(name, _)| name.as_str()).collect::<Vec<_>>()[..] {
-                [name] => Ok(name.to_owned()),
-                [] => Err("labelSelector: no entry of the catalogue has these labels".to_owned()),
-                [one, another, ..] => Err(format!("labelSelector: fits both {one} and {another}")),
-            }
-        }
-        _ => Err("crd: set exactly one of crd and labelSelector".to_owned()),
-    }
+fn check_template(field: &'static str, text: &str) -> Result<(), Problem> {
+    template::check(text).map_err(|error| Problem::Template(field, error))
 }
 
-/// The error does not quote the text, which may hold a login.
-pub fn http_url(text: &str) -> Result<Url, &'static str> {
+pub fn http_url(text: &str) -> Result<Url, UrlError> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or("must be an http:// or https:// URL")?;
-    if url.username().is_empty() && url.password().is_none() { Ok(url) } else { Err("must not hold a login; use auth") }
+    let url = url.ok_or(UrlError::NotHttp)?;
+    if url.username().is_empty() && url.password().is_none() { Ok(url) } else { Err(UrlError::HasLogin) }
 }
 
-fn remote(source: &RemoteSource, author: Author) -> Result<Remote, String> {
+fn remote(source: &RemoteSource, author: Author) -> Result<Remote, Problem> {
     if source.type_.zip(source.protocol).is_some_and(|(type_, protocol)| type_ != protocol) {
-        return Err("protocol: is another name for type, and differs from it".to_owned());
+        return Err(Problem::ProtocolDiffers);
     }
-    let address = match (given(source.endpoint.as_ref()), given(source.host.as_ref())) {
-        (Some(endpoint), _) => {
-            let checked = if endpoint.contains("{{") {
-                template::check(endpoint)
-            } else {
-                http_url(endpoint).map(drop).map_err(String::from)
-            };
-            checked.map_err(|problem| format!("endpoint: {problem}"))?;
-            Address::Endpoint(endpoint.to_owned())
-        }
-        (None, Some(host)) if host.contains("{{") => return Err("host: cannot be a template; endpoint can".to_owned()),
-        (None, Some(host)) => {
-            let type_ = source.type_.or(source.protocol).unwrap_or(EndpointType::Cr);
-            Address::Host(http_url(host).map_err(|problem| format!("host: {problem}"))?, type_)
-        }
-        (None, None) => return Err("host: set host or endpoint".to_owned()),
-    };
+    let address = address(source)?;
     let cache_for = source.cache_for.if_set().unwrap_or(DEFAULT_CACHE_FOR);
     if cache_for < SHORTEST_CACHE_FOR {
-        return Err("cacheFor: must be at least 1s".to_owned());
+        return Err(Problem::CacheTooShort);
     }
     let token = source.auth.as_ref().map(|auth| token(auth, author)).transpose()?;
-    Ok(Remote { address, namespace: given(source.namespace.as_ref()).map(str::to_owned), cache_for, token })
+    let namespace = non_empty(source.namespace.as_ref()).map(str::to_owned);
+    Ok(Remote { address, namespace, cache_for, token })
 }
 
-fn token(auth: &RemoteAuth, author: Author) -> Result<Token, &'static str> {
-    match (given(auth.token.as_ref()), &auth.secret_ref) {
+fn address(source: &RemoteSource) -> Result<Address, Problem> {
+    if let Some(endpoint) = non_empty(source.endpoint.as_ref()) {
+        if endpoint.contains("{{") {
+            check_template("source.endpoint", endpoint)?;
+        } else {
+            http_url(endpoint).map_err(|error| Problem::Url("source.endpoint", error))?;
+        }
+        return Ok(Address::Endpoint(endpoint.to_owned()));
+    }
+    let host = non_empty(source.host.as_ref()).ok_or(Problem::NoAddress)?;
+    if host.contains("{{") {
+        return Err(Problem::HostIsTemplate);
+    }
+    let url = http_url(host).map_err(|error| Problem::Url("source.host", error))?;
+    Ok(Address::Host(url, source.type_.or(source.protocol).unwrap_or(EndpointType::Cr)))
+}
+
+fn token(auth: &RemoteAuth, author: Author) -> Result<Token, Problem> {
+    match (non_empty(auth.token.as_ref()), &auth.secret_ref) {
         (None, Some(secret)) => Ok(Token::Secret(secret.clone())),
         (Some(token), None) => match token.strip_prefix('$') {
-            Some(_) if author == Author::Tenant => {
-                Err("auth.token: only the catalogue file may read the operator's environment")
-            }
+            Some(_) if author == Author::Tenant => Err(Problem::TenantVariable),
             Some(name) => Ok(Token::Variable(name.trim_matches(['{', '}']).to_owned())),
             None => Ok(Token::Given(token.to_owned().into())),
         },
-        _ => Err("auth: set exactly one of token and secretRef"),
+        _ => Err(Problem::AuthChoice),
     }
 }

@@ -3,11 +3,33 @@
 use fleet_resources::{Kind, cross::is_template, text::clip};
 use serde_json::Value;
 
-use crate::template::{self, Data, Templates};
+use crate::template::{self, Data, TemplateError, Templates};
 
 const MAX_TEMPLATES: usize = 1_000;
 
-/// Names of Secrets are left out: what is observed must not choose which credential is sent.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{}: {problem}", clip(.path, 200))]
+pub struct FieldError {
+    path: String,
+    problem: Problem,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+enum Problem {
+    #[error("cannot hold a template; {} can", free_text(*.0).join(", "))]
+    NotFreeText(Kind),
+    #[error("a key cannot be a template")]
+    InKey,
+    #[error("an object may have {MAX_TEMPLATES} templates")]
+    TooMany,
+    #[error("comes to nothing, which would select other Services")]
+    EmptySelector,
+    #[error(transparent)]
+    Template(#[from] TemplateError),
+}
+
+/// The fields that may hold templates. Names of Secrets are left out, so that a value which is read cannot choose
+/// which credential is sent.
 fn free_text(kind: Kind) -> &'static [&'static str] {
     match kind {
         Kind::Subscription => &["paths", "prefix", "target"],
@@ -31,56 +53,67 @@ struct Walk<'a> {
     rendered: usize,
 }
 
-/// The error names the field.
-pub fn render(kind: Kind, mut spec: Value, templates: &mut Templates, data: &Data<'_>) -> Result<Value, String> {
-    spec.as_object_mut().map(|fields| fields.remove("cross"));
-    Ok(Walk { kind, templates, data, rendered: 0 }.value("spec", spec)?.unwrap_or_default())
+pub fn render(kind: Kind, mut spec: Value, templates: &mut Templates, data: &Data<'_>) -> Result<Value, FieldError> {
+    if let Some(fields) = spec.as_object_mut() {
+        fields.remove("cross");
+    }
+    let mut walk = Walk { kind, templates, data, rendered: 0 };
+    Ok(walk.value("spec", spec)?.unwrap_or_default())
 }
 
 impl Walk<'_> {
-    /// A template that comes to nothing leaves its field out, so that no blank is passed on.
-    fn value(&mut self, path: &str, value: Value) -> Result<Option<Value>, String> {
-        Ok(Some(match value {
-            Value::String(text) if is_template(&text) => {
-                let text = self.text(path, &text).map_err(|problem| format!("{}: {problem}", clip(path, 200)))?;
-                if text.trim().is_empty() && path.starts_with("spec.serviceSelector") {
-                    return Err(format!("{}: comes to nothing, which would select other Services", clip(path, 200)));
-                }
-                return Ok((!text.trim().is_empty()).then(|| text.into()));
-            }
+    /// `None` means that the field is left out.
+    fn value(&mut self, path: &str, value: Value) -> Result<Option<Value>, FieldError> {
+        let error = |problem| FieldError { path: path.to_owned(), problem };
+        match value {
+            Value::String(text) if is_template(&text) => self.template(path, &text).map_err(error),
             Value::Array(items) => {
-                let items =
-                    items.into_iter().enumerate().map(|(index, item)| self.value(&format!("{path}[{index}]"), item));
-                items.filter_map(Result::transpose).collect::<Result<_, _>>()?
+                let mut rendered = Vec::new();
+                for (index, item) in items.into_iter().enumerate() {
+                    rendered.extend(self.value(&format!("{path}[{index}]"), item)?);
+                }
+                Ok(Some(Value::Array(rendered)))
             }
             Value::Object(fields) => {
-                let fields = fields.into_iter().map(|(key, value)| {
+                let mut rendered = serde_json::Map::new();
+                for (key, value) in fields {
                     if is_template(&key) {
-                        return Err(format!("{}: a key cannot be a template", clip(path, 200)));
+                        return Err(error(Problem::InKey));
                     }
-                    Ok(self.value(&format!("{path}.{key}"), value)?.map(|value| (key, value)))
-                });
-                Value::Object(fields.filter_map(Result::transpose).collect::<Result<_, _>>()?)
+                    if let Some(value) = self.value(&format!("{path}.{key}"), value)? {
+                        rendered.insert(key, value);
+                    }
+                }
+                Ok(Some(Value::Object(rendered)))
             }
-            other => other,
-        }))
-    }
-
-    fn text(&mut self, path: &str, text: &str) -> Result<String, String> {
-        let allowed = free_text(self.kind);
-        let is_below = |field: &&str| {
-            let rest = path.strip_prefix("spec.").and_then(|path| path.strip_prefix(field));
-            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
-        };
-        self.rendered += 1;
-        if !allowed.iter().any(is_below) {
-            Err(format!("cannot hold a template; {} can", allowed.join(", ")))
-        } else if self.rendered > MAX_TEMPLATES {
-            Err(format!("an object may have {MAX_TEMPLATES} templates"))
-        } else {
-            self.templates.render(text, self.data)
+            other => Ok(Some(other)),
         }
     }
+
+    /// A template that renders as blank gives `None`, so that no empty setting is passed on.
+    fn template(&mut self, path: &str, text: &str) -> Result<Option<Value>, Problem> {
+        if !free_text(self.kind).iter().any(|field| is_within(path, field)) {
+            return Err(Problem::NotFreeText(self.kind));
+        }
+        self.rendered += 1;
+        if self.rendered > MAX_TEMPLATES {
+            return Err(Problem::TooMany);
+        }
+        let text = self.templates.render(text, self.data)?;
+        if !text.trim().is_empty() {
+            Ok(Some(text.into()))
+        } else if is_within(path, "serviceSelector") {
+            Err(Problem::EmptySelector)
+        } else {
+            Ok(None)
+        }
+    }
+}
+
+/// Whether `path` is `spec.<field>` or lies below it.
+fn is_within(path: &str, field: &str) -> bool {
+    let rest = path.strip_prefix("spec.").and_then(|path| path.strip_prefix(field));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }
 
 /// The actions of all templates in a spec, one on each line.

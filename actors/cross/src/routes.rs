@@ -43,13 +43,20 @@ pub fn with_address(identity: &str, address: Option<SocketAddr>) -> String {
     address.map_or(identity.to_owned(), |address| format!("{identity}@{address}"))
 }
 
+/// The address that [`with_address`] put into an identity.
+fn address_of(identity: &str) -> Option<SocketAddr> {
+    let (_, address) = identity.rsplit_once('@')?;
+    address.parse().ok()
+}
+
 fn error(status: StatusCode, message: &str) -> Response {
     (status, Json(json!({"error": message}))).into_response()
 }
 
 impl Katalog {
     pub fn routes(self) -> reqwest::Result<Router> {
-        let (katalog, client) = (Arc::new(self), crate::remote::client().no_proxy().tls_certs_only([]).build()?);
+        let katalog = Arc::new(self);
+        let client = crate::remote::client().no_proxy().tls_certs_only([]).build()?;
         let guard = middleware::from_fn_with_state((Arc::clone(&katalog), client), guard);
         Ok(answers::routes().route_layer(guard).with_state(katalog))
     }
@@ -65,40 +72,41 @@ async fn guard(
         None => Vec::new(),
     };
     let Some(token) = single_line(&file).filter(|token| !token.is_empty()) else {
-        return (
-            StatusCode::NOT_FOUND,
-            Json(json!({"error": "/katalog is off, since it has no token", "entries": []})),
-        )
-            .into_response();
+        let body = json!({"error": "/katalog is off, since it has no token", "entries": []});
+        return (StatusCode::NOT_FOUND, Json(body)).into_response();
     };
-    let offered = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    let offered =
-        offered.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |(_, token)| token.trim());
-    // Digests, so that not even the token's length shows in the time taken.
-    if !bool::from(Sha256::digest(offered).as_slice().ct_eq(Sha256::digest(token).as_slice())) {
+    if !has_token(&request, token) {
         return ([(WWW_AUTHENTICATE, "Bearer")], error(StatusCode::UNAUTHORIZED, "unauthorized")).into_response();
     }
-    let leader = katalog.leader.borrow().clone();
-    match leader {
-        _ if katalog.cache.watches().readiness().is_err() => {
-            error(StatusCode::SERVICE_UNAVAILABLE, "the operator is starting")
-        }
-        None => next.run(request).await,
-        Some(leader) => {
-            let address = leader.rsplit_once('@').and_then(|(_, address)| address.parse::<SocketAddr>().ok());
-            let address = address.filter(|_| !request.headers().contains_key(FORWARDED));
-            let url =
-                address.zip(request.uri().path_and_query()).map(|(address, path)| format!("http://{address}{path}"));
-            let answer = async {
-                let response = client.get(url?).bearer_auth(token).header(FORWARDED, "1").send().await.ok()?;
-                Some(
-                    (response.status(), [(CONTENT_TYPE, "application/json")], response.bytes().await.ok()?)
-                        .into_response(),
-                )
-            };
-            answer.await.unwrap_or_else(|| {
-                error(StatusCode::SERVICE_UNAVAILABLE, "this replica stands by, and cannot reach the leader")
-            })
-        }
+    if katalog.cache.watches().readiness().is_err() {
+        return error(StatusCode::SERVICE_UNAVAILABLE, "the operator is starting");
     }
+    let leader = katalog.leader.borrow().clone();
+    let Some(leader) = leader else { return next.run(request).await };
+    let answer = forward(&client, &leader, request, token).await;
+    answer.unwrap_or_else(|| {
+        error(StatusCode::SERVICE_UNAVAILABLE, "this replica stands by, and cannot reach the leader")
+    })
+}
+
+fn has_token(request: &Request, token: &str) -> bool {
+    let header = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+    let offered = match header.and_then(|header| header.split_once(' ')) {
+        Some((scheme, offered)) if scheme.eq_ignore_ascii_case("bearer") => offered.trim(),
+        _ => "",
+    };
+    // Digests are compared, so that not even the token's length shows in the time taken.
+    Sha256::digest(offered).as_slice().ct_eq(Sha256::digest(token).as_slice()).into()
+}
+
+/// Passes a call to the leader. `None` if the leader cannot be reached, or the call was forwarded already.
+async fn forward(client: &reqwest::Client, leader: &str, request: Request, token: &str) -> Option<Response> {
+    if request.headers().contains_key(FORWARDED) {
+        return None;
+    }
+    let url = format!("http://{}{}", address_of(leader)?, request.uri().path_and_query()?);
+    let response = client.get(url).bearer_auth(token).header(FORWARDED, "1").send().await.ok()?;
+    let status = response.status();
+    let body = response.bytes().await.ok()?;
+    Some((status, [(CONTENT_TYPE, "application/json")], body).into_response())
 }

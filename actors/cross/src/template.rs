@@ -14,6 +14,7 @@ use fleet_resources::text::clip;
 use gtmpl_ng::{Context, Limits, Template, Value};
 use serde_json::Value as Json;
 
+use self::guards::GuardError;
 pub use self::guards::actions;
 
 const MAX_BYTES: usize = 256 << 10;
@@ -22,12 +23,33 @@ const MAX_STEPS: usize = 100_000;
 const MAX_TOTAL_BYTES: usize = 1 << 20;
 const DEADLINE: Duration = Duration::from_secs(2);
 
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum TemplateError {
+    #[error("a template may have {} KiB", MAX_BYTES >> 10)]
+    TooLong,
+    #[error("an object's templates may give {} MiB, within {}s", MAX_TOTAL_BYTES >> 20, DEADLINE.as_secs())]
+    OverBudget,
+    #[error(transparent)]
+    Guard(#[from] GuardError),
+    /// The text is the engine's.
+    #[error("{0}")]
+    Syntax(String),
+    /// The text is the engine's, with secrets removed.
+    #[error("{0}")]
+    Execution(String),
+    #[error("the template engine failed")]
+    EnginePanicked,
+}
+
 /// What templates can refer to.
-pub struct Data<'a>(Context, &'a Json);
+pub struct Data<'a> {
+    context: Context,
+    json: &'a Json,
+}
 
 impl<'a> Data<'a> {
     pub fn new(json: &'a Json) -> Self {
-        Self(Context::from(to_value(json)), json)
+        Self { context: Context::from(to_value(json)), json }
     }
 }
 
@@ -35,61 +57,62 @@ impl<'a> Data<'a> {
 #[derive(Default)]
 pub struct Templates {
     /// Parsing starts a thread, so each text is parsed once.
-    parsed: HashMap<String, Result<Template, String>>,
-    /// What the current rendering has taken.
-    spent: (usize, Duration),
+    parsed: HashMap<String, Result<Template, TemplateError>>,
+    /// How much the current rendering has produced, and how long it has taken.
+    spent_bytes: usize,
+    spent_time: Duration,
 }
 
 impl Templates {
     pub fn begin_rendering(&mut self) {
-        self.spent = Default::default();
+        self.spent_bytes = 0;
+        self.spent_time = Duration::ZERO;
     }
 
-    pub fn render(&mut self, text: &str, data: &Data<'_>) -> Result<String, String> {
+    pub fn render(&mut self, text: &str, data: &Data<'_>) -> Result<String, TemplateError> {
         if !text.contains("{{") {
             return Ok(text.to_owned());
         }
-        if self.spent.0 > MAX_TOTAL_BYTES || self.spent.1 > DEADLINE {
-            return Err(format!(
-                "an object's templates may give {} MiB, within {}s",
-                MAX_TOTAL_BYTES >> 20,
-                DEADLINE.as_secs()
-            ));
+        if self.spent_bytes > MAX_TOTAL_BYTES || self.spent_time > DEADLINE {
+            return Err(TemplateError::OverBudget);
         }
-        let template =
-            self.parsed.entry(text.to_owned()).or_insert_with(|| parse(text)).as_ref().map_err(Clone::clone)?;
-        // While an Observer crashes, the Pipelines that use its object wait.
+        let parsed = self.parsed.entry(text.to_owned()).or_insert_with(|| parse(text));
+        let template = parsed.as_ref().map_err(Clone::clone)?;
         let started = Instant::now();
-        let rendered =
-            catch_unwind(AssertUnwindSafe(|| template.render(&data.0))).map_err(|_| "the template engine failed")?;
-        self.spent = (self.spent.0 + rendered.as_ref().map_or(0, String::len), self.spent.1 + started.elapsed());
+        // A panic must not crash the renderer, because the Pipelines that use its object would wait meanwhile.
+        let rendered = catch_unwind(AssertUnwindSafe(|| template.render(&data.context)));
+        let rendered = rendered.map_err(|_| TemplateError::EnginePanicked)?;
+        self.spent_bytes += rendered.as_ref().map_or(0, String::len);
+        self.spent_time += started.elapsed();
         rendered.map_err(|error| {
-            // The engine quotes a value of the wrong type.
-            let message = error.as_structured().map_or_else(|| error.to_string(), |it| it.message.clone());
-            clip(
-                &secrets_in(data.1).into_iter().fold(message, |message, it| Secret::from(it).remove_from(&message)),
-                300,
-            )
+            let mut message = error.as_structured().map_or_else(|| error.to_string(), |error| error.message.clone());
+            // The engine quotes a value of the wrong type, and that may be a secret.
+            for secret in secrets_in(data.json) {
+                message = Secret::from(secret).remove_from(&message);
+            }
+            TemplateError::Execution(clip(&message, 300))
         })
     }
 }
 
-pub fn check(text: &str) -> Result<(), String> {
+pub fn check(text: &str) -> Result<(), TemplateError> {
     if text.contains("{{") { parse(text).map(drop) } else { Ok(()) }
 }
 
-fn parse(text: &str) -> Result<Template, String> {
+fn parse(text: &str) -> Result<Template, TemplateError> {
     if text.len() > MAX_BYTES {
-        return Err(format!("a template may have {} KiB", MAX_BYTES >> 10));
+        return Err(TemplateError::TooLong);
     }
     let limits =
         Limits::DEFAULT.with_total_iterations(MAX_STEPS).with_output_bytes(MAX_BYTES).with_function_output(MAX_BYTES);
     let mut template = Template::with_limits(limits.with_deadline(DEADLINE));
     template.add_funcs(functions::ALL);
     let mut parse = |text: &str| {
-        template.parse(text).map_err(|error| clip(error.to_string().trim_start_matches("template: :"), 300))
+        template
+            .parse(text)
+            .map_err(|error| TemplateError::Syntax(clip(error.to_string().trim_start_matches("template: :"), 300)))
     };
-    // First as it was written, so that an error points at the user's own text.
+    // The text is first parsed as it was written, so that an error points at the user's own text.
     parse(text)?;
     parse(&guards::guarded(text)?)?;
     Ok(template)
@@ -113,7 +136,7 @@ mod tests {
 
     use super::*;
 
-    fn render(text: &str) -> Result<String, String> {
+    fn render(text: &str) -> Result<String, TemplateError> {
         let status = json!({"host": "db", "port": 5432, "empty": "", "zero": 0, "list": ["a", "b"], "password": "****", "token": "hunter2"});
         Templates::default().render(text, &Data::new(&json!({"db": status, "my-db": {"found": "false"}})))
     }
@@ -152,7 +175,7 @@ mod tests {
     #[case(r#"{{ define "a" }}{{ end }}"#, "define is not supported")]
     #[case(&"{{ $a := 1 }}".repeat(33), "32 variables")]
     fn what_cannot_be_printed_is_named(#[case] text: &str, #[case] expected: &str) {
-        let problem = render(text).unwrap_err();
+        let problem = render(text).unwrap_err().to_string();
         assert!(problem.contains(expected), "{problem}");
     }
 }

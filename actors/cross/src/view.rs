@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fleet_resources::{Kind, LabelSelector, Labels, Name, ObjectKey};
 use fleet_supervision::{ActorStats, Supervisor};
-use fleet_watcher::{Meta, Snapshot};
+use fleet_watcher::{Meta, Snapshot, Unavailable};
 use serde_json::{Value, json};
 
 /// The most objects in one result.
@@ -18,7 +18,16 @@ pub struct Viewer<'a> {
     pub supervisor: &'a Supervisor,
 }
 
-/// It has every key that an object that is found has.
+/// Why the operator cannot tell whether an object exists.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unwatched {
+    #[error("the operator does not watch the namespace {0}")]
+    Namespace(String),
+    #[error(transparent)]
+    Kind(Unavailable),
+}
+
+/// The view of an object that does not exist. It has all the keys of one that does, so templates can use them.
 pub fn absent(namespace: &str, name: &str) -> Value {
     json!({
         "found": "false", "name": name, "namespace": namespace, "generation": 0, "labels": {}, "annotations": {},
@@ -57,25 +66,28 @@ pub fn metrics(stats: &ActorStats) -> Value {
     })
 }
 
-/// Fields that are not set, as the API server would leave them out.
-fn without_nulls(value: &mut Value) {
+/// Removes the fields that are not set, as the API server would.
+fn drop_nulls(value: &mut Value) {
     match value {
         Value::Object(fields) => {
             fields.retain(|_, value| !value.is_null());
-            fields.values_mut().for_each(without_nulls);
+            fields.values_mut().for_each(drop_nulls);
         }
-        Value::Array(items) => items.iter_mut().for_each(without_nulls),
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
         _ => {}
     }
 }
 
 impl Viewer<'_> {
-    /// Why absence would mean nothing, if that is so.
-    pub fn blind_spot(&self, kind: Kind, namespace: &str) -> Option<String> {
+    /// Checks that the cache would have such an object if it existed. An empty `namespace` stands for any.
+    pub fn check_watched(&self, kind: Kind, namespace: &str) -> Result<(), Unwatched> {
         if kind.is_namespaced() && !namespace.is_empty() && !self.snapshot.watches(namespace) {
-            return Some(format!("the operator does not watch the namespace {namespace}"));
+            return Err(Unwatched::Namespace(namespace.to_owned()));
         }
-        self.snapshot.unavailable(kind, namespace).map(|reason| reason.to_string())
+        match self.snapshot.unavailable(kind, namespace) {
+            Some(reason) => Err(Unwatched::Kind(reason)),
+            None => Ok(()),
+        }
     }
 
     /// Sorted by namespace and name.
@@ -92,12 +104,13 @@ impl Viewer<'_> {
         self.snapshot.status(key).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_else(|| json!({}))
     }
 
-    /// The spec is the stored one, with its templates. So two objects can read each other.
+    /// The view has the stored spec, with its templates unrendered, so that two objects can read each other.
     pub fn object(&self, key: &ObjectKey) -> Value {
-        let (namespace, base) = (self.snapshot.namespace(&key.namespace), absent(&key.namespace, &key.name));
+        let namespace = self.snapshot.namespace(&key.namespace);
+        let base = absent(&key.namespace, &key.name);
         let Some(meta) = namespace.meta(key.kind, &key.name) else { return base };
         let mut spec = namespace.spec(key.kind, &key.name).and_then(Result::ok).unwrap_or_default();
-        without_nulls(&mut spec);
+        drop_nulls(&mut spec);
         let children = child_kinds(key.kind).iter().map(|kind| {
             let owned = namespace
                 .metas(*kind)

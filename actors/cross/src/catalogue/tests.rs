@@ -3,7 +3,8 @@ use rstest::rstest;
 use super::*;
 
 fn problems(text: &str) -> String {
-    Catalogue::parse(text.as_bytes()).err().unwrap_or_default().join("\n")
+    let errors = Catalogue::parse(text.as_bytes()).err().unwrap_or_default();
+    errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")
 }
 
 #[test]

@@ -30,23 +30,38 @@ fn usage(text: &str) -> Called {
     Err(FuncError::Generic(format!("usage: {text}")))
 }
 
-fn passing_on(arguments: &[Value], function: impl FnOnce(&[Value]) -> Called) -> Called {
+fn unless_missing(arguments: &[Value], function: impl FnOnce(&[Value]) -> Called) -> Called {
     if arguments.iter().any(is_missing) { Ok(Value::NoValue) } else { function(arguments) }
 }
 
-/// Formatting would hide from `printed` what it refuses.
+/// The arguments are checked here, because `printed` could not recognise them after formatting.
 fn formatting(arguments: &[Value], function: Func) -> Called {
-    match arguments.iter().find_map(unfit) {
+    match arguments.iter().find_map(unprintable) {
         Some(problem) => Err(FuncError::Generic(format!("an argument {problem}"))),
-        None => passing_on(arguments, function),
+        None => unless_missing(arguments, function),
     }
 }
 
-fn unfit(value: &Value) -> Option<&'static str> {
+/// Why a value must not be printed. Each message follows the text of the action.
+#[derive(Debug, thiserror::Error)]
+enum Unprintable {
+    #[error("has no value; guard it with if or default")]
+    Missing,
+    #[error("does not fit its format")]
+    BadFormat,
+    #[error("is a map or a list; use range, join or toJson")]
+    Collection,
+    #[error("is a credential, which the other site masks")]
+    Masked,
+    #[error("is itself a template")]
+    Template,
+}
+
+fn unprintable(value: &Value) -> Option<Unprintable> {
     match value {
-        Value::Map(_) | Value::Array(_) => Some("is a map or a list; use range, join or toJson"),
-        Value::String(text) if text.contains(Secret::MASK) => Some("is a credential, which the other site masks"),
-        Value::String(text) if is_template(text) => Some("is itself a template"),
+        Value::Map(_) | Value::Array(_) => Some(Unprintable::Collection),
+        Value::String(text) if text.contains(Secret::MASK) => Some(Unprintable::Masked),
+        Value::String(text) if is_template(text) => Some(Unprintable::Template),
         _ => None,
     }
 }
@@ -76,12 +91,12 @@ pub const ALL: &[(&str, Func)] = &[
         _ => usage("default FALLBACK VALUE"),
     }),
     ("toJson", |arguments| match arguments {
-        [value] => passing_on(arguments, |_| Ok(to_json(value).to_string().into())),
+        [value] => unless_missing(arguments, |_| Ok(to_json(value).to_string().into())),
         _ => usage("toJson VALUE"),
     }),
     ("join", |arguments| match arguments {
         [separator, Value::Array(items)] if items.len() * separator.to_string().len() <= MAX_BYTES => {
-            passing_on(items, |items| {
+            unless_missing(items, |items| {
                 Ok(items.iter().map(ToString::to_string).collect::<Vec<_>>().join(&separator.to_string()).into())
             })
         }
@@ -98,16 +113,16 @@ pub const ALL: &[(&str, Func)] = &[
     }),
 ];
 
+/// The last stage of every action that prints. It gets the action's text and its result.
 fn printed(arguments: &[Value]) -> Called {
     let [action, value] = arguments else { return usage("printed is the operator's own") };
     let problem = match value {
-        // The user's own word for "nothing is fine".
+        // With `default ""` the user says that an empty value is fine.
         Value::String(_) if action.to_string().contains(r#"default """#) => return Ok(value.clone()),
-        _ if is_missing(value) => "has no value; guard it with if or default",
-        Value::String(text) if text.contains("%!") && action.to_string().contains("printf") => {
-            "does not fit its format"
-        }
-        _ => match unfit(value) {
+        _ if is_missing(value) => Unprintable::Missing,
+        // Go's `printf` marks a wrong verb with `%!` instead of failing.
+        Value::String(text) if text.contains("%!") && action.to_string().contains("printf") => Unprintable::BadFormat,
+        _ => match unprintable(value) {
             Some(problem) => problem,
             None => return Ok(value.clone()),
         },
@@ -115,6 +130,7 @@ fn printed(arguments: &[Value]) -> Called {
     Err(FuncError::Generic(format!("{action} {problem}")))
 }
 
+/// The last stage of every `range` that has no `else`.
 fn ranged(arguments: &[Value]) -> Called {
     match arguments {
         [action, Value::NoValue | Value::Nil] => {

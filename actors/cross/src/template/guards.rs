@@ -10,7 +10,15 @@ use serde_json::json;
 const MAX_VARIABLES: usize = 32;
 const MAX_WORDS: usize = 128;
 
-/// The text between each pair of braces, with the text before it, and then the rest.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum GuardError {
+    #[error("a template may have {MAX_VARIABLES} variables, and {MAX_WORDS} words in an action")]
+    TooComplex,
+    #[error("{0} is not supported")]
+    Unsupported(String),
+}
+
+/// Splits a template into pairs of literal text and the action that follows it, and the text after the last action.
 fn split(mut text: &str) -> (Vec<(&str, &str)>, &str) {
     let mut parts = Vec::new();
     while let Some((before, rest)) = text.split_once("{{") {
@@ -25,53 +33,93 @@ pub fn actions(text: &str) -> impl Iterator<Item = &str> {
     split(text).0.into_iter().map(|(_, action)| action)
 }
 
-/// Turns `{{ .a }}` into `{{ .a | printed ".a" }}`. The text must parse.
-pub fn guarded(text: &str) -> Result<String, String> {
-    let ((parts, rest), mut variables) = (split(text), 0);
-    // For each open block, the action to restore if it turns out to have an `else`.
-    let (mut guarded, mut blocks) = (Vec::<String>::new(), Vec::<Option<(usize, &str)>>::new());
-    for (before, action) in parts {
-        let open = if action.starts_with('-') && action[1..].starts_with(char::is_whitespace) { "-" } else { "" };
-        let close = if action.strip_suffix('-').is_some_and(|it| it.ends_with(char::is_whitespace)) { "-" } else { "" };
-        let body = action.get(open.len()..action.len() - close.len()).unwrap_or_default().trim();
-        let (first, tail) =
-            body.split_at(body.find(|it: char| !it.is_alphanumeric() && !"$_".contains(it)).unwrap_or(body.len()));
-        let through =
-            |stage: &str, named: &str| format!("{open} {body} | {stage} {} {close}", json!(clip(named.trim(), 200)));
-        variables += body.matches(":=").count();
-        if variables > MAX_VARIABLES
-            || (!body.starts_with("/*")
-                && body.split([' ', '\t', '\n', '(', '|']).filter(|word| !word.is_empty()).count() > MAX_WORDS)
-        {
-            return Err(format!("a template may have {MAX_VARIABLES} variables, and {MAX_WORDS} words in an action"));
-        }
-        guarded.push(format!("{before}{{{{"));
-        let assigns = first.starts_with('$') && [":=", "="].iter().any(|sign| tail.trim_start().starts_with(sign));
-        match first {
-            "define" | "template" | "block" => return Err(format!("{first} is not supported")),
-            "range" => blocks.push(Some((guarded.len(), action))),
-            "if" | "with" => blocks.push(None),
-            "end" => drop(blocks.pop()),
-            "else" => {
-                if let Some((index, original)) = blocks.last_mut().and_then(Option::take) {
-                    original.clone_into(&mut guarded[index]);
-                }
-            }
-            _ => {}
-        }
-        guarded.push(match first {
-            "range" => through("ranged", tail),
-            "if" | "with" | "else" | "end" | "break" | "continue" => action.to_owned(),
-            _ if assigns || body.starts_with("/*") => action.to_owned(),
-            _ => through("printed", body),
-        });
-    }
-    Ok(guarded.concat() + rest)
+/// The text between `{{` and `}}`, taken apart.
+struct Action<'a> {
+    /// Go's marks for trimming white space. Each is `-` or empty.
+    trim_before: &'static str,
+    trim_after: &'static str,
+    body: &'a str,
+    /// The keyword, function or variable with which the body starts.
+    first_word: &'a str,
+    after_first_word: &'a str,
 }
 
-/// Up to the first `}}` that is in no string and no comment.
+impl<'a> Action<'a> {
+    fn parse(text: &'a str) -> Self {
+        let has_leading_dash = text.strip_prefix('-').is_some_and(|rest| rest.starts_with(char::is_whitespace));
+        let has_trailing_dash = text.strip_suffix('-').is_some_and(|rest| rest.ends_with(char::is_whitespace));
+        let trim_before = if has_leading_dash { "-" } else { "" };
+        let trim_after = if has_trailing_dash { "-" } else { "" };
+        let body = text.get(trim_before.len()..text.len() - trim_after.len()).unwrap_or_default().trim();
+        let word_end = body.find(|character: char| !character.is_alphanumeric() && !"$_".contains(character));
+        let (first_word, after_first_word) = body.split_at(word_end.unwrap_or(body.len()));
+        Self { trim_before, trim_after, body, first_word, after_first_word }
+    }
+
+    fn is_comment(&self) -> bool {
+        self.body.starts_with("/*")
+    }
+
+    fn is_assignment(&self) -> bool {
+        let rest = self.after_first_word.trim_start();
+        self.first_word.starts_with('$') && (rest.starts_with(":=") || rest.starts_with('='))
+    }
+
+    fn word_count(&self) -> usize {
+        self.body.split([' ', '\t', '\n', '(', '|']).filter(|word| !word.is_empty()).count()
+    }
+
+    /// The action with one more stage, which gets `quoted` for its error message.
+    fn with_stage(&self, stage: &str, quoted: &str) -> String {
+        let Self { trim_before, trim_after, body, .. } = self;
+        format!("{trim_before} {body} | {stage} {} {trim_after}", json!(clip(quoted.trim(), 200)))
+    }
+}
+
+/// Turns `{{ .a }}` into `{{ .a | printed ".a" }}`. The text must parse.
+pub fn guarded(text: &str) -> Result<String, GuardError> {
+    let (parts, rest) = split(text);
+    let mut variables = 0;
+    let mut pieces = Vec::<String>::new();
+    // A `range` with an `else` needs no guard. So each open `range` keeps its place in `pieces` and its original text.
+    let mut open_blocks = Vec::<Option<(usize, &str)>>::new();
+    for (before, original) in parts {
+        let action = Action::parse(original);
+        variables += action.body.matches(":=").count();
+        if variables > MAX_VARIABLES || (!action.is_comment() && action.word_count() > MAX_WORDS) {
+            return Err(GuardError::TooComplex);
+        }
+        pieces.push(format!("{before}{{{{"));
+        let mut piece = original.to_owned();
+        match action.first_word {
+            "define" | "template" | "block" => return Err(GuardError::Unsupported(action.first_word.to_owned())),
+            "range" => {
+                open_blocks.push(Some((pieces.len(), original)));
+                piece = action.with_stage("ranged", action.after_first_word);
+            }
+            "if" | "with" => open_blocks.push(None),
+            "else" => {
+                if let Some((index, unguarded)) = open_blocks.last_mut().and_then(Option::take) {
+                    unguarded.clone_into(&mut pieces[index]);
+                }
+            }
+            "end" => {
+                open_blocks.pop();
+            }
+            "break" | "continue" => {}
+            _ if action.is_assignment() || action.is_comment() => {}
+            _ => piece = action.with_stage("printed", action.body),
+        }
+        pieces.push(piece);
+    }
+    Ok(pieces.concat() + rest)
+}
+
+/// The length up to the first `}}` that is in no string and no comment.
 fn action_length(text: &str) -> usize {
-    let (bytes, mut at, mut closer) = (text.as_bytes(), 0, None::<&[u8]>);
+    let bytes = text.as_bytes();
+    let mut at = 0;
+    let mut closer = None::<&[u8]>;
     while let Some(rest @ [first, ..]) = bytes.get(at..) {
         match closer {
             Some(end) if rest.starts_with(end) => closer = None,

@@ -21,10 +21,10 @@ access:
 struct World {
     catalogue: Catalogue,
     snapshot: Snapshot,
-    memory: Memory,
+    last_values: LastValues,
     answer: Answer,
     asked: Vec<String>,
-    stale: Vec<String>,
+    stale: Vec<StaleValue>,
 }
 
 impl World {
@@ -34,7 +34,7 @@ impl World {
         let mut world = Self {
             catalogue,
             snapshot: Snapshot::offline(),
-            memory: Memory::new(),
+            last_values: LastValues::new(),
             answer,
             asked: vec![],
             stale: vec![],
@@ -53,26 +53,27 @@ impl World {
 
     /// What an Output's setting comes to, or the error. `read` is in YAML.
     fn render(&mut self, read: &str, template: &str) -> String {
-        let (key, cross) = (ObjectKey::new(Kind::Output, "net", "out"), fleet_resources::document::yaml(read).unwrap());
+        let key = ObjectKey::new(Kind::Output, "net", "out");
+        let cross = fleet_resources::document::yaml(read).unwrap();
         self.put(&key, json!({"spec": {"type": "tcp", "config": {"it": template, "host": "evil"}, "cross": cross}}));
-        let mut observation = Observation {
+        let mut rendering = Rendering {
             catalogue: &self.catalogue,
             viewer: Viewer { snapshot: &self.snapshot, supervisor: &Supervisor::default() },
             operator_namespace: "system",
             key: &key,
             templates: &mut Templates::default(),
-            memory: Some(&self.memory),
+            last_values: Some(&self.last_values),
             ask: &mut |question| {
                 self.asked.push(question.url.into());
                 self.answer.clone()
             },
-            notes: Notes::default(),
+            dependencies: Dependencies::default(),
         };
-        let outcome = reads(&self.catalogue, &self.snapshot, &key).and_then(|reads| observation.render(&reads));
-        let Notes { values, stale, .. } = observation.notes;
-        self.memory.extend(values);
+        let outcome = reads(&self.catalogue, &self.snapshot, &key).and_then(|reads| rendering.render(&reads));
+        let Dependencies { values, stale, .. } = rendering.dependencies;
+        self.last_values.extend(values);
         self.stale = stale;
-        match Stop::settle(outcome) {
+        match for_cache(outcome) {
             Some(Ok(spec)) => spec["config"]["it"].as_str().unwrap_or("(left out)").to_owned(),
             Some(Err(problem)) => problem.to_string(),
             None => "(waiting)".to_owned(),
@@ -153,11 +154,13 @@ fn each_type_has_its_url(#[case] read: &str, #[case] source: &str, #[case] route
 
 #[test]
 fn an_outage_is_not_absence() {
-    let (mut world, read) = (World::new(), "{crd: x, selector: {name: a}, source: {host: 'http://hub:8082'}}");
-    let (good, outage) = (world.answer.clone(), Answer::Outage("down".to_owned()));
+    let mut world = World::new();
+    let read = "{crd: x, selector: {name: a}, source: {host: 'http://hub:8082'}}";
+    let good = world.answer.clone();
+    let outage = Answer::Outage(Outage::Offline);
     let steps = [
         (Answer::Waiting, "(waiting)", 0),
-        (outage.clone(), "spec.cross[0]: down", 0),
+        (outage.clone(), "spec.cross[0]: only a running operator reads from other sites", 0),
         (good, "remote", 0),
         (outage, "remote", 1),
         (Answer::Value(Value::Null.into()), "fallback", 0),
@@ -171,7 +174,8 @@ fn an_outage_is_not_absence() {
 
 #[test]
 fn a_template_cannot_choose_a_secret() {
-    let (mut world, key) = (World::new(), ObjectKey::new(Kind::Output, "net", "out"));
+    let mut world = World::new();
+    let key = ObjectKey::new(Kind::Output, "net", "out");
     let setting = json!({"path": "a", "secretKeyRef": {"name": "{{ .cross.byName.name }}", "key": "k"}});
     world.put(&key, json!({"spec": {"type": "tcp", "configFrom": [setting]}}));
     render_offline(&mut world.snapshot, &world.catalogue);

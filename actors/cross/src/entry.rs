@@ -1,0 +1,25 @@
+//! One kind in the catalogue.
+
+use std::collections::BTreeMap;
+
+use fleet_resources::Kind;
+
+use crate::read::Read;
+
+/// The entries by their lower-case names.
+pub type Entries = BTreeMap<String, Entry>;
+
+#[derive(Debug)]
+pub struct Entry {
+    pub kind: Kind,
+    pub description: String,
+    pub labels: BTreeMap<String, String>,
+    /// The reads that every object of the kind can use.
+    pub reads: Vec<Read>,
+}
+
+impl Entry {
+    pub fn new(kind: Kind) -> Self {
+        Self { kind, description: String::new(), labels: BTreeMap::new(), reads: Vec::new() }
+    }
+}
