@@ -5,7 +5,7 @@
 use std::net::{Ipv4Addr, SocketAddr};
 
 use axum::{Router, routing::get};
-use fleet_endpoint::{Bore, Ngrok, Provider, Request};
+use fleet_endpoint::{Bore, Ngrok, Provider, Reason, Request};
 use fleet_testkit::{Relay, free_port, http, until_equal};
 use tokio::net::{TcpListener, TcpStream};
 
@@ -27,18 +27,18 @@ async fn bore_forwards_closes_when_dropped_and_notices_silence() {
     let mut relay = Relay::bore(public.ip(), "s3cret", public.port()).await;
     let bore = Bore { server: Some(public.ip().to_string()) };
     let refusal = async |token, domain| bore.open(request(token, domain).await, None).await.err().unwrap();
-    assert_eq!(refusal("wrong", None).await.message, "127.0.0.71:7835: invalid secret");
-    assert_eq!(refusal("s3cret", Some("a.example")).await.reason, "ReservedDomainUnsupported");
+    assert_eq!(refusal("wrong", None).await.to_string(), "127.0.0.71:7835: invalid secret");
+    assert_eq!(refusal("s3cret", Some("a.example")).await.reason(), Reason::ReservedDomainUnsupported);
 
     let tunnel = bore.open(request("s3cret", None).await, Some("http://127.0.0.71:1".into())).await.unwrap();
-    let life = tokio::spawn(tunnel.life);
+    let serving = tokio::spawn(tunnel.serving);
     assert_eq!((&tunnel.url, visit(&tunnel.url).await.as_str()), (&format!("http://{public}"), "hello"));
-    life.abort();
+    serving.abort();
     until_equal("the port to be open", false, async || TcpStream::connect(public).await.is_ok()).await;
 
     let tunnel = bore.open(request("s3cret", None).await, None).await.unwrap();
     relay.freeze();
-    assert_eq!(tunnel.life.await, "the server has been silent for 10s");
+    assert_eq!(tunnel.serving.await.to_string(), "the server has been silent for 10s");
 }
 
 #[tokio::test]
@@ -46,15 +46,15 @@ async fn ngrok_forwards_a_reserved_domain_closes_when_dropped_and_notices_silenc
     let (mut relay, server) = Relay::ngrok().await;
     let ngrok = Ngrok { server: Some(relay.address.to_string()), ca: Some(server.ca.clone().into()) };
     let tunnel = ngrok.open(request("good", Some("hooks.example")).await, None).await.unwrap();
-    let life = tokio::spawn(tunnel.life);
+    let serving = tokio::spawn(tunnel.serving);
     assert_eq!(tunnel.url, "https://hooks.example");
     assert_eq!(visit(&format!("http://{}", server.tunnels()[&tunnel.url].1)).await, "hello");
-    life.abort();
+    serving.abort();
     until_equal("the tunnels", 0, async || server.tunnels().len()).await;
 
     let tunnel = ngrok.open(request("good", None).await, None).await.unwrap();
     relay.freeze();
-    assert_eq!(tunnel.life.await, "the server answers no heartbeat");
+    assert_eq!(tunnel.serving.await.to_string(), "the server answers no heartbeat");
 }
 
 #[tokio::test]
@@ -63,9 +63,9 @@ async fn ngrok_trusts_only_the_given_ca_and_does_not_reconnect_by_itself() {
     let ngrok =
         |ca: Option<&String>| Ngrok { server: Some(relay.address.to_string()), ca: ca.map(|ca| ca.clone().into()) };
     let refusal = ngrok(None).open(request("good", None).await, None).await.err().unwrap();
-    assert!(refusal.message.contains("UnknownIssuer"), "{refusal:?}");
+    assert!(refusal.to_string().contains("UnknownIssuer"), "{refusal:?}");
 
     let tunnel = ngrok(Some(&server.ca)).open(request("good", None).await, None).await.unwrap();
     drop(relay);
-    assert_ne!(tunnel.life.await, "the server answers no heartbeat");
+    assert_ne!(tunnel.serving.await.to_string(), "the server answers no heartbeat");
 }

@@ -1,7 +1,7 @@
 //! The provider `bore`. The crate's own client never notices a silent server and leaves its
 //! connections open when it is dropped, so this uses only the crate's protocol.
 
-use std::{error::Error, sync::Arc, time::Duration};
+use std::{error::Error, io, sync::Arc, time::Duration};
 
 use bore_cli::{
     auth::Authenticator,
@@ -9,18 +9,41 @@ use bore_cli::{
 };
 use fleet_resources::text::causes;
 use futures::{FutureExt, future::BoxFuture};
-use tokio::{net::TcpStream, task::JoinSet, time::timeout};
+use tokio::{
+    net::TcpStream,
+    task::JoinSet,
+    time::{error::Elapsed, timeout},
+};
 use url::Url;
 
 use crate::{
-    Provider, Refusal, Request, Tunnel,
+    OpenError, Provider, Request, Tunnel, TunnelLost,
     provider::{MAX_VISITORS, forward},
 };
 
 /// The server sends a heartbeat twice a second.
 const SILENCE: Duration = Duration::from_secs(10);
 
-type Failure = Box<dyn Error + Send + Sync>;
+#[derive(Debug, thiserror::Error)]
+enum LinkError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Timeout(#[from] Elapsed),
+    #[error(transparent)]
+    Protocol(Box<dyn Error + Send + Sync>),
+    /// The text is the server's.
+    #[error("{0}")]
+    Refused(String),
+    #[error("the server named no port")]
+    NoPort,
+}
+
+impl LinkError {
+    fn protocol(error: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self::Protocol(error.into())
+    }
+}
 
 pub struct Bore {
     /// `host` or `host:port`.
@@ -34,16 +57,14 @@ struct Link {
 }
 
 impl Provider for Bore {
-    fn open(&self, request: Request, last_url: Option<String>) -> BoxFuture<'_, Result<Tunnel, Refusal>> {
+    fn open(&self, request: Request, last_url: Option<String>) -> BoxFuture<'_, Result<Tunnel, OpenError>> {
         async move {
             if request.domain.is_some() {
-                return Err(Refusal {
-                    reason: "ReservedDomainUnsupported",
-                    message: "spec.reservedDomain: bore has no host names".to_owned(),
-                });
+                return Err(OpenError::DomainUnsupported);
             }
-            let server = self.server.as_ref().ok_or("the operator was started without --bore-server")?;
-            let url = Url::parse(&format!("tcp://{server}")).map_err(|error| format!("--bore-server: {error}"))?;
+            let server = self.server.as_ref().ok_or(OpenError::NoBoreServer)?;
+            let url = Url::parse(&format!("tcp://{server}"))
+                .map_err(|error| OpenError::BadFlag { flag: "--bore-server", cause: error.to_string() })?;
             let host = url.host_str().unwrap_or_default();
             let link = Arc::new(Link {
                 server: format!("{host}:{}", url.port().unwrap_or(CONTROL_PORT)),
@@ -55,39 +76,40 @@ impl Provider for Bore {
                 Err(_) if last_port.is_some() => link.claim(0).await,
                 claimed => claimed,
             };
-            let (control, port) = claimed.map_err(|error| format!("{}: {}", link.server, causes(&*error)))?;
-            Ok(Tunnel { url: format!("http://{host}:{port}"), life: link.serve(control).boxed() })
+            let (control, port) =
+                claimed.map_err(|error| OpenError::Provider(format!("{}: {}", link.server, causes(&error))))?;
+            Ok(Tunnel { url: format!("http://{host}:{port}"), serving: link.serve(control).boxed() })
         }
         .boxed()
     }
 }
 
 impl Link {
-    async fn connect(&self) -> Result<Delimited<TcpStream>, Failure> {
+    async fn connect(&self) -> Result<Delimited<TcpStream>, LinkError> {
         let mut connection = Delimited::new(timeout(SILENCE, TcpStream::connect(&self.server)).await??);
-        self.authenticator.client_handshake(&mut connection).await?;
+        self.authenticator.client_handshake(&mut connection).await.map_err(LinkError::protocol)?;
         Ok(connection)
     }
 
     /// 0 lets the server choose the port.
-    async fn claim(&self, port: u16) -> Result<(Delimited<TcpStream>, u16), Failure> {
+    async fn claim(&self, port: u16) -> Result<(Delimited<TcpStream>, u16), LinkError> {
         let mut control = self.connect().await?;
-        control.send(ClientMessage::Hello(port)).await?;
-        match control.recv_timeout().await? {
+        control.send(ClientMessage::Hello(port)).await.map_err(LinkError::protocol)?;
+        match control.recv_timeout().await.map_err(LinkError::protocol)? {
             Some(ServerMessage::Hello(port)) => Ok((control, port)),
-            Some(ServerMessage::Error(message)) => Err(message.into()),
-            _ => Err("the server named no port".into()),
+            Some(ServerMessage::Error(message)) => Err(LinkError::Refused(message)),
+            _ => Err(LinkError::NoPort),
         }
     }
 
-    async fn serve(self: Arc<Self>, mut control: Delimited<TcpStream>) -> String {
+    async fn serve(self: Arc<Self>, mut control: Delimited<TcpStream>) -> TunnelLost {
         let mut visitors = JoinSet::new();
         loop {
             while visitors.try_join_next().is_some() {}
             match timeout(SILENCE, control.recv()).await {
-                Err(_) => return format!("the server has been silent for {}s", SILENCE.as_secs()),
-                Ok(Err(error)) => return causes(&*error),
-                Ok(Ok(None)) => return "the server closed the connection".to_owned(),
+                Err(_) => return TunnelLost::Silent(SILENCE),
+                Ok(Err(error)) => return TunnelLost::Provider(causes(&*error)),
+                Ok(Ok(None)) => return TunnelLost::ConnectionClosed,
                 Ok(Ok(Some(ServerMessage::Connection(id)))) if visitors.len() < MAX_VISITORS => {
                     visitors.spawn(Arc::clone(&self).accept(ClientMessage::Accept(id)));
                 }
@@ -96,9 +118,9 @@ impl Link {
         }
     }
 
-    async fn accept(self: Arc<Self>, acceptance: ClientMessage) -> Result<(), Failure> {
+    async fn accept(self: Arc<Self>, acceptance: ClientMessage) -> Result<(), LinkError> {
         let mut connection = self.connect().await?;
-        connection.send(acceptance).await?;
+        connection.send(acceptance).await.map_err(LinkError::protocol)?;
         let parts = connection.into_parts();
         Ok(forward(parts.io, &parts.read_buf, self.upstream.clone()).await?)
     }

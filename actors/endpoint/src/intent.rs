@@ -1,25 +1,18 @@
-//! What a PublicEndpoint asks for, and how its tunnel stands. No I/O.
+//! The tunnel that a PublicEndpoint asks for. No I/O.
 
 use std::sync::Arc;
 
 use fleet_resources::{
     Kind, ObjectKey,
-    condition::{self, READY},
-    endpoint::{PublicEndpointSpec, PublicEndpointStatus, ServiceTarget},
+    endpoint::{PublicEndpointSpec, ServiceTarget},
     text::{is_object_name, single_line},
 };
 use fleet_watcher::{DataObject, Snapshot};
 
-use crate::{Provider, Providers, Request};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum State {
-    /// With a reason and a message.
-    Pending(&'static str, String),
-    Failed(&'static str, String),
-    /// With the public URL.
-    Ready(String),
-}
+use crate::{
+    Provider, Providers, Request,
+    error::{SpecError, TokenError},
+};
 
 #[derive(Clone)]
 pub struct Intent {
@@ -38,76 +31,43 @@ pub fn token_secret(spec: &PublicEndpointSpec) -> ObjectKey {
     ObjectKey::new(Kind::Secret, spec.auth_token_ref.namespace.as_str(), spec.auth_token_ref.name.as_str())
 }
 
-/// The tunnel to have, or why there can be none. `None` while the Secret is being fetched.
-pub fn intent(
+/// The token's Secret must have been fetched, or it counts as missing.
+pub fn resolve(
     spec: &PublicEndpointSpec,
     snapshot: &Snapshot,
     providers: &Providers,
-    domain: &str,
-) -> Option<Result<Intent, State>> {
-    let (secret, ServiceTarget { namespace, service, port }) = (token_secret(spec), &spec.target);
-    let wanted = || {
-        if spec.local_url.trim().is_empty() {
-            return Err(State::Failed("LocalURLMissing", "spec.localURL: must not be empty".to_owned()));
+    cluster_domain: &str,
+) -> Result<Intent, SpecError> {
+    if spec.local_url.trim().is_empty() {
+        return Err(SpecError::NoLocalUrl);
+    }
+    let (name, provider) = providers.get(&spec.provider)?;
+    let ServiceTarget { namespace, service, port } = &spec.target;
+    let port = u16::try_from(*port).ok().filter(|port| *port > 0).ok_or(SpecError::BadPort)?;
+    for (field, name) in [("namespace", namespace), ("service", service)] {
+        if !is_object_name(name) || name.contains('.') {
+            return Err(SpecError::BadName { field });
         }
-        let (name, provider) =
-            providers.get(&spec.provider).map_err(|problem| State::Failed("UnknownProvider", problem))?;
-        let invalid = |problem: &str| State::Failed("InvalidSpec", format!("spec.target.{problem}"));
-        let port = u16::try_from(*port)
-            .ok()
-            .filter(|port| *port > 0)
-            .ok_or_else(|| invalid("port: must be from 1 to 65535"))?;
-        for (field, name) in [("namespace", namespace), ("service", service)] {
-            if !is_object_name(name) || name.contains('.') {
-                return Err(invalid(&format!("{field}: is not a name")));
-            }
-        }
-        let token = token(snapshot, &secret, &spec.auth_token_ref.key).map_err(|problem| {
-            State::Pending("AuthTokenSecretMissing", format!("spec.authTokenRef: {secret} {problem}"))
-        })?;
-        let upstream = (format!("{service}.{namespace}.svc.{domain}"), port);
-        let domain =
-            spec.reserved_domain.as_deref().map(|domain| domain.trim().to_lowercase()).filter(|it| !it.is_empty());
-        Ok(Intent { name, provider, request: Request { token, domain, upstream } })
-    };
-    (*snapshot.data_object(&secret) != DataObject::Pending).then(wanted)
+    }
+    let secret = token_secret(spec);
+    let token =
+        token(snapshot, &secret, &spec.auth_token_ref.key).map_err(|error| SpecError::Token { secret, error })?;
+    let upstream = (format!("{service}.{namespace}.svc.{cluster_domain}"), port);
+    let domain = spec.reserved_domain.as_deref().map(str::trim).filter(|domain| !domain.is_empty());
+    Ok(Intent { name, provider, request: Request { token, domain: domain.map(str::to_lowercase), upstream } })
 }
 
-fn token(snapshot: &Snapshot, secret: &ObjectKey, key: &str) -> Result<String, String> {
+fn token(snapshot: &Snapshot, secret: &ObjectKey, key: &str) -> Result<String, TokenError> {
+    if !snapshot.watches(&secret.namespace) {
+        return Err(TokenError::Unwatched);
+    }
     match snapshot.data_object(secret) {
-        _ if !snapshot.watches(&secret.namespace) => {
-            Err("is in a namespace that the operator does not watch".to_owned())
-        }
         DataObject::Found(_, data) => {
             let token = data.0.get(key).and_then(|bytes| single_line(bytes)).filter(|token| !token.is_empty());
-            token.map(str::to_owned).ok_or_else(|| format!("has no text under the key {key:?}"))
+            token.map(str::to_owned).ok_or_else(|| TokenError::NoText(key.to_owned()))
         }
-        DataObject::Unreadable(cause) => Err(format!("cannot be read: {cause}")),
-        DataObject::Missing | DataObject::Pending => Err("not found".to_owned()),
-    }
-}
-
-impl State {
-    pub fn opening() -> Self {
-        Self::Pending("TunnelOpening", "The tunnel is being opened".to_owned())
-    }
-
-    pub fn url(&self) -> Option<&str> {
-        if let Self::Ready(url) = self { Some(url) } else { None }
-    }
-
-    pub fn status(&self, generation: i64) -> PublicEndpointStatus {
-        let (phase, reason, message) = match self {
-            Self::Pending(reason, message) => ("Pending", *reason, message.as_str()),
-            Self::Failed(reason, message) => ("Failed", *reason, message.as_str()),
-            Self::Ready(_) => ("Ready", "TunnelOpen", ""),
-        };
-        PublicEndpointStatus {
-            phase: phase.to_owned(),
-            url: self.url().map(str::to_owned),
-            conditions: vec![condition::new(READY, self.url().is_some(), reason, message, generation)],
-            ..PublicEndpointStatus::default()
-        }
+        DataObject::Unreadable(cause) => Err(TokenError::Unreadable(cause.clone())),
+        DataObject::Missing | DataObject::Pending => Err(TokenError::NotFound),
     }
 }
 
@@ -117,7 +77,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::Bore;
+    use crate::{Bore, state::State};
 
     /// The schema of an earlier CRD may have let any of these through.
     #[rstest]
@@ -133,14 +93,16 @@ mod tests {
             "authTokenRef": {"namespace": "net", "name": "s", "key": "token"},
         });
         *spec.pointer_mut(field).unwrap() = value;
-        let (spec, mut snapshot) = (serde_json::from_value(spec).unwrap(), Snapshot::offline());
+        let spec = serde_json::from_value(spec).unwrap();
+        let mut snapshot = Snapshot::offline();
         let secret = r#"{"metadata": {}, "data": {"token": "dA0K", "empty": ""}}"#;
         snapshot.insert(&token_secret(&spec), &serde_json::from_str(secret).unwrap());
         let providers = Providers::default().register("bore", Bore { server: None });
-        let outcome = match intent(&spec, &snapshot, &providers, "local").unwrap() {
+        let outcome = match resolve(&spec, &snapshot, &providers, "local") {
             Ok(Intent { request, .. }) => format!("token {} for {}", request.token, request.upstream.0),
-            Err(state) => {
-                state.status(1).conditions.iter().map(|it| format!("{}: {}", it.reason, it.message)).next().unwrap()
+            Err(error) => {
+                let ready = &State::Blocked(error).status(1).conditions[0];
+                format!("{}: {}", ready.reason, ready.message)
             }
         };
         assert_eq!(outcome, expected);

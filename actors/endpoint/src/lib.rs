@@ -2,13 +2,16 @@
 
 mod actor;
 mod bore;
+mod error;
 mod intent;
 mod ngrok;
 mod provider;
+mod state;
 
 pub use self::{
-    actor::Endpoints,
+    actor::EndpointContext,
     bore::Bore,
+    error::{OpenError, Reason, TunnelLost},
     ngrok::Ngrok,
-    provider::{Provider, Providers, Refusal, Request, Tunnel},
+    provider::{Provider, Providers, Request, Tunnel},
 };

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, io, sync::Arc, time::Duration};
 
+use fleet_resources::text::clip;
 use futures::future::BoxFuture;
 use tokio::{
     io::{AsyncRead, AsyncWrite, AsyncWriteExt},
@@ -9,9 +10,11 @@ use tokio::{
     time::timeout,
 };
 
+use crate::error::{OpenError, SpecError, TunnelLost};
+
 /// Visitors past this are turned away, since anyone on the Internet can be one.
 pub(crate) const MAX_VISITORS: usize = 256;
-/// So that idle visitors cannot keep their places for ever.
+/// Connections are cut after this time, so that idle visitors cannot use up the limit for ever.
 const LONGEST_VISIT: Duration = Duration::from_mins(10);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -27,24 +30,12 @@ pub struct Request {
 pub struct Tunnel {
     pub url: String,
     /// Serves visitors, and ends with the cause when the tunnel is dead or silent. Dropping it closes the tunnel.
-    pub life: BoxFuture<'static, String>,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub struct Refusal {
-    pub reason: &'static str,
-    pub message: String,
-}
-
-impl<T: std::fmt::Display> From<T> for Refusal {
-    fn from(cause: T) -> Self {
-        Self { reason: "TunnelStartFailed", message: cause.to_string() }
-    }
+    pub serving: BoxFuture<'static, TunnelLost>,
 }
 
 pub trait Provider: Send + Sync {
-    /// The caller sets the deadline and removes the token from messages. `last_url` is worth asking for again.
-    fn open(&self, request: Request, last_url: Option<String>) -> BoxFuture<'_, Result<Tunnel, Refusal>>;
+    /// The caller sets the deadline and removes the token from messages. A provider should try to get `last_url` again.
+    fn open(&self, request: Request, last_url: Option<String>) -> BoxFuture<'_, Result<Tunnel, OpenError>>;
 }
 
 #[derive(Clone, Default)]
@@ -57,12 +48,12 @@ impl Providers {
         self
     }
 
-    pub(crate) fn get(&self, name: &str) -> Result<(&'static str, Arc<dyn Provider>), String> {
+    pub(crate) fn get(&self, name: &str) -> Result<(&'static str, Arc<dyn Provider>), SpecError> {
         let found = self.0.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
-        found.map(|(name, provider)| (*name, Arc::clone(provider))).ok_or_else(|| {
-            let known = self.0.keys().copied().collect::<Vec<_>>().join(", ");
-            format!("spec.provider: {:?} is not one of {known}", fleet_resources::text::clip(name, 100))
-        })
+        match found {
+            Some((name, provider)) => Ok((*name, Arc::clone(provider))),
+            None => Err(SpecError::UnknownProvider { name: clip(name, 100), known: self.0.keys().copied().collect() }),
+        }
     }
 }
 
