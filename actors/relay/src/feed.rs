@@ -14,7 +14,7 @@ use tokio::{
 
 use crate::{
     gnmi::Notification,
-    store::{Fact, Store},
+    store::{Record, Store},
 };
 
 /// The collector itself takes no larger message from a device.
@@ -22,24 +22,28 @@ const MAX_FIELD_BYTES: u64 = 512 << 20;
 /// A client that is this many notifications behind is cut off.
 const BACKLOG: usize = 16_384;
 const NOTIFICATION_FIELD: u64 = 1;
+/// Protobuf's wire types. They are the lowest three bits of a field's key.
+const VARINT: u64 = 0;
+const LENGTH_DELIMITED: u64 = 2;
 
 pub struct Feed {
     pub store: Mutex<Store>,
-    /// Sent under the store's lock, so that a reader can join with no gap and no repeat.
-    pub news: broadcast::Sender<Arc<[Fact]>>,
+    /// These are sent under the store's lock, so that a reader can join with no gap and no repeat.
+    pub updates: broadcast::Sender<Arc<[Record]>>,
 }
 
 impl Default for Feed {
     fn default() -> Self {
-        Self { store: Mutex::default(), news: broadcast::Sender::new(BACKLOG) }
+        Self { store: Mutex::default(), updates: broadcast::Sender::new(BACKLOG) }
     }
 }
 
 impl Feed {
     pub fn publish(&self, notification: &Notification) {
         let mut store = self.store.lock();
-        // This fails while no client streams.
-        drop(self.news.send(store.take_in(notification, Instant::now()).into()));
+        let records = store.apply(notification, Instant::now());
+        // Sending fails while no client streams, which is fine.
+        drop(self.updates.send(records.into()));
     }
 
     /// Ends when the connection does.
@@ -53,8 +57,10 @@ impl Feed {
             let number = varint(&mut connection).await?;
             let mut field = Vec::new();
             match key & 0b111 {
-                0 => {}
-                2 if number <= MAX_FIELD_BYTES => drop((&mut connection).take(number).read_to_end(&mut field).await?),
+                VARINT => {}
+                LENGTH_DELIMITED if number <= MAX_FIELD_BYTES => {
+                    (&mut connection).take(number).read_to_end(&mut field).await?;
+                }
                 _ => return Err(io::Error::other("the feed is not a series of SubscribeResponse messages")),
             }
             if key >> 3 == NOTIFICATION_FIELD && field.len() as u64 == number {

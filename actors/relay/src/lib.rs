@@ -5,7 +5,7 @@
 
 mod feed;
 mod gnmi;
-mod query;
+mod path;
 mod server;
 mod store;
 mod subscribe;

@@ -28,12 +28,14 @@ const HOUSEKEEPING: Duration = Duration::from_mins(1);
 
 /// Runs until a listener fails.
 pub async fn serve(collector: TcpListener, clients: TcpListener, tls: Option<TlsAcceptor>) -> io::Result<Infallible> {
-    let (feed, mut served) = (Arc::new(Feed::default()), JoinSet::new());
+    let feed = Arc::new(Feed::default());
+    let mut served = JoinSet::new();
     let mut housekeeping = tokio::time::interval(HOUSEKEEPING);
     loop {
         tokio::select! {
             accepted = collector.accept() => {
-                let (feed, (connection, _)) = (Arc::clone(&feed), accepted?);
+                let feed = Arc::clone(&feed);
+                let (connection, _) = accepted?;
                 tokio::spawn(async move {
                     if let Err(error) = feed.read(connection).await {
                         tracing::warn!(%error, "the collector's feed broke");
@@ -41,7 +43,7 @@ pub async fn serve(collector: TcpListener, clients: TcpListener, tls: Option<Tls
                 });
             }
             accepted = clients.accept(), if served.len() < MAX_CLIENTS => {
-                served.spawn(converse(Arc::clone(&feed), accepted?.0, tls.clone()));
+                served.spawn(serve_client(Arc::clone(&feed), accepted?.0, tls.clone()));
             }
             Some(_) = served.join_next() => {}
             _ = housekeeping.tick() => {
@@ -55,15 +57,15 @@ pub async fn serve(collector: TcpListener, clients: TcpListener, tls: Option<Tls
     }
 }
 
-async fn converse(feed: Arc<Feed>, connection: TcpStream, tls: Option<TlsAcceptor>) -> io::Result<()> {
+async fn serve_client(feed: Arc<Feed>, connection: TcpStream, tls: Option<TlsAcceptor>) -> io::Result<()> {
     connection.set_nodelay(true)?;
     match tls {
-        Some(tls) => speak_grpc(feed, timeout(HANDSHAKE, tls.accept(connection)).await??).await,
-        None => speak_grpc(feed, connection).await,
+        Some(tls) => serve_grpc(feed, timeout(HANDSHAKE, tls.accept(connection)).await??).await,
+        None => serve_grpc(feed, connection).await,
     }
 }
 
-async fn speak_grpc(
+async fn serve_grpc(
     feed: Arc<Feed>,
     connection: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
 ) -> io::Result<()> {

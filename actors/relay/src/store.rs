@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use prost::{Message, bytes::Bytes};
 use tokio::time::Instant;
 
-use crate::{gnmi::Notification, query::Place};
+use crate::{gnmi::Notification, path::FullPath};
 
 /// Past this, new leaves still reach open streams but are not kept.
 const MAX_BYTES: usize = 256 << 20;
@@ -14,28 +14,28 @@ const ELEMENT_BYTES: usize = 128;
 /// The collector does not say when a Target leaves its pod.
 const FORGOTTEN_AFTER: Duration = Duration::from_mins(15);
 
-/// A value, or with none the deletion of all that is at or below the place.
+/// The value at a path. Without a value, it stands for the deletion of all that is at or below the path.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Fact {
-    pub place: Arc<Place>,
+pub struct Record {
+    pub path: Arc<FullPath>,
     pub timestamp: i64,
     pub value: Option<Bytes>,
     /// The store's version when the value last became a different one.
     pub since: u64,
-    /// Whether that was with this very value's notification.
+    /// Whether the value differs from the one before it.
     pub is_change: bool,
 }
 
-impl Fact {
+impl Record {
     fn bytes(&self) -> usize {
-        let path = self.place.elements.iter().map(|element| element.encoded_len() + ELEMENT_BYTES);
+        let path = self.path.elements.iter().map(|element| element.encoded_len() + ELEMENT_BYTES);
         path.sum::<usize>() + self.value.as_ref().map_or(0, Bytes::len)
     }
 }
 
 struct Tree {
-    heard: Instant,
-    leaves: BTreeMap<Arc<Place>, Fact>,
+    last_update: Instant,
+    leaves: BTreeMap<Arc<FullPath>, Record>,
 }
 
 #[derive(Default)]
@@ -48,47 +48,49 @@ pub struct Store {
 
 impl Store {
     /// Returns what the notification tells, without values that are older than the known ones.
-    pub fn take_in(&mut self, notification: &Notification, now: Instant) -> Vec<Fact> {
+    pub fn apply(&mut self, notification: &Notification, now: Instant) -> Vec<Record> {
         self.version += 1;
         let Notification { timestamp, prefix, updates, deletes } = notification;
-        let fact = |path, value| Fact {
-            place: Place::of(prefix.as_ref(), path).into(),
+        let record = |path, value| Record {
+            path: FullPath::of(prefix.as_ref(), path).into(),
             timestamp: *timestamp,
             value,
             since: self.version,
             is_change: true,
         };
-        // A copy, since a slice would keep the whole message in memory.
-        let values = updates.iter().map(|it| fact(it.path.as_ref(), Some(Bytes::copy_from_slice(&it.value))));
-        let mut facts: Vec<_> = deletes.iter().map(|path| fact(Some(path), None)).chain(values).collect();
-        facts.retain_mut(|fact| self.keep(fact, now));
-        facts
+        // The value is copied, since a slice would keep the whole message in memory.
+        let values = updates.iter().map(|it| record(it.path.as_ref(), Some(Bytes::copy_from_slice(&it.value))));
+        let mut records: Vec<_> = deletes.iter().map(|path| record(Some(path), None)).chain(values).collect();
+        records.retain_mut(|record| self.keep(record, now));
+        records
     }
 
-    fn keep(&mut self, fact: &mut Fact, now: Instant) -> bool {
-        let tree = self.targets.entry(fact.place.target.clone());
-        let Tree { heard, leaves } = tree.or_insert_with(|| Tree { heard: now, leaves: BTreeMap::new() });
-        *heard = now;
-        if fact.value.is_none() {
-            let gone = leaves.extract_if(.., |place, old| fact.place.covers(place) && old.timestamp <= fact.timestamp);
+    /// Returns false if the store has a newer value.
+    fn keep(&mut self, record: &mut Record, now: Instant) -> bool {
+        let tree = self.targets.entry(record.path.target.clone());
+        let Tree { last_update, leaves } = tree.or_insert_with(|| Tree { last_update: now, leaves: BTreeMap::new() });
+        *last_update = now;
+        if record.value.is_none() {
+            let gone = leaves.extract_if(.., |path, old| record.path.covers(path) && old.timestamp <= record.timestamp);
             self.bytes -= gone.map(|(_, old)| old.bytes()).sum::<usize>();
             return true;
         }
-        match leaves.get(&fact.place) {
+        match leaves.get(&record.path) {
             // The collector writes concurrently, so messages overtake each other.
-            Some(old) if old.timestamp > fact.timestamp => return false,
+            Some(old) if old.timestamp > record.timestamp => return false,
             Some(old) => {
-                fact.place = Arc::clone(&old.place);
-                if old.value == fact.value {
-                    (fact.since, fact.is_change) = (old.since, false);
+                record.path = Arc::clone(&old.path);
+                if old.value == record.value {
+                    record.since = old.since;
+                    record.is_change = false;
                 }
                 self.bytes -= old.bytes();
             }
             None if self.bytes >= MAX_BYTES => return true,
             None => {}
         }
-        self.bytes += fact.bytes();
-        leaves.insert(Arc::clone(&fact.place), fact.clone());
+        self.bytes += record.bytes();
+        leaves.insert(Arc::clone(&record.path), record.clone());
         true
     }
 
@@ -97,48 +99,49 @@ impl Store {
     }
 
     pub fn forget_silent_targets(&mut self, now: Instant) {
-        let silent = self.targets.extract_if(.., |_, tree| now - tree.heard > FORGOTTEN_AFTER);
-        self.bytes -= silent.flat_map(|(_, tree)| tree.leaves.into_values()).map(|old| old.bytes()).sum::<usize>();
+        let silent = self.targets.extract_if(.., |_, tree| now - tree.last_update > FORGOTTEN_AFTER);
+        let forgotten = silent.flat_map(|(_, tree)| tree.leaves.into_values());
+        self.bytes -= forgotten.map(|old| old.bytes()).sum::<usize>();
     }
 
-    /// The values at or below `place` that changed after the version `since`.
-    pub fn read(&self, place: &Place, since: u64) -> Vec<Fact> {
-        let trees = self.targets.iter().filter(|(target, _)| !place.names_one_target() || **target == place.target);
+    /// The values at or below `path` that changed after the version `since`.
+    pub fn read(&self, path: &FullPath, since: u64) -> Vec<Record> {
+        let trees = self.targets.iter().filter(|(target, _)| !path.names_one_target() || **target == path.target);
         let leaves = trees.flat_map(|(_, tree)| tree.leaves.values());
-        leaves.filter(|fact| fact.since > since && place.covers(&fact.place)).cloned().collect()
+        leaves.filter(|record| record.since > since && path.covers(&record.path)).cloned().collect()
     }
 }
 
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::{gnmi::Update, query::tests::path};
+    use crate::{gnmi::Update, path::tests::path};
 
     /// An empty value makes a deletion.
-    pub fn notification(timestamp: i64, place: &str, value: &'static str) -> Notification {
+    pub fn notification(timestamp: i64, text: &str, value: &'static str) -> Notification {
         let mut notification = Notification { timestamp, ..Notification::default() };
         if value.is_empty() {
-            notification.deletes.push(path(place));
+            notification.deletes.push(path(text));
         } else {
-            notification.updates.push(Update { path: Some(path(place)), value: value.into() });
+            notification.updates.push(Update { path: Some(path(text)), value: value.into() });
         }
         notification
     }
 
     fn values(store: &Store, since: u64) -> Vec<Bytes> {
-        store.read(&Place::of(None, None), since).into_iter().filter_map(|fact| fact.value).collect()
+        store.read(&FullPath::of(None, None), since).into_iter().filter_map(|record| record.value).collect()
     }
 
     #[test]
     fn the_newest_value_stays_until_it_is_deleted_or_its_target_falls_silent() {
-        let (mut store, now) = (Store::default(), Instant::now());
-        for (timestamp, place, value) in
-            [(2, "r1/a/b", "new"), (1, "r1/a/b", "old"), (2, "r1/c", "c"), (2, "r2/a", "2")]
+        let mut store = Store::default();
+        let now = Instant::now();
+        for (timestamp, path, value) in [(2, "r1/a/b", "new"), (1, "r1/a/b", "old"), (2, "r1/c", "c"), (2, "r2/a", "2")]
         {
-            store.take_in(&notification(timestamp, place, value), now);
+            store.apply(&notification(timestamp, path, value), now);
         }
         assert_eq!(values(&store, 0), ["new", "c", "2"]);
-        store.take_in(&notification(3, "r1/a", ""), now + FORGOTTEN_AFTER);
+        store.apply(&notification(3, "r1/a", ""), now + FORGOTTEN_AFTER);
         assert_eq!(values(&store, 0), ["c", "2"]);
         store.forget_silent_targets(now + FORGOTTEN_AFTER * 2);
         assert_eq!(values(&store, 0), ["c"]);
@@ -148,12 +151,13 @@ pub mod tests {
 
     #[test]
     fn a_repeated_value_is_no_change_and_a_full_store_still_passes_values_on() {
-        let (mut store, now) = (Store::default(), Instant::now());
-        store.take_in(&notification(1, "r1/a", "same"), now);
-        store.take_in(&notification(2, "r1/a", "same"), now);
+        let mut store = Store::default();
+        let now = Instant::now();
+        store.apply(&notification(1, "r1/a", "same"), now);
+        store.apply(&notification(2, "r1/a", "same"), now);
         assert!(values(&store, 1).is_empty());
         store.bytes = MAX_BYTES;
-        assert_eq!(store.take_in(&notification(3, "r1/b", "more"), now).len(), 1);
+        assert_eq!(store.apply(&notification(3, "r1/b", "more"), now).len(), 1);
         assert_eq!(values(&store, 0), ["same"]);
     }
 }

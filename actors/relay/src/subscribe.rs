@@ -12,8 +12,8 @@ use tonic::Status;
 use crate::{
     feed::Feed,
     gnmi::{self, Notification, SubscribeRequest, SubscribeResponse, Subscription, SubscriptionList, Update},
-    query::Place,
-    store::Fact,
+    path::FullPath,
+    store::Record,
 };
 
 const MAX_PATHS: usize = 1_000;
@@ -24,8 +24,8 @@ const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 pub type Responses = BoxStream<'static, Result<SubscribeResponse, Status>>;
 
 /// One path of a subscription list.
-struct Wish {
-    place: Place,
+struct SubscribedPath {
+    path: FullPath,
     subscription: Subscription,
 }
 
@@ -35,47 +35,54 @@ pub fn answer(
     list: SubscriptionList,
     polls: impl Stream<Item = Result<SubscribeRequest, Status>> + Send + 'static,
 ) -> Result<Responses, Status> {
-    let wish = |subscription: Subscription| Wish {
-        place: Place::of(list.prefix.as_ref(), subscription.path.as_ref()),
+    let subscribed = |subscription: Subscription| SubscribedPath {
+        path: FullPath::of(list.prefix.as_ref(), subscription.path.as_ref()),
         subscription,
     };
-    let wishes: Arc<[Wish]> = list.subscriptions.into_iter().map(wish).collect();
-    check(&wishes, list.mode)?;
-    let (initial, news, version) = {
-        let store = feed.store.lock();
-        let wanted = wishes.iter().filter(|_| !list.updates_only);
-        (wanted.flat_map(|wish| store.read(&wish.place, 0)).collect(), feed.news.subscribe(), store.version)
+    let paths: Arc<[SubscribedPath]> = list.subscriptions.into_iter().map(subscribed).collect();
+    check(&paths, list.mode)?;
+    // These three are taken under one lock, so that no update is missed or sent twice.
+    let store = feed.store.lock();
+    let initial = if list.updates_only {
+        Vec::new()
+    } else {
+        paths.iter().flat_map(|subscribed| store.read(&subscribed.path, 0)).collect()
     };
+    let updates = feed.updates.subscribe();
+    let version = store.version;
+    drop(store);
     let later = match list.mode {
         gnmi::ONCE => stream::empty().boxed(),
         gnmi::POLL => polls
             .flat_map(move |request| match request {
-                Ok(SubscribeRequest { poll: Some(_), .. }) => {
-                    synced(wishes.iter().flat_map(|wish| feed.store.lock().read(&wish.place, 0)).collect())
-                }
+                Ok(SubscribeRequest { poll: Some(_), .. }) => responses_then_sync(
+                    paths.iter().flat_map(|subscribed| feed.store.lock().read(&subscribed.path, 0)).collect(),
+                ),
                 _ => stream::iter([Err(Status::invalid_argument("only polls may follow the list"))]).boxed(),
             })
             .boxed(),
         _ => {
-            let mut streams: Vec<_> = wishes.iter().flat_map(|wish| timed(&feed, wish, version)).collect();
-            streams.push(live(wishes, news));
+            let mut streams: Vec<_> =
+                paths.iter().flat_map(|subscribed| periodic_responses(&feed, subscribed, version)).collect();
+            streams.push(live_responses(paths, updates));
             stream::select_all(streams).boxed()
         }
     };
-    Ok(synced(initial).chain(later).boxed())
+    Ok(responses_then_sync(initial).chain(later).boxed())
 }
 
-fn check(wishes: &[Wish], mode: u32) -> Result<(), Status> {
+fn check(paths: &[SubscribedPath], mode: u32) -> Result<(), Status> {
     let too_short = |nanos| nanos != 0 && Duration::from_nanos(nanos) < SHORTEST_INTERVAL;
-    let too_quick =
-        |Wish { subscription: it, .. }: &Wish| too_short(it.sample_interval) || too_short(it.heartbeat_interval);
-    let problem = if !(1..=MAX_PATHS).contains(&wishes.len()) {
+    let too_quick = |SubscribedPath { subscription, .. }: &SubscribedPath| {
+        too_short(subscription.sample_interval) || too_short(subscription.heartbeat_interval)
+    };
+    let problem = if !(1..=MAX_PATHS).contains(&paths.len()) {
         format!("subscription: must have 1 to {MAX_PATHS} entries")
-    } else if wishes.iter().any(|wish| wish.place.elements.len() > MAX_ELEMENTS) {
+    } else if paths.iter().any(|subscribed| subscribed.path.elements.len() > MAX_ELEMENTS) {
         format!("path: must have at most {MAX_ELEMENTS} elements")
-    } else if mode > gnmi::POLL || wishes.iter().any(|wish| wish.subscription.mode > gnmi::SAMPLE) {
+    } else if mode > gnmi::POLL || paths.iter().any(|subscribed| subscribed.subscription.mode > gnmi::SAMPLE) {
         "mode: is not one of gNMI 0.10".to_owned()
-    } else if wishes.iter().any(too_quick) {
+    } else if paths.iter().any(too_quick) {
         "sample_interval and heartbeat_interval: must be 0 or at least 1s".to_owned()
     } else {
         return Ok(());
@@ -84,53 +91,65 @@ fn check(wishes: &[Wish], mode: u32) -> Result<(), Status> {
 }
 
 /// A path's samples and its heartbeats.
-fn timed(feed: &Arc<Feed>, Wish { place, subscription }: &Wish, version: u64) -> Vec<Responses> {
+fn periodic_responses(
+    feed: &Arc<Feed>,
+    SubscribedPath { path, subscription }: &SubscribedPath,
+    version: u64,
+) -> Vec<Responses> {
     let every = |nanos, only_changes| {
-        let (feed, place, mut seen) = (Arc::clone(feed), place.clone(), version);
+        let feed = Arc::clone(feed);
+        let path = path.clone();
+        let mut seen = version;
         let interval = Duration::from_nanos(nanos).max(SHORTEST_INTERVAL);
         let ticks = stream::repeat(interval).then(tokio::time::sleep);
         ticks
             .flat_map(move |()| {
                 let store = feed.store.lock();
                 let since = std::mem::replace(&mut seen, store.version);
-                responses(store.read(&place, if only_changes { since } else { 0 }))
+                responses(store.read(&path, if only_changes { since } else { 0 }))
             })
             .boxed()
     };
     let periodic = subscription.mode == gnmi::SAMPLE;
-    let beats = subscription.heartbeat_interval > 0 && (!periodic || subscription.suppress_redundant);
-    let samples = periodic.then(|| every(subscription.sample_interval, subscription.suppress_redundant));
-    samples.into_iter().chain(beats.then(|| every(subscription.heartbeat_interval, false))).collect()
+    let needs_heartbeat = subscription.heartbeat_interval > 0 && (!periodic || subscription.suppress_redundant);
+    let mut streams = Vec::new();
+    if periodic {
+        streams.push(every(subscription.sample_interval, subscription.suppress_redundant));
+    }
+    if needs_heartbeat {
+        streams.push(every(subscription.heartbeat_interval, false));
+    }
+    streams
 }
 
 /// Deletions for every path, changes for `ON_CHANGE`, and all that devices send for `TARGET_DEFINED`.
-fn live(wishes: Arc<[Wish]>, news: Receiver<Arc<[Fact]>>) -> Responses {
-    let batches = stream::unfold(news, async |mut news| Some((news.recv().await, news)));
+fn live_responses(paths: Arc<[SubscribedPath]>, updates: Receiver<Arc<[Record]>>) -> Responses {
+    let batches = stream::unfold(updates, async |mut updates| Some((updates.recv().await, updates)));
     batches
         .flat_map(move |batch| {
-            let Ok(facts) = batch else {
+            let Ok(records) = batch else {
                 return stream::iter([Err(Status::resource_exhausted("the client reads too slowly"))]).boxed();
             };
-            let wanted = |fact: &&Fact| {
-                wishes.iter().any(|Wish { place, subscription }| match subscription.mode {
-                    _ if fact.value.is_none() => place.overlaps(&fact.place),
+            let wanted = |record: &&Record| {
+                paths.iter().any(|SubscribedPath { path, subscription }| match subscription.mode {
+                    _ if record.value.is_none() => path.overlaps(&record.path),
                     gnmi::SAMPLE => false,
-                    gnmi::ON_CHANGE => fact.is_change && place.covers(&fact.place),
-                    _ => place.covers(&fact.place),
+                    gnmi::ON_CHANGE => record.is_change && path.covers(&record.path),
+                    _ => path.covers(&record.path),
                 })
             };
-            responses(facts.iter().filter(wanted).cloned().collect())
+            responses(records.iter().filter(wanted).cloned().collect())
         })
         .boxed()
 }
 
-fn synced(facts: Vec<Fact>) -> Responses {
-    responses(facts).chain(stream::iter([Ok(SubscribeResponse { update: None, sync_response: true })])).boxed()
+fn responses_then_sync(records: Vec<Record>) -> Responses {
+    responses(records).chain(stream::iter([Ok(SubscribeResponse { update: None, sync_response: true })])).boxed()
 }
 
-fn responses(facts: Vec<Fact>) -> Responses {
-    let response = |Fact { place, timestamp, value, .. }| {
-        let (prefix, path) = place.split();
+fn responses(records: Vec<Record>) -> Responses {
+    let response = |Record { path, timestamp, value, .. }| {
+        let (prefix, path) = path.split();
         let mut notification = Notification { timestamp, prefix: Some(prefix), ..Notification::default() };
         match value {
             Some(value) => notification.updates.push(Update { path: Some(path), value }),
@@ -138,7 +157,7 @@ fn responses(facts: Vec<Fact>) -> Responses {
         }
         Ok(SubscribeResponse { update: Some(notification), sync_response: false })
     };
-    stream::iter(facts).map(response).boxed()
+    stream::iter(records).map(response).boxed()
 }
 
 #[cfg(test)]
@@ -146,21 +165,21 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::{query::tests::path, store::tests::notification};
+    use crate::{path::tests::path, store::tests::notification};
 
     const SECOND: u64 = 1_000_000_000;
 
     /// What a client sees in 3.5 s, when `old` is repeated and then replaced at once.
-    async fn seen(mode: u32, subscription: Subscription) -> Result<String, String> {
+    async fn seen(mode: u32, subscription: Subscription) -> Result<String, Status> {
         let feed = Arc::new(Feed::default());
         feed.publish(&notification(1, "r1/a/b", "old"));
         feed.publish(&notification(1, "r1/a/gone", "x"));
         let subscriptions = vec![Subscription { path: Some(path("/a")), ..subscription }];
         let polls = stream::iter([Ok(SubscribeRequest { subscribe: None, poll: Some(gnmi::Empty {}) })]);
         let list = SubscriptionList { subscriptions, mode, ..SubscriptionList::default() };
-        let responses = answer(Arc::clone(&feed), list, polls).map_err(|status| status.message().to_owned())?;
-        for (place, value) in [("r1/a/b", "old"), ("r1/a/b", "new"), ("r1/other", "y"), ("r1/a/gone", "")] {
-            feed.publish(&notification(2, place, value));
+        let responses = answer(Arc::clone(&feed), list, polls)?;
+        for (path, value) in [("r1/a/b", "old"), ("r1/a/b", "new"), ("r1/other", "y"), ("r1/a/gone", "")] {
+            feed.publish(&notification(2, path, value));
         }
         let word = |response: Result<SubscribeResponse, _>| match response.unwrap().update {
             None => "sync".to_owned(),
@@ -188,12 +207,12 @@ mod tests {
     ) {
         let subscription =
             Subscription { mode, suppress_redundant, heartbeat_interval: heartbeat * SECOND, ..Default::default() };
-        assert_eq!(seen(list, subscription).await, Ok(format!("old x sync{later}")));
+        assert_eq!(seen(list, subscription).await.unwrap(), format!("old x sync{later}"));
     }
 
     #[tokio::test]
     async fn too_short_an_interval_is_refused() {
         let refusal = seen(0, Subscription { sample_interval: 1, ..Default::default() }).await.unwrap_err();
-        assert!(refusal.contains("sample_interval"), "{refusal}");
+        assert!(refusal.message().contains("sample_interval"), "{refusal}");
     }
 }

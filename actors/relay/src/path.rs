@@ -3,13 +3,13 @@
 use crate::gnmi::{Element, Path};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct FullPath {
     pub target: String,
     pub elements: Vec<Element>,
     pub origin: String,
 }
 
-impl Place {
+impl FullPath {
     pub fn of(prefix: Option<&Path>, path: Option<&Path>) -> Self {
         let parts = || prefix.into_iter().chain(path);
         let first = |field: fn(&Path) -> &String| parts().map(field).find(|it| !it.is_empty()).cloned();
@@ -24,14 +24,14 @@ impl Place {
         !matches!(self.target.as_str(), "" | "*")
     }
 
-    /// Whether `other` is at or below this place.
+    /// Whether `other` is at or below this path.
     pub fn covers(&self, other: &Self) -> bool {
-        self.shares_a_tree_with(other) && leads_to(&self.elements, &other.elements, false)
+        self.shares_a_tree_with(other) && starts_with_pattern(&self.elements, &other.elements, false)
     }
 
-    /// Whether deleting `other` may delete something that this place covers.
+    /// Whether deleting `other` may delete something that this path covers.
     pub fn overlaps(&self, other: &Self) -> bool {
-        self.shares_a_tree_with(other) && leads_to(&self.elements, &other.elements, true)
+        self.shares_a_tree_with(other) && starts_with_pattern(&self.elements, &other.elements, true)
     }
 
     fn shares_a_tree_with(&self, other: &Self) -> bool {
@@ -39,15 +39,15 @@ impl Place {
             && (self.origin.is_empty() || other.origin.is_empty() || self.origin == other.origin)
     }
 
-    /// As a notification has it: the prefix and the path.
+    /// The prefix and the path, as a notification has them.
     pub fn split(&self) -> (Path, Path) {
         let prefix = Path { target: self.target.clone(), origin: self.origin.clone(), elements: Vec::new() };
         (prefix, Path { elements: self.elements.clone(), ..Path::default() })
     }
 }
 
-/// With `or_above`, a path that stops short of the pattern's end counts too.
-fn leads_to(pattern: &[Element], path: &[Element], or_above: bool) -> bool {
+/// Whether `path` starts with `pattern`. With `or_above`, a path that stops short of the pattern's end counts too.
+fn starts_with_pattern(pattern: &[Element], path: &[Element], or_above: bool) -> bool {
     // Devices differ in whether they put the YANG module before a name.
     fn bare(name: &str) -> &str {
         name.split_once(':').map_or(name, |(_, bare)| bare)
@@ -59,19 +59,27 @@ fn leads_to(pattern: &[Element], path: &[Element], or_above: bool) -> bool {
         (wanted.name == "*" || bare(&wanted.name) == bare(&found.name)) && wanted.keys.iter().all(key_fits)
     };
     // Going back only to the last `...` keeps this quadratic, however many there are.
-    let (mut wanted, mut found, mut resume) = (0, 0, None);
+    let mut in_pattern = 0;
+    let mut in_path = 0;
+    let mut resume = None;
     loop {
-        match (pattern.get(wanted), path.get(found)) {
+        match (pattern.get(in_pattern), path.get(in_path)) {
             (None, _) => return true,
             (Some(element), _) if element.name == "..." => {
-                wanted += 1;
-                resume = Some((wanted, found));
+                in_pattern += 1;
+                resume = Some((in_pattern, in_path));
             }
             (Some(_), None) => return or_above,
-            (Some(element), Some(step)) if fits(element, step) => (wanted, found) = (wanted + 1, found + 1),
+            (Some(element), Some(step)) if fits(element, step) => {
+                in_pattern += 1;
+                in_path += 1;
+            }
             _ => {
-                let Some((after, from)) = resume else { return false };
-                (wanted, found, resume) = (after, from + 1, Some((after, from + 1)));
+                // The last `...` takes one more element, and matching starts again behind it.
+                let Some((after_wildcard, skipped_to)) = resume else { return false };
+                in_pattern = after_wildcard;
+                in_path = skipped_to + 1;
+                resume = Some((in_pattern, in_path));
             }
         }
     }
@@ -110,7 +118,7 @@ pub mod tests {
         #[case] covers: bool,
         #[case] overlaps: bool,
     ) {
-        let [pattern, found] = [pattern, found].map(|text| Place::of(None, Some(&path(text))));
+        let [pattern, found] = [pattern, found].map(|text| FullPath::of(None, Some(&path(text))));
         assert_eq!((pattern.covers(&found), pattern.overlaps(&found)), (covers, overlaps));
     }
 }
