@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use fleet_model::SubscriptionKey;
 use fleet_pipeline::selection::Selection;
 use fleet_resources::{
     Kind, LabelSelector, Labels, Name, ObjectKey,
@@ -18,7 +19,8 @@ use serde::Serialize;
 
 use crate::{
     advice,
-    reading::{self, message, status},
+    objects::{self, message, status},
+    output_problems,
 };
 
 const NEAR_MISSES: usize = 3;
@@ -50,7 +52,7 @@ struct Route {
     /// Why it is not Ready.
     problem: Option<String>,
     unresolved: Option<String>,
-    /// With the state of each one's stream.
+    /// Each Subscription, with the state of its stream.
     subscriptions: BTreeMap<Name, String>,
     outputs: Vec<Name>,
 }
@@ -61,9 +63,22 @@ struct NearMiss {
     unmet: Vec<String>,
 }
 
+/// Why a Target is silent, and what to do about it.
+struct Diagnosis {
+    verdict: String,
+    next_step: String,
+}
+
+impl Diagnosis {
+    fn new(verdict: impl Into<String>, next_step: impl Into<String>) -> Self {
+        Self { verdict: verdict.into(), next_step: next_step.into() }
+    }
+}
+
 /// The Target that a person means: by its name, or else by its device's name or host if only one has that.
 pub fn find(snapshot: &Snapshot, namespace: &Name, wanted: &str) -> ObjectKey {
-    let (objects, device) = (snapshot.namespace(namespace), dns_name(wanted));
+    let objects = snapshot.namespace(namespace);
+    let device = dns_name(wanted);
     let is_meant = |name: &Name, spec: &TargetSpec| {
         let discovered = objects.sources.keys().any(|source| **name == format!("{source}-{device}"));
         discovered
@@ -73,61 +88,66 @@ pub fn find(snapshot: &Snapshot, namespace: &Name, wanted: &str) -> ObjectKey {
     let meant =
         objects.targets.iter().filter(|(name, target)| target.content.as_ref().is_ok_and(|spec| is_meant(name, spec)));
     match meant.take(2).collect::<Vec<_>>()[..] {
-        [(name, _)] if !objects.targets.contains_key(wanted) => reading::target_key(namespace, name),
-        _ => reading::target_key(namespace, &wanted.into()),
+        [(name, _)] if !objects.targets.contains_key(wanted) => objects::target_key(namespace, name),
+        _ => objects::target_key(namespace, &wanted.into()),
     }
 }
 
 pub fn explain(snapshot: &Snapshot, key: &ObjectKey) -> Explanation {
     let namespace = snapshot.namespace(&key.namespace);
-    let mut it = Explanation { namespace: key.namespace.clone(), target: key.name.clone(), ..Explanation::default() };
+    let mut explanation =
+        Explanation { namespace: key.namespace.clone(), target: key.name.clone(), ..Explanation::default() };
     let Some(target) = namespace.targets.get(&key.name) else {
-        let (verdict, next_step) = absence(namespace, &key.name);
-        return Explanation { verdict, next_step: Some(next_step.to_owned()), ..it };
+        return explanation.with_diagnosis(diagnose_missing(namespace, &key.name));
     };
     let TargetStatus { cluster_states, conditions, .. } = status(namespace, Kind::Target, &key.name);
-    for (name, spec) in reading::pipelines(namespace) {
+    let mut near_misses = Vec::new();
+    for (name, spec) in objects::pipelines(namespace) {
         if Selection::targets(&spec).includes(&target.meta) {
-            it.pipelines.push(route(namespace, key, name, &spec, cluster_states.get(&spec.cluster_ref)));
-        } else if let Some(unmet) =
-            spec.target_selectors.iter().map(|it| unmet(it, &target.meta.labels)).min_by_key(Vec::len)
-        {
-            it.near_misses.push(NearMiss { pipeline: name.clone(), unmet });
+            explanation.pipelines.push(route(namespace, key, name, &spec, cluster_states.get(&spec.cluster_ref)));
+            continue;
+        }
+        let unmet_by_selector = spec.target_selectors.iter().map(|selector| unmet(selector, &target.meta.labels));
+        if let Some(unmet) = unmet_by_selector.min_by_key(Vec::len) {
+            near_misses.push(NearMiss { pipeline: name.clone(), unmet });
         }
     }
-    it.near_misses.sort_by_key(|miss| miss.unmet.len());
-    it.near_misses.truncate(if it.pipelines.is_empty() { NEAR_MISSES } else { 0 });
-    it.source = reading::source_of(namespace, &target.meta).cloned();
-    it.last_error = cluster_states.values().find_map(|state| state.failed_reason.clone());
-    it.clusters = cluster_states;
-    let silence = match target.read() {
-        Ok(spec) => {
-            (it.address, it.profile) = (Some(spec.address.clone()), Some(spec.profile.clone()));
-            it.silence(namespace, spec, message(&conditions, RESOURCES_RESOLVED, "False"))
-        }
-        Err(problem) => Some((problem.to_string(), "Correct that field.".to_owned())),
+    if explanation.pipelines.is_empty() {
+        near_misses.sort_by_key(|miss| miss.unmet.len());
+        near_misses.truncate(NEAR_MISSES);
+        explanation.near_misses = near_misses;
+    }
+    explanation.source = objects::source_of(namespace, &target.meta).cloned();
+    explanation.last_error = cluster_states.values().find_map(|state| state.failed_reason.clone());
+    explanation.clusters = cluster_states;
+    let spec = match target.read() {
+        Ok(spec) => spec,
+        Err(problem) => return explanation.with_diagnosis(Diagnosis::new(problem.to_string(), "Correct that field.")),
     };
-    match silence {
-        Some((verdict, next_step)) => Explanation { verdict, next_step: Some(next_step), ..it },
-        None => Explanation { streaming: true, verdict: "It streams.".to_owned(), ..it },
+    explanation.address = Some(spec.address.clone());
+    explanation.profile = Some(spec.profile.clone());
+    match explanation.diagnose(namespace, spec, message(&conditions, RESOURCES_RESOLVED, "False")) {
+        Some(diagnosis) => explanation.with_diagnosis(diagnosis),
+        None => Explanation { streaming: true, verdict: "It streams.".to_owned(), ..explanation },
     }
 }
 
-fn absence(namespace: &Namespace, name: &str) -> (String, &'static str) {
-    let rejects = namespace.sources.keys().flat_map(|source| {
-        let failed = status::<TargetSourceStatus>(namespace, Kind::TargetSource, source).failed_devices;
-        failed.into_iter().map(move |device| (source, device))
-    });
-    for (source, device) in rejects {
-        if [dns_name(&device.name), dns_name(&format!("{source}-{}", device.name))].contains(&dns_name(name)) {
-            let verdict = format!("TargetSource {source} rejected the device: {}: {}", device.reason, device.message);
-            return (verdict, "Correct it in the inventory, or in the source's mapping.");
+/// Explains why there is no Target of this name.
+fn diagnose_missing(namespace: &Namespace, name: &str) -> Diagnosis {
+    let name = dns_name(name);
+    for source in namespace.sources.keys() {
+        for device in status::<TargetSourceStatus>(namespace, Kind::TargetSource, source).failed_devices {
+            if name == dns_name(&device.name) || name == dns_name(&format!("{source}-{}", device.name)) {
+                let verdict =
+                    format!("TargetSource {source} rejected the device: {}: {}", device.reason, device.message);
+                return Diagnosis::new(verdict, "Correct it in the inventory, or in the source's mapping.");
+            }
         }
     }
-    let similar: Vec<_> = namespace.targets.keys().filter(|other| other.contains(&dns_name(name))).collect();
+    let similar: Vec<_> = namespace.targets.keys().filter(|other| other.contains(&name)).collect();
     let hint =
         if similar.is_empty() { String::new() } else { format!(" There is {}.", summarize(similar.iter(), 3, ", ")) };
-    (
+    Diagnosis::new(
         format!("There is no such Target.{hint}"),
         "Check the namespace, and see what the inventory gives with gnmic-fleet preview.",
     )
@@ -143,8 +163,8 @@ fn route(
     let PipelineStatus { status, conditions, .. } = status(namespace, Kind::Pipeline, name);
     let subscriptions = Selection::subscriptions(spec).names_in(namespace, Kind::Subscription);
     let with_stream = |subscription: Name| {
-        let stream =
-            state.and_then(|state| state.subscriptions.get(&format!("{}/{name}/{subscription}", target.namespace)));
+        let key = SubscriptionKey::new(&target.namespace, name, &subscription);
+        let stream = state.and_then(|state| state.subscriptions.get(key.as_str()));
         (subscription, stream.map_or("not started", String::as_str).to_owned())
     };
     Route {
@@ -169,98 +189,97 @@ fn unmet(selector: &LabelSelector, labels: &Labels) -> Vec<String> {
     equalities.map(|(key, value)| format!("{key}={value} ({})", has(key))).chain(expressions).collect()
 }
 
+/// Explains why no pod of a Cluster has the Target.
+fn diagnose_unplaced(namespace: &Namespace, cluster: &str) -> Diagnosis {
+    let ClusterStatus { conditions, .. } = status(namespace, Kind::Cluster, &cluster.into());
+    if let Some(cause) = message(&conditions, CAPACITY_EXHAUSTED, "True") {
+        Diagnosis::new(format!("Cluster {cluster} is full: {cause}"), "Raise its replicas or its podCapacity.")
+    } else if let Some(cause) = message(&conditions, READY, "False") {
+        Diagnosis::new(format!("Cluster {cluster} is not Ready: {cause}"), "Look at that Cluster's Events and pods.")
+    } else {
+        Diagnosis::new("No pod has it yet.", "If that lasts, check that the operator runs and watches this namespace.")
+    }
+}
+
 impl Explanation {
-    /// The first thing that is wrong on the way from the Target to an Output, and what to do about it.
-    fn silence(
-        &self,
-        namespace: &Namespace,
-        spec: &TargetSpec,
-        unresolved: Option<String>,
-    ) -> Option<(String, String)> {
-        let said = |verdict: String, next_step: &str| Some((verdict, next_step.to_owned()));
-        let enabled: Vec<_> = self.pipelines.iter().filter(|route| route.enabled).collect();
+    fn with_diagnosis(self, Diagnosis { verdict, next_step }: Diagnosis) -> Self {
+        Self { verdict, next_step: Some(next_step), ..self }
+    }
+
+    /// The first thing that is wrong on the way from the Target to an Output.
+    fn diagnose(&self, namespace: &Namespace, spec: &TargetSpec, unresolved: Option<String>) -> Option<Diagnosis> {
         if spec.suspend {
-            return said("It is suspended.".to_owned(), "Remove spec.suspend from the Target.");
+            return Some(Diagnosis::new("It is suspended.", "Remove spec.suspend from the Target."));
         }
-        let Some(first) = enabled.first() else {
-            return match (self.pipelines.first(), self.near_misses.first()) {
-                (Some(route), _) => said(
-                    format!("Pipeline {} selects it, but is not enabled.", route.name),
-                    "Set spec.enabled on that Pipeline.",
-                ),
-                (None, Some(miss)) => said(
-                    "No Pipeline selects it.".to_owned(),
-                    &format!("Pipeline {} comes closest. It needs {}.", miss.pipeline, miss.unmet.join(" and ")),
-                ),
-                (None, None) => {
-                    said("No Pipeline selects it.".to_owned(), "Add it to a Pipeline's targetRefs or targetSelectors.")
-                }
-            };
-        };
+        let enabled: Vec<_> = self.pipelines.iter().filter(|route| route.enabled).collect();
+        let Some(first) = enabled.first() else { return Some(self.diagnose_unselected()) };
         let is_healthy = !self.clusters.is_empty() && self.clusters.values().all(ClusterState::is_healthy);
         if let Some(problem) = unresolved.filter(|_| !is_healthy) {
-            return said(problem, "Create or correct what that names.");
+            return Some(Diagnosis::new(problem, "Create or correct what that names."));
         }
         if let Some(cause) = self.clusters.values().find_map(|state| target_health(state).cause()) {
-            return said("The collector cannot stream from it.".to_owned(), advice::for_cause(cause));
+            return Some(Diagnosis::new("The collector cannot stream from it.", advice::for_cause(cause)));
         }
-        if enabled.iter().all(|route| route.problem.is_some()) && !(is_healthy && self.has_working_output()) {
-            let cause = first.problem.iter().chain(&first.unresolved).cloned().collect::<Vec<_>>().join("; ");
-            return said(
-                format!("Pipeline {} is not Ready: {cause}", first.name),
-                "Create or correct what that names.",
-            );
+        let delivers_anyway = is_healthy && self.has_working_output();
+        if enabled.iter().all(|route| route.problem.is_some()) && !delivers_anyway {
+            let causes: Vec<_> = first.problem.iter().chain(&first.unresolved).cloned().collect();
+            let verdict = format!("Pipeline {} is not Ready: {}", first.name, causes.join("; "));
+            return Some(Diagnosis::new(verdict, "Create or correct what that names."));
         }
-        let cluster: ClusterStatus = status(namespace, Kind::Cluster, &first.cluster.as_str().into());
-        match (message(&cluster.conditions, CAPACITY_EXHAUSTED, "True"), message(&cluster.conditions, READY, "False")) {
-            _ if is_healthy => None,
-            _ if !self.clusters.is_empty() => said("It is being dialled.".to_owned(), "Wait a moment."),
-            (Some(full), _) => {
-                said(format!("Cluster {} is full: {full}", first.cluster), "Raise its replicas or its podCapacity.")
-            }
-            (None, Some(cause)) => said(
-                format!("Cluster {} is not Ready: {cause}", first.cluster),
-                "Look at that Cluster's Events and pods.",
-            ),
-            (None, None) => said(
-                "No pod has it yet.".to_owned(),
-                "If that lasts, check that the operator runs and watches this namespace.",
-            ),
+        if is_healthy {
+            None
+        } else if self.clusters.is_empty() {
+            Some(diagnose_unplaced(namespace, &first.cluster))
+        } else {
+            Some(Diagnosis::new("It is being dialled.", "Wait a moment."))
         }
+    }
+
+    /// Explains why no enabled Pipeline has the Target.
+    fn diagnose_unselected(&self) -> Diagnosis {
+        if let Some(route) = self.pipelines.first() {
+            let verdict = format!("Pipeline {} selects it, but is not enabled.", route.name);
+            return Diagnosis::new(verdict, "Set spec.enabled on that Pipeline.");
+        }
+        let next_step = match self.near_misses.first() {
+            Some(miss) => format!("Pipeline {} comes closest. It needs {}.", miss.pipeline, miss.unmet.join(" and ")),
+            None => "Add it to a Pipeline's targetRefs or targetSelectors.".to_owned(),
+        };
+        Diagnosis::new("No Pipeline selects it.", next_step)
     }
 
     /// A Pipeline that only lacks a tunnel, or has lost one of several Outputs, still delivers.
     fn has_working_output(&self) -> bool {
-        let refusals =
-            |route: &Route| route.problem.as_deref().map_or(0, |problem| problem.matches("Output \"").count());
-        self.pipelines.iter().any(|route| route.enabled && refusals(route) < route.outputs.len())
+        self.pipelines.iter().filter(|route| route.enabled).any(|route| {
+            let failing = output_problems::in_message(route.problem.as_deref().unwrap_or_default());
+            failing.count() < route.outputs.len()
+        })
     }
 
     /// Labelled lines, in the order in which the data would flow.
     pub fn lines(&self) -> Vec<(&'static str, String)> {
         let mut lines = vec![("Verdict", self.verdict.clone())];
         lines.extend(self.address.clone().map(|address| ("Address", address)));
-        let source = self
-            .source
-            .as_ref()
-            .map_or("none; it was made by hand".to_owned(), |source| format!("TargetSource {source}"));
-        lines
-            .extend(self.profile.iter().flat_map(|profile| [("Source", source.clone()), ("Profile", profile.clone())]));
+        if let Some(profile) = &self.profile {
+            let source = match &self.source {
+                Some(source) => format!("TargetSource {source}"),
+                None => "none; it was made by hand".to_owned(),
+            };
+            lines.push(("Source", source));
+            lines.push(("Profile", profile.clone()));
+        }
         for route in &self.pipelines {
             lines.push(("Pipeline", format!("{} on Cluster {}: {}", route.name, route.cluster, route.status)));
             lines.extend(route.problem.iter().chain(&route.unresolved).map(|problem| ("  Problem", problem.clone())));
-            lines
-                .extend(route.subscriptions.iter().map(|(name, state)| ("  Subscription", format!("{name}: {state}"))));
-            lines.push((
-                "  Outputs",
-                if route.outputs.is_empty() { "none".to_owned() } else { route.outputs.join(", ") },
-            ));
+            for (name, state) in &route.subscriptions {
+                lines.push(("  Subscription", format!("{name}: {state}")));
+            }
+            let outputs = if route.outputs.is_empty() { "none".to_owned() } else { route.outputs.join(", ") };
+            lines.push(("  Outputs", outputs));
         }
-        lines.extend(
-            self.near_misses
-                .iter()
-                .map(|miss| ("Nearly", format!("Pipeline {} needs {}", miss.pipeline, miss.unmet.join(" and ")))),
-        );
+        for miss in &self.near_misses {
+            lines.push(("Nearly", format!("Pipeline {} needs {}", miss.pipeline, miss.unmet.join(" and "))));
+        }
         for state in self.clusters.values() {
             let since = state.last_updated.as_ref().map(|time| format!(", since {}", time.0)).unwrap_or_default();
             let connection = state.connection_state.as_deref().unwrap_or("none");

@@ -5,9 +5,10 @@
 
 mod advice;
 mod explanation;
+mod objects;
+mod output_problems;
 mod overview;
 mod page;
-mod reading;
 
 pub use explanation::{Explanation, explain, find};
 pub use overview::{Health, Node, Overview};

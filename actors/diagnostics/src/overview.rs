@@ -1,4 +1,4 @@
-//! The fleet at a glance.
+//! The health of every source, Pipeline, Cluster and Output.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,13 +10,16 @@ use fleet_resources::{
     cross::CrossStatus,
     pipeline::{PipelineSpec, PipelineStatus},
     source::TargetSourceStatus,
-    target::TargetStatus,
-    tunnel_policy::TunnelTargetPolicyStatus,
+    target::{ClusterState, TargetStatus},
+    tunnel_policy::{self, TunnelTargetPolicyStatus},
 };
 use fleet_watcher::{Namespace, Snapshot};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use crate::reading::{self, message, status};
+use crate::{
+    objects::{self, message, status},
+    output_problems,
+};
 
 /// Stands for the Targets that no TargetSource made. No object can have this name.
 const BY_HAND: &str = "(by hand)";
@@ -32,7 +35,8 @@ pub enum Health {
 
 #[derive(Debug, Serialize)]
 pub struct Node {
-    pub kind: &'static str,
+    #[serde(serialize_with = "kind_name")]
+    pub kind: Kind,
     pub namespace: Name,
     pub name: Name,
     pub health: Health,
@@ -42,6 +46,10 @@ pub struct Node {
     pub feeds: BTreeSet<Name>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub pods: BTreeMap<String, Tally>,
+}
+
+fn kind_name<S: Serializer>(kind: &Kind, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(kind)
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -83,11 +91,10 @@ impl std::fmt::Display for Tally {
 
 impl Node {
     fn new(kind: Kind, namespace: &Name, name: &Name, summary: String) -> Self {
-        let (namespace, name) = (namespace.clone(), name.clone());
         Self {
-            kind: kind.as_str(),
-            namespace,
-            name,
+            kind,
+            namespace: namespace.clone(),
+            name: name.clone(),
             health: Health::Healthy,
             summary,
             problem: None,
@@ -96,15 +103,16 @@ impl Node {
         }
     }
 
-    /// The worst finding stands.
+    /// Records a problem, unless the node has one that is at least as bad.
     fn note(&mut self, health: Health, problem: Option<String>) {
         if problem.is_some() && health < self.health {
-            (self.health, self.problem) = (health, problem);
+            self.health = health;
+            self.problem = problem;
         }
     }
 
     fn note_conditions(&mut self, conditions: &[Condition]) {
-        let unseen = conditions.is_empty() && self.kind != Kind::Output.as_str();
+        let unseen = conditions.is_empty() && self.kind != Kind::Output;
         self.note(Health::Degraded, unseen.then(|| "the operator has not reported on it".to_owned()));
         for (type_, bad, health) in [
             (READY, "False", Health::Failing),
@@ -117,39 +125,45 @@ impl Node {
         }
     }
 
-    fn note_silence(&mut self, Tally { streaming, expected }: Tally) {
-        self.note(
-            Tally { streaming, expected }.health(),
-            (streaming < expected).then(|| format!("silent Targets: {}", expected - streaming)),
-        );
+    fn note_silent_targets(&mut self, tally: Tally) {
+        let silent = tally.expected.saturating_sub(tally.streaming);
+        self.note(tally.health(), (silent > 0).then(|| format!("silent Targets: {silent}")));
     }
 
     fn idle_if(mut self, idle: bool) -> Self {
         if idle {
-            (self.health, self.problem) = (Health::Idle, None);
+            self.health = Health::Idle;
+            self.problem = None;
         }
         self
     }
 }
 
-/// One pass over a namespace's Targets.
+/// What one pass over a namespace's Targets counts.
 #[derive(Default)]
-struct Census {
+struct TargetCounts {
     pipelines: BTreeMap<Name, Tally>,
+    /// The tallies by Cluster, and then by pod.
     pods: BTreeMap<String, BTreeMap<String, Tally>>,
-    /// Its number of Targets, and the Pipelines that select any.
-    sources: BTreeMap<Name, (usize, BTreeSet<Name>)>,
+    sources: BTreeMap<Name, SourceCounts>,
+}
+
+#[derive(Clone, Default)]
+struct SourceCounts {
+    targets: usize,
+    /// The Pipelines that select any of those Targets.
+    pipelines: BTreeSet<Name>,
 }
 
 impl Overview {
-    /// Of one namespace, or of all.
+    /// The overview of the namespace `only`, or of all.
     pub fn of(snapshot: &Snapshot, only: Option<&str>) -> Self {
         let mut overview = Self::default();
         for (name, namespace) in snapshot.namespaces().filter(|(name, _)| only.is_none_or(|only| ***name == *only)) {
-            let pipelines = reading::pipelines(namespace);
-            let census = overview.count(namespace, &pipelines);
-            overview.add_sources(name, namespace, &pipelines, &census);
-            overview.add_flows(name, namespace, &pipelines, census);
+            let pipelines = objects::pipelines(namespace);
+            let counts = overview.count(namespace, &pipelines);
+            overview.add_sources(name, namespace, &pipelines, &counts);
+            overview.add_flows(name, namespace, &pipelines, counts);
         }
         overview
     }
@@ -162,34 +176,37 @@ impl Overview {
         self.columns().into_iter().flatten().all(|node| node.health >= Health::Healthy)
     }
 
-    fn count(&mut self, namespace: &Namespace, pipelines: &[(&Name, PipelineSpec)]) -> Census {
-        let mut census = Census::default();
+    fn count(&mut self, namespace: &Namespace, pipelines: &[(&Name, PipelineSpec)]) -> TargetCounts {
+        let mut counts = TargetCounts::default();
         for (name, target) in &namespace.targets {
             let states = status::<TargetStatus>(namespace, Kind::Target, name).cluster_states;
-            let source = census
-                .sources
-                .entry(reading::source_of(namespace, &target.meta).cloned().unwrap_or_else(|| BY_HAND.into()))
-                .or_default();
-            source.0 += 1;
-            let (mut streams, suspended) = (None, target.content.as_ref().is_ok_and(|spec| spec.suspend));
-            for (pipeline, spec) in pipelines.iter().filter(|(_, spec)| Selection::targets(spec).includes(&target.meta))
-            {
-                source.1.insert(Name::clone(pipeline));
-                if spec.enabled && !suspended {
-                    let healthy =
-                        states.get(&spec.cluster_ref).is_some_and(fleet_resources::target::ClusterState::is_healthy);
-                    census.pipelines.entry(Name::clone(pipeline)).or_default().count(healthy);
-                    *streams.get_or_insert(true) &= healthy;
+            let source_name = objects::source_of(namespace, &target.meta).cloned().unwrap_or_else(|| BY_HAND.into());
+            let source = counts.sources.entry(source_name).or_default();
+            source.targets += 1;
+            let is_suspended = target.content.as_ref().is_ok_and(|spec| spec.suspend);
+            let mut is_expected = false;
+            let mut streams_everywhere = true;
+            for (pipeline, spec) in pipelines {
+                if !Selection::targets(spec).includes(&target.meta) {
+                    continue;
+                }
+                source.pipelines.insert(Name::clone(pipeline));
+                if spec.enabled && !is_suspended {
+                    let streams = states.get(&spec.cluster_ref).is_some_and(ClusterState::is_healthy);
+                    counts.pipelines.entry(Name::clone(pipeline)).or_default().count(streams);
+                    is_expected = true;
+                    streams_everywhere &= streams;
                 }
             }
-            if let Some(streams) = streams {
-                self.targets.count(streams);
+            if is_expected {
+                self.targets.count(streams_everywhere);
             }
             for (cluster, state) in states {
-                census.pods.entry(cluster).or_default().entry(state.pod.clone()).or_default().count(state.is_healthy());
+                let pods = counts.pods.entry(cluster).or_default();
+                pods.entry(state.pod.clone()).or_default().count(state.is_healthy());
             }
         }
-        census
+        counts
     }
 
     fn add_sources(
@@ -197,30 +214,33 @@ impl Overview {
         here: &Name,
         namespace: &Namespace,
         pipelines: &[(&Name, PipelineSpec)],
-        census: &Census,
+        counts: &TargetCounts,
     ) {
         let node = |kind, name: &Name| {
-            let (targets, feeds) = census.sources.get(name).cloned().unwrap_or_default();
+            let SourceCounts { targets, pipelines: feeds } = counts.sources.get(name).cloned().unwrap_or_default();
             Node { feeds, ..Node::new(kind, here, name, format!("Targets: {targets}")) }
         };
         for (name, source) in &namespace.sources {
-            let (mut node, found) =
-                (node(Kind::TargetSource, name), status::<TargetSourceStatus>(namespace, Kind::TargetSource, name));
+            let mut node = node(Kind::TargetSource, name);
+            let found = status::<TargetSourceStatus>(namespace, Kind::TargetSource, name);
             node.note_conditions(&found.conditions);
             node.note(Health::Degraded, (found.invalid > 0).then(|| format!("rejected devices: {}", found.invalid)));
             self.sources.push(node.idle_if(source.content.as_ref().is_ok_and(|spec| spec.suspend)));
         }
-        self.sources.extend(census.sources.contains_key(BY_HAND).then(|| node(Kind::Target, &BY_HAND.into())));
+        self.sources.extend(counts.sources.contains_key(BY_HAND).then(|| node(Kind::Target, &BY_HAND.into())));
         for (name, policy) in &namespace.tunnel_policies {
             let found: TunnelTargetPolicyStatus = status(namespace, Kind::TunnelTargetPolicy, name);
-            let [streaming, expected] =
-                [found.streaming_targets, found.connected_targets].map(|it| usize::try_from(it).unwrap_or_default());
-            let mut node = Node::new(Kind::TunnelTargetPolicy, here, name, Tally { streaming, expected }.to_string());
+            let tally = Tally {
+                streaming: found.streaming_targets.try_into().unwrap_or_default(),
+                expected: found.connected_targets.try_into().unwrap_or_default(),
+            };
+            let mut node = Node::new(Kind::TunnelTargetPolicy, here, name, tally.to_string());
             let users = pipelines.iter().filter(|(_, it)| Selection::policies(it).includes(&policy.meta));
             node.feeds = users.map(|(name, _)| Name::clone(name)).collect();
             node.note_conditions(&found.conditions);
-            node.note_silence(Tally { streaming, expected });
-            self.sources.push(node.idle_if(found.conditions.iter().any(|it| it.reason == "Unused")));
+            node.note_silent_targets(tally);
+            let is_unused = found.conditions.iter().any(|condition| condition.reason == tunnel_policy::UNUSED);
+            self.sources.push(node.idle_if(is_unused));
         }
     }
 
@@ -229,39 +249,34 @@ impl Overview {
         here: &Name,
         namespace: &Namespace,
         pipelines: &[(&Name, PipelineSpec)],
-        mut census: Census,
+        mut counts: TargetCounts,
     ) {
-        let (mut outputs_of, mut complaints) = (BTreeMap::<&str, BTreeSet<Name>>::new(), Vec::new());
+        let mut outputs_of = BTreeMap::<&str, BTreeSet<Name>>::new();
+        let mut problems = Vec::new();
         for (name, spec) in pipelines {
-            let (tally, found) = (
-                census.pipelines.remove(*name).unwrap_or_default(),
-                status::<PipelineStatus>(namespace, Kind::Pipeline, name),
-            );
-            let mut node = Node::new(
-                Kind::Pipeline,
-                here,
-                name,
-                if spec.enabled { tally.to_string() } else { "not enabled".to_owned() },
-            );
+            let tally = counts.pipelines.remove(*name).unwrap_or_default();
+            let found = status::<PipelineStatus>(namespace, Kind::Pipeline, name);
+            let summary = if spec.enabled { tally.to_string() } else { "not enabled".to_owned() };
+            let mut node = Node::new(Kind::Pipeline, here, name, summary);
             node.feeds.insert(spec.cluster_ref.as_str().into());
             node.note_conditions(&found.conditions);
-            node.note_silence(tally);
+            node.note_silent_targets(tally);
             self.pipelines.push(node.idle_if(!spec.enabled));
             if spec.enabled {
                 let outputs = Selection::outputs(spec).names_in(namespace, Kind::Output);
                 outputs_of.entry(&spec.cluster_ref).or_default().extend(outputs);
-                complaints.extend(found.conditions.into_iter().filter(|it| it.status == "False").map(|it| it.message));
+                for condition in found.conditions.iter().filter(|condition| condition.status == "False") {
+                    problems.extend(output_problems::in_message(&condition.message));
+                }
             }
         }
         for (name, cluster) in &namespace.clusters {
-            let (found, replicas) = (
-                status::<ClusterStatus>(namespace, Kind::Cluster, name),
-                cluster.content.as_ref().map_or(0, |it| it.replicas),
-            );
+            let found = status::<ClusterStatus>(namespace, Kind::Cluster, name);
+            let replicas = cluster.content.as_ref().map_or(0, |it| it.replicas);
             let mut node =
                 Node::new(Kind::Cluster, here, name, format!("{} of {replicas} pods ready", found.ready_replicas));
-            (node.feeds, node.pods) =
-                (outputs_of.get(&**name).cloned().unwrap_or_default(), census.pods.remove(&**name).unwrap_or_default());
+            node.feeds = outputs_of.get(&**name).cloned().unwrap_or_default();
+            node.pods = counts.pods.remove(&**name).unwrap_or_default();
             node.note_conditions(&found.conditions);
             self.clusters.push(node);
         }
@@ -269,12 +284,9 @@ impl Overview {
             let type_ = output.content.as_ref().map(|spec| serde_json::json!(spec.type_)).unwrap_or_default();
             let mut node = Node::new(Kind::Output, here, name, type_.as_str().unwrap_or_default().to_owned());
             node.note_conditions(&status::<CrossStatus>(namespace, Kind::Output, name).conditions);
-            // An Output's troubles stand on the Pipelines that use it.
-            let mention = format!("Output \"{name}\"");
-            node.note(
-                Health::Failing,
-                complaints.iter().flat_map(|it| it.split("; ")).find(|it| it.starts_with(&mention)).map(str::to_owned),
-            );
+            // An Output's problems are reported on the Pipelines that use it.
+            let problem = problems.iter().find(|problem| problem.output == **name);
+            node.note(Health::Failing, problem.map(|problem| problem.text.clone()));
             self.outputs.push(node.idle_if(!outputs_of.values().any(|used| used.contains(name))));
         }
     }

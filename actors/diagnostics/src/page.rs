@@ -1,5 +1,6 @@
 //! The read-only status page. It has no script and loads nothing.
 
+mod badge;
 mod picture;
 mod tables;
 
@@ -19,7 +20,8 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde::Deserialize;
 use tokio::sync::Semaphore;
 
-use crate::{Health, Overview, explain, reading::target_key};
+use self::badge::badge;
+use crate::{Health, Overview, explain, objects::target_key};
 
 const POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; frame-ancestors 'none'";
@@ -28,7 +30,7 @@ struct Page {
     cache: Cache,
     supervisor: Supervisor,
     /// A page reads every Target, so they are made one at a time.
-    turn: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
 }
 
 #[derive(Default, Deserialize)]
@@ -47,16 +49,14 @@ pub fn routes(cache: Cache, supervisor: Supervisor) -> Router {
         let supervisor = page.supervisor.clone();
         page.show(move |_| tables::actors(&supervisor)).await
     };
+    let fleet = async |State(page): Shared, Query(search): Query<Search>| {
+        page.show(move |snapshot| fleet(snapshot, &search)).await
+    };
     Router::new()
-        .route(
-            "/",
-            get(async |State(page): Shared, Query(search): Query<Search>| {
-                page.show(move |it| fleet(it, &search)).await
-            }),
-        )
+        .route("/", get(fleet))
         .route("/targets/{namespace}/{name}", get(explanation))
         .route("/actors", get(actors))
-        .with_state(Arc::new(Page { cache, supervisor, turn: Semaphore::new(1).into() }))
+        .with_state(Arc::new(Page { cache, supervisor, permits: Semaphore::new(1).into() }))
 }
 
 impl Page {
@@ -64,8 +64,14 @@ impl Page {
         if let Err(reason) = self.cache.watches().readiness() {
             return (StatusCode::SERVICE_UNAVAILABLE, reason.to_string()).into_response();
         }
-        let (turn, snapshot) = (Arc::clone(&self.turn).acquire_owned().await, self.cache.snapshot());
-        let Ok((content, _)) = tokio::task::spawn_blocking(move || (content(&snapshot), turn)).await else {
+        let permit = Arc::clone(&self.permits).acquire_owned().await;
+        let snapshot = self.cache.snapshot();
+        let rendering = tokio::task::spawn_blocking(move || {
+            // The thread holds the permit, because it runs on if the client goes away.
+            let _permit = permit;
+            content(&snapshot)
+        });
+        let Ok(content) = rendering.await else {
             return StatusCode::INTERNAL_SERVER_ERROR.into_response();
         };
         let page = html! {
@@ -88,26 +94,10 @@ impl Page {
     }
 }
 
-impl Health {
-    /// Both its class and its word, since colour alone is not enough.
-    fn word(self) -> &'static str {
-        match self {
-            Self::Failing => "failing",
-            Self::Degraded => "degraded",
-            Self::Healthy => "healthy",
-            Self::Idle => "idle",
-        }
-    }
-}
-
-fn badge(health: Health, text: &str) -> Markup {
-    html! { span class={ "badge " (health.word()) } { (text) } }
-}
-
 fn fleet(snapshot: &Snapshot, Search { q, namespace }: &Search) -> Markup {
     let only = Some(namespace.as_str()).filter(|namespace| !namespace.is_empty());
     let overview = Overview::of(snapshot, only);
-    let inhabited = snapshot.namespaces().filter(|(_, it)| !it.targets.is_empty() || !it.clusters.is_empty());
+    let in_use = snapshot.namespaces().filter(|(_, it)| !it.targets.is_empty() || !it.clusters.is_empty());
     html! {
         h1 { "Targets " (badge(overview.targets.health(), &overview.targets.to_string())) }
         (picture::draw(&overview))
@@ -116,7 +106,7 @@ fn fleet(snapshot: &Snapshot, Search { q, namespace }: &Search) -> Markup {
             input type="search" name="q" value=(q) placeholder="Name, address, label, pod or error" aria-label="Search Targets";
             select name="namespace" aria-label="Namespace" {
                 option value="" { "All namespaces" }
-                @for (name, _) in inhabited { option selected[only == Some(name)] { (name) } }
+                @for (name, _) in in_use { option selected[only == Some(name)] { (name) } }
             }
             button { "Search" }
         }

@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use crate::{Node, Overview};
 
 const HEADINGS: [&str; 4] = ["Sources", "Pipelines", "Clusters and pods", "Outputs"];
-/// The least healthy are drawn.
+/// A column shows at most this many boxes, and picks the least healthy.
 const BOXES: usize = 20;
 const PODS: usize = 10;
 const WIDTH: usize = 230;
@@ -33,23 +33,28 @@ fn place(column: usize, nodes: &[Node]) -> Vec<Placed<'_>> {
     chosen.sort_by_key(|node| node.health);
     chosen.truncate(BOXES);
     chosen.sort_by_key(|node| (&node.namespace, &node.name));
-    let stacked = chosen.into_iter().scan(TOP, |y, node| {
-        Some(Placed { node, x: column * STRIDE, y: std::mem::replace(y, *y + height(node) + GAP) })
-    });
-    stacked.collect()
+    let mut placed = Vec::new();
+    let mut y = TOP;
+    for node in chosen {
+        placed.push(Placed { node, x: column * STRIDE, y });
+        y += height(node) + GAP;
+    }
+    placed
 }
 
 fn edges(left: &[Placed<'_>], right: &[Placed<'_>]) -> String {
     let mut path = String::new();
     for from in left {
-        for to in right
-            .iter()
-            .filter(|to| to.node.namespace == from.node.namespace && from.node.feeds.contains(&to.node.name))
-        {
-            let (start, end, [high, low]) = (from.x + WIDTH, to.x, [from.y, to.y].map(|y| y + HEIGHT / 2));
+        let is_fed =
+            |to: &&Placed<'_>| to.node.namespace == from.node.namespace && from.node.feeds.contains(&to.node.name);
+        for to in right.iter().filter(is_fed) {
+            let start = from.x + WIDTH;
+            let start_y = from.y + HEIGHT / 2;
+            let end = to.x;
+            let end_y = to.y + HEIGHT / 2;
             let middle = usize::midpoint(start, end);
             // Writing to a String cannot fail.
-            _ = write!(path, "M{start} {high}C{middle} {high} {middle} {low} {end} {low}");
+            _ = write!(path, "M{start} {start_y}C{middle} {start_y} {middle} {end_y} {end} {end_y}");
         }
     }
     path

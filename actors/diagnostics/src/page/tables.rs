@@ -11,27 +11,27 @@ use fleet_supervision::Supervisor;
 use fleet_watcher::Snapshot;
 use maud::{Markup, html};
 
-use super::badge;
-use crate::{Health, Overview, reading::status};
+use super::badge::badge;
+use crate::{Health, Overview, objects::status};
 
 const TARGETS: usize = 100;
 const PROBLEMS: usize = 20;
 const ACTORS: usize = 500;
 
 pub fn problems(overview: &Overview) -> Markup {
-    let mut unwell: Vec<_> =
+    let mut with_problems: Vec<_> =
         overview.columns().into_iter().flatten().filter_map(|node| Some((node, node.problem.as_ref()?))).collect();
-    unwell.sort_by_key(|(node, _)| node.health);
+    with_problems.sort_by_key(|(node, _)| node.health);
     html! {
         table {
-            @for (node, problem) in unwell.iter().take(PROBLEMS) {
+            @for (node, problem) in with_problems.iter().take(PROBLEMS) {
                 tr { td.narrow { (badge(node.health, node.health.word())) } td.narrow { (node.kind) " " (node.namespace) "/" (node.name) } td { (problem) } }
             }
         }
     }
 }
 
-/// Those that have every word of `search`.
+/// The Targets that have every word of `search`.
 pub fn targets(snapshot: &Snapshot, only: Option<&str>, search: &str) -> Markup {
     let words: Vec<_> = search.split_whitespace().take(16).map(str::to_lowercase).collect();
     let mut rows = Vec::new();
@@ -44,12 +44,8 @@ pub fn targets(snapshot: &Snapshot, only: Option<&str>, search: &str) -> Markup 
             let error = errors.chain(found.conditions.iter().map(|it| &it.message)).next().cloned().unwrap_or_default();
             let state = found.connection_state.unwrap_or_else(|| "NOT COLLECTED".to_owned());
             let is_found = words.is_empty() || {
-                let labels = target
-                    .meta
-                    .labels
-                    .iter()
-                    .chain(target.meta.annotations.iter())
-                    .flat_map(|(key, value)| [key, "=", value, " "]);
+                let pairs = target.meta.labels.iter().chain(target.meta.annotations.iter());
+                let labels = pairs.flat_map(|(key, value)| [key, "=", value, " "]);
                 let fields = [here, "/", name, " ", address, " ", &pods, " ", &error, " ", &state, " "];
                 let text = fields.into_iter().chain(labels).collect::<String>().to_lowercase();
                 words.iter().all(|word| text.contains(word))

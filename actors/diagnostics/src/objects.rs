@@ -1,4 +1,4 @@
-//! Reads statuses, and what a Pipeline selects.
+//! Reads statuses and Pipelines from a snapshot.
 
 use fleet_pipeline::selection::effective_spec;
 use fleet_resources::{Kind, Name, ObjectKey, condition::Condition, go_defaults, pipeline::PipelineSpec};
@@ -15,7 +15,7 @@ pub fn message(conditions: &[Condition], type_: &str, status: &str) -> Option<St
     conditions.iter().find(|it| it.type_ == type_ && it.status == status).map(|it| it.message.clone())
 }
 
-/// The readable Pipelines, each by the defaults that its Cluster runs with.
+/// The readable Pipelines, each with the defaults applied that its Cluster runs with.
 pub fn pipelines(namespace: &Namespace) -> Vec<(&Name, PipelineSpec)> {
     let readable = namespace.pipelines.iter().filter_map(|(name, it)| Some((name, it.content.as_ref().ok()?)));
     let meant = readable.map(|(name, spec)| {
