@@ -1,8 +1,9 @@
 //! The commands other than `run`.
 
+pub mod catalogue;
 pub mod crds;
 pub mod explain;
-pub mod manifests;
+pub mod input;
 pub mod migrate;
 pub mod preview;
 pub mod print;
@@ -12,3 +13,4 @@ pub mod status;
 pub mod validate;
 
 mod live;
+mod manifests;

@@ -17,8 +17,8 @@ use std::{process::ExitCode, sync::Arc};
 use actix::Arbiter;
 use anyhow::ensure;
 use fleet_cross::Katalog;
-use fleet_discovery::{Sources, webhook};
-use fleet_endpoint::Endpoints;
+use fleet_discovery::{SourceContext, webhook};
+use fleet_endpoint::EndpointContext;
 use fleet_resources::{Kind, ObjectId};
 use fleet_supervision::{Address, Child, Supervisor, Tenure};
 use fleet_watcher::{KindSupervisor, Watcher};
@@ -50,15 +50,16 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
         IntGauge::new("gnmic_operator_leader", "1 while this process is the one that acts, 0 while it stands by.")?;
     registry.register(Box::new(leader.clone()))?;
     supervisor.register_metrics(&registry)?;
-    let catalogue = crate::commands::validate::catalogue(options.katalog.as_deref())?;
-    ensure!(catalogue.unset_variables().is_empty(), "--katalog: {}", catalogue.unset_variables().join("; "));
+    let catalogue = crate::commands::catalogue::load(options.katalog.as_deref())?;
+    let unset: Vec<_> = catalogue.unset_variables().iter().map(ToString::to_string).collect();
+    ensure!(unset.is_empty(), "--katalog: {}", unset.join("; "));
     let tenure = Tenure::default();
     let clients = Clients::connect(&options, &registry, &tenure).await?;
-    let Contexts { cache, delivery, endpoints, observers } =
+    let Contexts { cache, delivery, endpoints, renderers } =
         Contexts::new(&options, catalogue, &clients, &supervisor, &registry, tenure.clone())?;
-    let (rival, other_leader) = watch::channel(None);
+    let (other_holder, other_leader) = watch::channel(None);
     let katalog = Katalog {
-        catalogue: Arc::clone(&observers.catalogue),
+        catalogue: Arc::clone(&renderers.catalogue),
         cache: cache.clone(),
         supervisor: supervisor.clone(),
         kubernetes: clients.work.clone(),
@@ -74,7 +75,7 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
     let mut elector = options.leader_elect.then(|| {
         let identity = format!("{}_{:016x}", std::env::var("HOSTNAME").unwrap_or_default(), rand::random::<u64>());
         let identity = fleet_cross::with_address(&identity, options.advertised_api());
-        Elector::new(clients.lease.clone(), clients.lease.default_namespace(), identity, rival, tenure)
+        Elector::new(clients.lease.clone(), clients.lease.default_namespace(), identity, other_holder, tenure)
     });
 
     let mut writers = Vec::new();
@@ -89,7 +90,7 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
         // Tenants' templates and strangers' traffic must delay no delivery.
         writers = vec![
             thread("actors", &supervisor, move || start_delivery(delivery)),
-            thread("observers", &supervisor, move || observers.spawn()),
+            thread("observers", &supervisor, move || renderers.spawn()),
             thread("tunnels", &supervisor, move || start_tunnels(endpoints)),
         ];
         match &mut elector {
@@ -120,7 +121,7 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
 }
 
 /// The actors of every replica.
-fn start_readers(Sources { supervisor, cache, status, .. }: Sources, client: kube::Client) -> Vec<Child> {
+fn start_readers(SourceContext { supervisor, cache, status, .. }: SourceContext, client: kube::Client) -> Vec<Child> {
     let keepers = webhook::KeyKeeper::starter(supervisor.clone(), cache.clone(), status);
     vec![
         Watcher::spawn(&supervisor, client, cache.clone()),
@@ -148,8 +149,8 @@ fn start_delivery(
     ]
 }
 
-fn start_tunnels(endpoints: Endpoints) -> Vec<Child> {
-    let Endpoints { supervisor, cache, .. } = endpoints.clone();
+fn start_tunnels(endpoints: EndpointContext) -> Vec<Child> {
+    let EndpointContext { supervisor, cache, .. } = endpoints.clone();
     vec![KindSupervisor::spawn(&supervisor, cache, ("PublicEndpoint", Kind::PublicEndpoint), move |id| {
         endpoints.start(id)
     })]

@@ -1,3 +1,5 @@
+//! `crds`: prints the CustomResourceDefinitions.
+
 use std::process::ExitCode;
 
 use serde_json::json;

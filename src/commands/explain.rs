@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use super::{
-    live::Place,
+    live::KubeOptions,
     print::{Output, visible},
 };
 
@@ -12,23 +12,25 @@ pub struct Options {
     /// The Target's name, or its device's name or host. It may start with `namespace/`, as in the data
     target: String,
     #[command(flatten)]
-    place: Place,
+    kube: KubeOptions,
     /// The output format
     #[arg(short, long, value_enum, default_value = "table", ignore_case = true)]
     output: Output,
 }
 
 pub fn run(mut options: Options) -> anyhow::Result<ExitCode> {
-    let (namespace, wanted) =
-        options.target.split_once('/').map_or((None, &*options.target), |(namespace, name)| (Some(namespace), name));
-    // kubectl writes `target/name`.
-    if let Some(namespace) = namespace.filter(|it| !it.eq_ignore_ascii_case("target")) {
-        options.place.namespace = Some(namespace.to_owned());
+    let mut wanted = options.target.as_str();
+    if let Some((prefix, name)) = options.target.split_once('/') {
+        wanted = name;
+        // kubectl writes `target/name`. Any other prefix is a namespace.
+        if !prefix.eq_ignore_ascii_case("target") {
+            options.kube.namespace = Some(prefix.to_owned());
+        }
     }
-    let session = options.place.connect(false)?;
+    let session = options.kube.connect(false)?;
     let snapshot = session.snapshot()?;
-    let explanation =
-        fleet_diagnostics::explain(&snapshot, &fleet_diagnostics::find(&snapshot, &session.namespace.into(), wanted));
+    let target = fleet_diagnostics::find(&snapshot, &session.namespace.into(), wanted);
+    let explanation = fleet_diagnostics::explain(&snapshot, &target);
     options.output.print(&explanation, || {
         let title = ("Target", format!("{}/{}", explanation.namespace, explanation.target));
         let lines = [title].into_iter().chain(explanation.lines());

@@ -20,7 +20,7 @@ const PAGE: u32 = 2_000;
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
-pub struct Place {
+pub struct KubeOptions {
     /// The namespace [default: that of the context]
     #[arg(short, long)]
     pub namespace: Option<String>,
@@ -39,7 +39,7 @@ pub struct Session {
     pub namespace: String,
 }
 
-impl Place {
+impl KubeOptions {
     pub fn connect(&self, all_namespaces: bool) -> anyhow::Result<Session> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let choice = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
@@ -52,7 +52,8 @@ impl Place {
                     .ok()
                     .context("no Kubernetes cluster found: set KUBECONFIG or pass --kubeconfig")?,
             };
-            (config.connect_timeout, config.read_timeout) = (Some(TIMEOUT), Some(TIMEOUT));
+            config.connect_timeout = Some(TIMEOUT);
+            config.read_timeout = Some(TIMEOUT);
             anyhow::Ok(Client::try_from(config)?)
         })?;
         let namespace = self.namespace.as_deref().unwrap_or(client.default_namespace());
@@ -69,13 +70,15 @@ impl Session {
             + DeserializeOwned
             + std::fmt::Debug,
     {
-        let (client, resource) = (self.client.clone(), kind.api_resource());
+        let client = self.client.clone();
+        let resource = kind.api_resource();
         let api = if self.namespace.is_empty() {
             Api::<T>::all_with(client, &resource)
         } else {
             Api::namespaced_with(client, &self.namespace, &resource)
         };
-        let (mut all, mut parameters) = (Vec::new(), ListParams::default().limit(PAGE));
+        let mut all = Vec::new();
+        let mut parameters = ListParams::default().limit(PAGE);
         loop {
             let page = self.runtime.block_on(api.list(&parameters)).map_err(|error| match error {
                 kube::Error::Api(refusal) if refusal.is_not_found() => {
@@ -91,14 +94,16 @@ impl Session {
         }
     }
 
-    /// Our namespaced kinds, and no Secret.
+    /// Lists our namespaced kinds. It reads no Secret.
     pub fn snapshot(&self) -> anyhow::Result<Snapshot> {
         let mut snapshot = Snapshot::offline();
         let ours = Kind::ALL.iter().filter(|kind| kind.is_custom() && kind.is_namespaced());
         for &kind in ours.chain([&Kind::StatefulSet]) {
-            // StatefulSets only tell whether --compat is in use, so a user need not be allowed to list them.
-            let listed =
-                self.list::<Raw>(kind).or_else(|error| if kind.is_custom() { Err(error) } else { Ok(Vec::new()) })?;
+            let listed = match self.list::<Raw>(kind) {
+                // StatefulSets only tell whether --compat is in use, so a user need not be allowed to list them.
+                Err(_) if kind == Kind::StatefulSet => continue,
+                listed => listed?,
+            };
             for raw in listed {
                 let [namespace, name] =
                     [&raw.metadata.namespace, &raw.metadata.name].map(|it| it.as_deref().unwrap_or_default());

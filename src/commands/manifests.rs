@@ -2,8 +2,6 @@
 
 use std::{
     collections::BTreeMap,
-    fs::File,
-    io::Read,
     path::{Path, PathBuf},
 };
 
@@ -13,11 +11,10 @@ use fleet_watcher::Snapshot;
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
 
-/// Room for a few hundred thousand Targets.
-const MAX_FILE_BYTES: usize = 64 << 20;
+use super::{catalogue, input::read};
 
 #[derive(clap::Args)]
-pub struct Sources {
+pub struct ManifestFiles {
     /// Manifest files, directories of them, or - for standard input
     #[arg(short = 'f', long = "filename", value_name = "PATH", required = true, num_args = 1..)]
     paths: Vec<PathBuf>,
@@ -34,10 +31,10 @@ struct Known {
     crds: Vec<Value>,
 }
 
-impl Sources {
+impl ManifestFiles {
     pub fn load(&self) -> anyhow::Result<Snapshot> {
         let mut snapshot = Snapshot::offline();
-        let catalogue = super::validate::catalogue(self.katalog.as_deref())?;
+        let catalogue = catalogue::load(self.katalog.as_deref())?;
         let known = Known { kinds: [Kind::ALL, &catalogue.foreign_kinds()].concat(), crds: fleet_resources::crds() };
         each_object(&self.paths, |object| self.add(object, &known, &mut snapshot))?;
         fleet_cross::render_offline(&mut snapshot, &catalogue);
@@ -57,9 +54,8 @@ impl Sources {
         let namespace = object["metadata"]["namespace"].as_str().unwrap_or(&self.namespace);
         let key = ObjectKey::new(kind, if kind.is_namespaced() { namespace } else { "" }, name);
         drop_nulls(&mut object);
-        if let Some(crd) =
-            known.crds.iter().find(|crd| kind.is_custom() && crd["spec"]["names"]["kind"] == kind.as_str())
-        {
+        let crd = known.crds.iter().find(|crd| crd["spec"]["names"]["kind"] == kind.as_str());
+        if let Some(crd) = crd.filter(|_| kind.is_custom()) {
             let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
             if let Some(field) = unknown_field(&object["spec"], schema) {
                 bail!("{key}: spec{field}: unknown field");
@@ -71,12 +67,13 @@ impl Sources {
         object["metadata"]["uid"] = json!(key.to_string());
         let text = object.to_string();
         let raw = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&text));
-        snapshot.insert(&key, &raw.map_err(|error| anyhow::anyhow!("{key}: {}: has the wrong type", error.path()))?);
+        let raw = raw.map_err(|error| anyhow::anyhow!("{key}: {}: has the wrong type", error.path()))?;
+        snapshot.insert(&key, &raw);
         Ok(())
     }
 }
 
-/// An error from `take` is given the file and the document.
+/// Calls `take` with each object in the files. Its error is prefixed with the file and the document's number.
 pub fn each_object(paths: &[PathBuf], mut take: impl FnMut(Value) -> anyhow::Result<()>) -> anyhow::Result<()> {
     let mut read_file = |file: &Path| {
         for (index, mut document) in document::parse_all(&read(file)?)?.into_iter().enumerate() {
@@ -108,16 +105,6 @@ fn files(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
     ensure!(!files.is_empty(), "has no .yaml, .yml or .json file");
     files.sort();
     Ok(files)
-}
-
-/// A file's bytes, or with `-` those of standard input.
-pub fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
-    let source: Box<dyn Read> =
-        if path == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) };
-    let mut bytes = Vec::new();
-    source.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() <= MAX_FILE_BYTES, "is larger than {} MiB", MAX_FILE_BYTES >> 20);
-    Ok(bytes)
 }
 
 /// The API server treats a key with no value as absent.

@@ -1,6 +1,7 @@
 //! `migrate`: rewrites the Go operator's manifests, and reports what cannot be rewritten.
 
 mod defaults;
+mod notes;
 mod sources;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -10,8 +11,9 @@ use fleet_resources::{GROUP, Kind};
 use kube::api::DynamicObject;
 use serde_json::{Value, json};
 
+use self::notes::Notes;
 use super::{
-    live::Place,
+    live::KubeOptions,
     manifests::{drop_nulls, each_object},
     print::{Format, print, visible},
 };
@@ -22,32 +24,25 @@ pub struct Options {
     #[arg(short = 'f', long = "filename", value_name = "PATH", num_args = 1..)]
     paths: Vec<PathBuf>,
     #[command(flatten)]
-    place: Place,
+    kube: KubeOptions,
     /// Read every namespace of the cluster
     #[arg(short = 'A', long, conflicts_with_all = ["namespace", "paths"])]
     all_namespaces: bool,
 }
 
-/// What there is to say about one object.
-#[derive(Default)]
-struct Notes {
-    rewritten: Vec<String>,
-    /// What will behave differently.
-    changes: Vec<String>,
-    /// What a person must do.
-    tasks: Vec<String>,
-}
-
 pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
-    let (objects, mut documents, mut has_tasks) = (options.read()?, Vec::new(), false);
+    let objects = options.read()?;
+    let mut documents = Vec::new();
+    let mut has_tasks = false;
     anyhow::ensure!(!objects.is_empty(), "there is no object of {GROUP} to look at");
     for (kind, object) in &objects {
-        let (mut spec, mut notes) = (object["spec"].clone(), Notes::default());
+        let mut spec = object["spec"].clone();
+        let mut notes = Notes::default();
         let [namespace, name] = ["namespace", "name"].map(|field| &object["metadata"][field]);
-        let label =
-            format!("{kind} {}", [namespace, name].into_iter().filter_map(Value::as_str).collect::<Vec<_>>().join("/"));
+        let names: Vec<_> = [namespace, name].into_iter().filter_map(Value::as_str).collect();
+        let label = format!("{kind} {}", names.join("/"));
         let home = |namespace: &Value| {
-            namespace.as_str().or(options.place.namespace.as_deref()).unwrap_or("default").to_owned()
+            namespace.as_str().or(options.kube.namespace.as_deref()).unwrap_or("default").to_owned()
         };
         let neighbours = objects.iter().filter(|(_, other)| home(&other["metadata"]["namespace"]) == home(namespace));
         let clusters: Vec<_> =
@@ -85,13 +80,14 @@ impl Options {
             Ok(())
         })?;
         if self.paths.is_empty() {
-            let session = self.place.connect(self.all_namespaces)?;
+            let session = self.kube.connect(self.all_namespaces)?;
             for kind in KINDS {
                 objects.extend(session.list::<DynamicObject>(kind)?.into_iter().map(|object| (kind, json!(object))));
             }
         }
         for (kind, object) in &mut objects {
-            (object["apiVersion"], object["kind"]) = (json!(kind.api_resource().api_version), json!(kind.as_str()));
+            object["apiVersion"] = json!(kind.api_resource().api_version);
+            object["kind"] = json!(kind.as_str());
             drop_nulls(object);
             let spec = object.get("spec").cloned().unwrap_or(json!({}));
             anyhow::ensure!(spec.is_object(), "{kind} {}: spec: must be a map", object["metadata"]["name"]);
@@ -101,13 +97,15 @@ impl Options {
     }
 }
 
-/// Without what only the API server sets.
+/// The object with a new spec, and without the fields that only the API server sets.
 fn manifest(object: &Value, spec: &Value) -> Value {
     let mut metadata: Value = ["name", "namespace", "labels", "annotations"]
         .into_iter()
         .map(|key| (key, object["metadata"][key].clone()))
         .collect();
-    metadata["annotations"].as_object_mut().map(|it| it.remove("kubectl.kubernetes.io/last-applied-configuration"));
+    if let Some(annotations) = metadata["annotations"].as_object_mut() {
+        annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+    }
     let mut manifest =
         json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": metadata, "spec": spec});
     drop_nulls(&mut manifest);

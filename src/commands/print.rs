@@ -1,3 +1,5 @@
+//! Output formats, and writing to the terminal.
+
 use std::io::{ErrorKind, Write};
 
 use clap::ValueEnum;

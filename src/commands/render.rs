@@ -20,14 +20,14 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
-    manifests::Sources,
+    manifests::ManifestFiles,
     print::{Format, print},
 };
 
 #[derive(clap::Args)]
 pub struct Options {
     #[command(flatten)]
-    sources: Sources,
+    files: ManifestFiles,
     /// The output format
     #[arg(short, long, value_enum, default_value = "yaml", ignore_case = true)]
     output: Format,
@@ -57,7 +57,7 @@ struct Unresolved {
 }
 
 pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
-    let snapshot = options.sources.load()?;
+    let snapshot = options.files.load()?;
     let environment = Arc::new(Environment {
         cluster_domain: options.cluster_domain.clone(),
         go_defaults: options.compat.go_defaults(),

@@ -1,4 +1,4 @@
-//! `status`: the fleet at a glance.
+//! `status`: prints an overview of the fleet.
 
 use std::process::ExitCode;
 
@@ -6,14 +6,14 @@ use fleet_diagnostics::{Node, Overview};
 use fleet_resources::text::clip;
 
 use super::{
-    live::Place,
+    live::KubeOptions,
     print::{Output, table},
 };
 
 #[derive(clap::Args)]
 pub struct Options {
     #[command(flatten)]
-    place: Place,
+    kube: KubeOptions,
     /// Show every namespace
     #[arg(short = 'A', long, conflicts_with = "namespace")]
     all_namespaces: bool,
@@ -23,7 +23,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
-    let session = options.place.connect(options.all_namespaces)?;
+    let session = options.kube.connect(options.all_namespaces)?;
     let overview = Overview::of(&session.snapshot()?, None);
     // A script that names the wrong namespace must not hear that all is well.
     let is_empty = overview.clusters.is_empty() && overview.pipelines.is_empty();
@@ -43,5 +43,6 @@ fn rows(node: &Node, with_namespace: bool) -> impl Iterator<Item = [String; 5]> 
     let pods = node.pods.iter().map(|(pod, tally)| {
         ["  Pod".to_owned(), pod.clone(), format!("{:?}", tally.health()), tally.to_string(), String::new()]
     });
-    [[node.kind.to_owned(), name, format!("{:?}", node.health), node.summary.clone(), problem]].into_iter().chain(pods)
+    let own_row = [node.kind.to_string(), name, format!("{:?}", node.health), node.summary.clone(), problem];
+    std::iter::once(own_row).chain(pods)
 }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::ensure;
-use fleet_cross::{Catalogue, Observers};
-use fleet_discovery::Sources;
-use fleet_endpoint::Endpoints;
+use fleet_cross::{Catalogue, RendererContext};
+use fleet_discovery::SourceContext;
+use fleet_endpoint::EndpointContext;
 use fleet_model::pod::Identity;
 use fleet_pipeline::{Environment, ResolverContext};
 use fleet_placement::{PlacementContext, PlacementMetrics};
@@ -22,13 +22,13 @@ use super::{client::Clients, options::Options};
 pub struct Contexts {
     pub cache: Cache,
     pub delivery: DeliveryContexts,
-    pub endpoints: Endpoints,
-    pub observers: Observers,
+    pub endpoints: EndpointContext,
+    pub renderers: RendererContext,
 }
 
 /// The contexts of the actors on a Target's way from an inventory to a collector. They share one thread.
 pub struct DeliveryContexts {
-    pub sources: Sources,
+    pub sources: SourceContext,
     pub resolvers: ResolverContext,
     pub workloads: WorkloadContext,
     pub placement: PlacementContext,
@@ -54,7 +54,7 @@ impl Contexts {
         }
         let delivery = DeliveryContexts::new(options, &cache, clients, supervisor, registry, tenure)?;
         Ok(Self {
-            endpoints: Endpoints {
+            endpoints: EndpointContext {
                 supervisor: supervisor.clone(),
                 cache: cache.clone(),
                 kubernetes: clients.work.clone(),
@@ -62,7 +62,7 @@ impl Contexts {
                 providers: options.providers.registry()?,
                 cluster_domain: options.cluster_domain(),
             },
-            observers: Observers {
+            renderers: RendererContext {
                 supervisor: supervisor.clone(),
                 cache: cache.clone(),
                 kubernetes: clients.work.clone(),
@@ -90,7 +90,7 @@ impl DeliveryContexts {
         let environment =
             Environment { cluster_domain: options.cluster_domain(), go_defaults: options.compat.go_defaults() };
         Ok(Self {
-            sources: Sources {
+            sources: SourceContext {
                 supervisor: supervisor.clone(),
                 cache: cache.clone(),
                 kubernetes: clients.discovery.clone(),

@@ -28,7 +28,7 @@ pub fn serve(
         fleet_diagnostics::routes(cache.clone(), supervisor.clone()).route("/metrics", get(move || scrape(registry)));
     if options.allow_fault_injection {
         let supervisor = supervisor.clone();
-        metrics = metrics.route("/debug/panic", post(async move |Json(victim)| inject(&supervisor, victim)));
+        metrics = metrics.route("/debug/panic", post(async move |Json(actor)| inject(&supervisor, actor)));
     }
     let supervisor = supervisor.clone();
     let watches = cache.watches().clone();
@@ -91,13 +91,13 @@ fn readiness(watches: &Watches) -> (StatusCode, String) {
 /// An actor, by the labels of its metrics.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Victim {
+struct PanicTarget {
     kind: String,
     namespace: String,
     name: String,
 }
 
-fn inject(supervisor: &Supervisor, Victim { kind, namespace, name }: Victim) -> StatusCode {
+fn inject(supervisor: &Supervisor, PanicTarget { kind, namespace, name }: PanicTarget) -> StatusCode {
     if supervisor.inject_panic(&ActorId { kind, namespace, name }) {
         StatusCode::ACCEPTED
     } else {

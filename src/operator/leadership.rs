@@ -32,6 +32,16 @@ const STANDBY_PERIOD: Duration = Duration::from_secs(1);
 /// Short enough for a second try within the deadline.
 const CALL_TIMEOUT: Duration = Duration::from_secs(4);
 
+/// What came of one attempt to claim or renew the Lease.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Attempt {
+    Leading,
+    /// Another replica holds the Lease.
+    HeldByOther,
+    /// The call failed, so the holder is not known.
+    Failed,
+}
+
 pub struct Elector {
     leases: Api<Lease>,
     identity: String,
@@ -39,8 +49,8 @@ pub struct Elector {
     seen: Option<(LeaseSpec, Instant)>,
     /// When the last successful claim was sent.
     renewed: Instant,
-    /// Who else held the Lease at the last look.
-    rival: watch::Sender<Option<String>>,
+    /// The other replica that held the Lease when it was last read.
+    other_holder: watch::Sender<Option<String>>,
     tenure: Tenure,
 }
 
@@ -50,7 +60,7 @@ impl Elector {
         client: Client,
         namespace: &str,
         identity: String,
-        rival: watch::Sender<Option<String>>,
+        other_holder: watch::Sender<Option<String>>,
         tenure: Tenure,
     ) -> Self {
         Self {
@@ -58,14 +68,14 @@ impl Elector {
             identity,
             seen: None,
             renewed: Instant::now(),
-            rival,
+            other_holder,
             tenure,
         }
     }
 
     /// Waits until this process leads.
     pub async fn acquire(&mut self) {
-        while self.attempt().await != Some(true) {
+        while self.attempt().await != Attempt::Leading {
             sleep(STANDBY_PERIOD).await;
         }
     }
@@ -78,7 +88,7 @@ impl Elector {
                 sleep(RENEW_PERIOD).await;
                 self.attempt().await
             });
-            if matches!(renewal.await, Err(_) | Ok(Some(false))) || Instant::now() > deadline {
+            if matches!(renewal.await, Err(_) | Ok(Attempt::HeldByOther)) || Instant::now() > deadline {
                 return;
             }
         }
@@ -89,7 +99,8 @@ impl Elector {
         let release = async {
             let mut lease = self.leases.get(LEASE_NAME).await?;
             let spec = lease.spec.get_or_insert_default();
-            if spec.holder_identity.take().as_ref() == Some(&self.identity) {
+            if spec.holder_identity.as_ref() == Some(&self.identity) {
+                spec.holder_identity = None;
                 self.leases.replace(LEASE_NAME, &PostParams::default(), &lease).await?;
             }
             kube::Result::<()>::Ok(())
@@ -99,29 +110,28 @@ impl Elector {
         }
     }
 
-    /// Whether we lead now, if the API server could tell.
-    async fn attempt(&mut self) -> Option<bool> {
+    async fn attempt(&mut self) -> Attempt {
         let sent = Instant::now();
         let cause = match timeout(CALL_TIMEOUT, self.claim()).await {
-            Ok(Ok(leading)) => {
-                if leading {
-                    self.renewed = sent;
-                    self.tenure.extend_to((sent + RENEW_DEADLINE).into_std());
-                    self.rival.send_replace(None);
-                }
-                return Some(leading);
+            Ok(Ok(true)) => {
+                self.renewed = sent;
+                self.tenure.extend_to((sent + RENEW_DEADLINE).into_std());
+                self.other_holder.send_replace(None);
+                return Attempt::Leading;
             }
+            Ok(Ok(false)) => return Attempt::HeldByOther,
             Ok(Err(error)) => api_failure(&error),
             Err(elapsed) => elapsed.to_string(),
         };
         tracing::warn!(cause, "cannot claim the Lease");
-        None
+        Attempt::Failed
     }
 
+    /// Returns whether this process holds the Lease now.
     async fn claim(&mut self) -> kube::Result<bool> {
         let found = self.leases.get_opt(LEASE_NAME).await?;
         let spec = found.as_ref().and_then(|lease| lease.spec.clone()).unwrap_or_default();
-        self.rival.send_replace(spec.holder_identity.clone().filter(|holder| *holder != self.identity));
+        self.other_holder.send_replace(spec.holder_identity.clone().filter(|holder| *holder != self.identity));
         let since = match &self.seen {
             Some((seen, since)) if *seen == spec => *since,
             // A deleted Lease may still have a holder, who has yet to notice.

@@ -1,3 +1,5 @@
+//! Sets up the log.
+
 use std::io::IsTerminal;
 
 use tracing::Level;
@@ -15,7 +17,7 @@ pub fn start(options: &Options) -> anyhow::Result<()> {
     // Libraries stay at errors: below that, kube logs whole objects, which may be Secrets.
     let filter = Targets::new()
         .with_default(Level::ERROR)
-        // Its errors quote the token.
+        // ngrok's errors quote the token.
         .with_target("ngrok", LevelFilter::OFF)
         .with_targets(["gnmic_fleet", "fleet_"].map(|ours| (ours, options.log_level)));
     let lines = fmt::layer().with_writer(std::io::stderr).with_target(false);
@@ -25,7 +27,7 @@ pub fn start(options: &Options) -> anyhow::Result<()> {
     };
     tracing_subscriber::registry().with(lines.with_filter(filter)).try_init()?;
 
-    // Through the log, a panic comes with the name of its actor.
+    // Panics go through the log, which adds the name of the actor.
     std::panic::set_hook(Box::new(|panic| {
         let location = panic.location().map(ToString::to_string);
         tracing::error!(payload = panic.payload_as_str(), location, "panic");

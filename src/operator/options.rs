@@ -133,8 +133,8 @@ impl Options {
 
     pub fn advertised_api(&self) -> Option<SocketAddr> {
         let bound = self.api_bind_address.0?;
-        Some((self.advertise_address.unwrap_or(bound.ip()), bound.port()).into())
-            .filter(|it: &SocketAddr| !it.ip().is_unspecified())
+        let ip = self.advertise_address.unwrap_or(bound.ip());
+        (!ip.is_unspecified()).then(|| SocketAddr::new(ip, bound.port()))
     }
 
     pub fn cluster_domain(&self) -> String {
@@ -167,27 +167,42 @@ fn search_domain(resolv_conf: &str) -> &str {
         .map_or("cluster.local", |domain| domain.trim_end_matches('.'))
 }
 
-fn bind_address(text: &str) -> Result<Bind, &'static str> {
+/// Why a flag's value is refused. clap puts the flag and the value before the message.
+#[derive(Debug, thiserror::Error)]
+enum FlagError {
+    #[error("must be :port, IP:port or 0")]
+    Address,
+    #[error("is not a namespace's name")]
+    Namespace,
+    #[error("must be namespace/name")]
+    Service,
+    #[error("must be a number from 0.1 to 1000000")]
+    Rate,
+}
+
+fn bind_address(text: &str) -> Result<Bind, FlagError> {
+    if matches!(text, "" | "0") {
+        return Ok(Bind(None));
+    }
     let address = match text.strip_prefix(':') {
-        _ if matches!(text, "" | "0") => return Ok(Bind(None)),
         Some(port) => port.parse().ok().map(|port| (Ipv6Addr::UNSPECIFIED, port).into()),
         None => text.replace("localhost", "127.0.0.1").parse().ok(),
     };
-    address.map(|address| Bind(Some(address))).ok_or("must be :port, IP:port or 0")
+    address.map(|address| Bind(Some(address))).ok_or(FlagError::Address)
 }
 
-fn namespace(text: &str) -> Result<String, &'static str> {
+fn namespace(text: &str) -> Result<String, FlagError> {
     let name = text.trim();
-    if name.is_empty() || is_object_name(name) { Ok(name.to_owned()) } else { Err("is not a namespace's name") }
+    if name.is_empty() || is_object_name(name) { Ok(name.to_owned()) } else { Err(FlagError::Namespace) }
 }
 
-fn service(text: &str) -> Result<ObjectKey, &'static str> {
+fn service(text: &str) -> Result<ObjectKey, FlagError> {
     let names = text.split_once('/').filter(|(namespace, name)| is_object_name(namespace) && is_object_name(name));
-    names.map(|(namespace, name)| ObjectKey::new(Kind::Service, namespace, name)).ok_or("must be namespace/name")
+    names.map(|(namespace, name)| ObjectKey::new(Kind::Service, namespace, name)).ok_or(FlagError::Service)
 }
 
-fn rate(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|rate| (0.1..=1e6).contains(rate)).ok_or("must be a number from 0.1 to 1000000")
+fn rate(text: &str) -> Result<f64, FlagError> {
+    text.parse().ok().filter(|rate| (0.1..=1e6).contains(rate)).ok_or(FlagError::Rate)
 }
 
 #[cfg(test)]

@@ -22,7 +22,7 @@ pub struct Options {
 impl Options {
     pub fn registry(&self) -> anyhow::Result<Providers> {
         let read = |file: &PathBuf| {
-            let pem = crate::commands::manifests::read(file)?;
+            let pem = crate::commands::input::read(file)?;
             let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem);
             ensure!(!fleet_collector::certificates(pem).is_empty(), "holds no PEM certificate");
             Ok(pem.to_vec())

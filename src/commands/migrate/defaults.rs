@@ -11,7 +11,7 @@ use fleet_resources::{
 use fleet_watcher::Content;
 use serde_json::{Value, json};
 
-use super::Notes;
+use super::notes::Notes;
 
 const SELECTORS: [&str; 7] = [
     "/targetSelectors",
@@ -28,7 +28,7 @@ const FILTERS: &str =
     "now apply to every type, which makes event the format where none is set; their Outputs and Inputs start anew once";
 const ONE_MATCH: &str = "its devices now get only the Subscriptions of Pipelines that select them";
 
-/// By kind and field.
+/// What changes for an object of this kind that sets this field.
 const CHANGES: [(Kind, &str, &str); 19] = [
     (Kind::TargetProfile, "/proxy", RECONNECTS),
     (Kind::TargetProfile, "/gzipCompression", RECONNECTS),
@@ -73,15 +73,13 @@ pub fn rewrite(kind: Kind, spec: &mut Value, clusters: &[&Value], notes: &mut No
                 serde_json::from_value(selector.clone()).is_ok_and(|it: LabelSelector| it == LabelSelector::default())
             };
             for field in SELECTORS {
-                if spec
-                    .pointer_mut(field)
-                    .and_then(Value::as_array_mut)
-                    .is_some_and(|list| list.extract_if(.., is_empty).count() > 0)
-                {
-                    notes.rewritten.push(format!(
-                        "spec{}: without {{}}, which matched nothing and would match all",
-                        field.replace('/', ".")
-                    ));
+                let Some(selectors) = spec.pointer_mut(field).and_then(Value::as_array_mut) else { continue };
+                let removed = selectors.extract_if(.., is_empty).count();
+                if removed > 0 {
+                    let field = field.replace('/', ".");
+                    notes
+                        .rewritten
+                        .push(format!("spec{field}: without {{}}, which matched nothing and would match all"));
                 }
             }
         }
@@ -92,23 +90,26 @@ pub fn rewrite(kind: Kind, spec: &mut Value, clusters: &[&Value], notes: &mut No
 
 fn profile(spec: &mut Value, clusters: &[&Value], notes: &mut Notes) -> anyhow::Result<()> {
     let profile: TargetProfileSpec = serde_path_to_error::deserialize(spec.clone())?;
-    // By the cache's decoder, since a second one for all of a Cluster's pod settings is a large piece of code.
+    // The cache's decoder is reused, since a second one for all of a Cluster's pod settings would enlarge the binary.
     let clusters = clusters.iter().filter_map(|spec| {
-        ClusterSpec::decode(&serde_json::from_str(&json!({"metadata": {}, "spec": spec}).to_string()).ok()?).ok()
+        let object = json!({"metadata": {}, "spec": spec}).to_string();
+        ClusterSpec::decode(&serde_json::from_str(&object).ok()?).ok()
     });
     let mut modes: BTreeSet<_> = clusters.map(|cluster| DeviceTls::of(&cluster)).collect();
-    let unknown = modes.is_empty() && modes.insert(DeviceTls::Unset);
-    match Vec::from_iter(
-        modes.into_iter().map(|mode| go_defaults::lacking_field(&profile, mode)).collect::<BTreeSet<_>>(),
-    )[..]
-    {
+    let has_no_cluster = modes.is_empty();
+    if has_no_cluster {
+        modes.insert(DeviceTls::Unset);
+    }
+    let lacking: BTreeSet<_> = modes.into_iter().map(|mode| go_defaults::lacking_field(&profile, mode)).collect();
+    match Vec::from_iter(lacking)[..] {
         [None] => {}
         [Some(field)] => {
             spec[field] = json!(true);
             notes.rewritten.push(format!("spec.{field}: true, since ours verify TLS by default"));
-            notes.tasks.extend(unknown.then(|| {
-                "no Cluster is given, so none is taken to have clientTLS; if one has, add it to the input".to_owned()
-            }));
+            if has_no_cluster {
+                let task = "no Cluster is given, so none is taken to have clientTLS; if one has, add it to the input";
+                notes.tasks.push(task.to_owned());
+            }
         }
         _ => notes.tasks.push(
             "the clientTLS of this namespace's Clusters gave it different meanings; make one profile for each"
