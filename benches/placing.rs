@@ -22,7 +22,8 @@ fn placing(criterion: &mut Criterion) {
         let keys: Vec<TargetKey> = (0..targets).map(|number| TargetKey::new("net", &format!("leaf{number}"))).collect();
         group.bench_function(BenchmarkId::new("all", targets), |bencher| bencher.iter(|| filled(&keys)));
         group.bench_function(BenchmarkId::new("one Target", targets), |bencher| {
-            let (mut placement, new) = (filled(&keys), TargetKey::from("net/new"));
+            let mut placement = filled(&keys);
+            let new = TargetKey::from("net/new");
             bencher.iter(|| {
                 placement.add(new.clone());
                 placement.remove(&new);

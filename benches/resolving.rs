@@ -47,7 +47,8 @@ fn resolving(criterion: &mut Criterion) {
         put_target(&mut after, "new");
         group.bench_function(BenchmarkId::new("all", targets), |bencher| bencher.iter(|| resolve(&before)));
         group.bench_function(BenchmarkId::new("one Target", targets), |bencher| {
-            let (mut resolution, mut versions) = (resolve(&before), [(&after, targets + 1), (&before, targets)]);
+            let mut resolution = resolve(&before);
+            let mut versions = [(&after, targets + 1), (&before, targets)];
             bencher.iter(|| {
                 let (snapshot, selected) = versions[0];
                 resolution.update(snapshot);

@@ -16,7 +16,8 @@ use crate::network::{self, Network};
 const STEP: usize = 100;
 
 pub async fn create(namespace: &Namespace, name: &str, mut target: Value) {
-    (target["apiVersion"], target["kind"]) = (json!(Target.api_resource().api_version), json!("Target"));
+    target["apiVersion"] = json!(Target.api_resource().api_version);
+    target["kind"] = json!("Target");
     target["metadata"]["name"] = json!(name);
     namespace.api(Target).create(&PostParams::default(), &serde_json::from_value(target).unwrap()).await.unwrap();
 }
@@ -142,7 +143,8 @@ enum Recipe {
 
 /// The seconds to the last stream, by the quicker recipe, with all pods fed at once. They end up empty again.
 pub async fn feed(addresses: &[String], network: &Network, targets: usize) -> f64 {
-    let (devices, mut best) = ((0..targets).collect::<Vec<_>>(), f64::INFINITY);
+    let devices = (0..targets).collect::<Vec<_>>();
+    let mut best = f64::INFINITY;
     for recipe in [Recipe::Posts, Recipe::Applies] {
         let collectors = join_all(addresses.iter().map(|address| Collector::prepare(address))).await;
         let shares = || collectors.iter().zip(devices.chunks(targets.div_ceil(addresses.len())));

@@ -20,15 +20,16 @@ use crate::{
     figures::Sheet,
     latency::{Probe, SAMPLES},
     netbox::NetBox,
-    network::{self, Network},
-    stage::{self, PATIENCE, ready_versions, until_rest},
+    network::{self, Network, PATIENCE},
+    stage::{self, ready_versions, until_rest},
 };
 
 const REST: Duration = Duration::from_secs(20);
 
 pub async fn measure(targets: usize, sheet: &mut Sheet) {
-    let (namespace, netbox, network) =
-        (stage::namespace(targets).await, NetBox::start(targets).await, Network::start(targets).await);
+    let namespace = stage::namespace(targets).await;
+    let netbox = NetBox::start(targets).await;
+    let network = Network::start(targets).await;
     let collectors = start_pods(&namespace).await;
     sheet.note("stream floor s", bare::feed(&collectors, &network, targets).await);
     sheet.note("discovery floor s", bare::create_all(&namespace, netbox.source(), targets).await);
@@ -65,7 +66,8 @@ async fn start_pods(namespace: &Namespace) -> Vec<String> {
 }
 
 async fn cold_start(namespace: &Namespace, operator: &Operator, network: &Network, targets: usize, sheet: &mut Sheet) {
-    let (started, cpu) = (SystemTime::now(), operator.process.cpu_seconds());
+    let started = SystemTime::now();
+    let cpu = operator.process.cpu_seconds();
     namespace.put(Pipeline, "p", stage::pipeline("leaf")).await;
     sheet.note("stream s", network.until_streaming().await.duration_since(started).unwrap().as_secs_f64());
     let last_write = until_rest(operator, targets).await;
@@ -84,7 +86,8 @@ async fn cold_start(namespace: &Namespace, operator: &Operator, network: &Networ
 
 async fn rest(operator: &Operator, sheet: &mut Sheet) {
     let writes = async || operator.writes().await + operator.metrics().await.sum(&["collector_steps_total"]).unwrap();
-    let (written, cpu) = (writes().await, operator.process.cpu_seconds());
+    let written = writes().await;
+    let cpu = operator.process.cpu_seconds();
     sleep(REST).await;
     sheet.note("rest CPU %", (operator.process.cpu_seconds() - cpu) / REST.as_secs_f64() * 100.0);
     sheet.note("rest writes", (writes().await - written) as f64);
@@ -98,7 +101,8 @@ async fn rest(operator: &Operator, sheet: &mut Sheet) {
 
 /// Spoils statuses as fast as four writers can, and the operator puts them back.
 async fn storm(namespace: &Namespace, targets: usize) {
-    let (api, spoilt) = (namespace.api(Target), Patch::Merge(json!({"status": {"clusters": 9}})));
+    let api = namespace.api(Target);
+    let spoilt = Patch::Merge(json!({"status": {"clusters": 9}}));
     let spoil = async |device| {
         api.patch_status(&format!("netbox-{}", network::name(device)), &PatchParams::default(), &spoilt).await.unwrap();
     };
@@ -123,7 +127,8 @@ async fn change_leaders(
     streaming: usize,
     sheet: &mut Sheet,
 ) {
-    let (streams, versions) = (network.streams().await, ready_versions(namespace).await);
+    let streams = network.streams().await;
+    let versions = ready_versions(namespace).await;
     assert_eq!(versions.len(), streaming);
     let standby = stage::operator();
     standby.until_probe("readyz", 200, "ok").await;

@@ -35,11 +35,13 @@ pub struct Probe<'a> {
 
 impl<'a> Probe<'a> {
     pub async fn start(namespace: &'a Namespace) -> Self {
-        let (folder, address) = (TempDir::new().unwrap(), format!("127.0.0.1:{}", free_port()));
+        let folder = TempDir::new().unwrap();
+        let address = format!("127.0.0.1:{}", free_port());
         let config = folder.path().join("config.yaml");
         std::fs::write(&config, format!("api-server:\n  address: {address}\n")).unwrap();
         let process = Process::spawn(Command::new("gnmic").args(["collector", "--config"]).arg(config));
-        let (devices, collector) = (Devices::start(NODE.into()), Collector::prepare(&address).await);
+        let devices = Devices::start(NODE.into());
+        let collector = Collector::prepare(&address).await;
         let api = Namespace::open(&namespace.name).await.api(Target);
         let watch = api.watch(&WatchParams::default().labels("role=unselected").disable_bookmarks(), "0").await;
         Self { namespace, devices, collector, events: Mutex::new(watch.unwrap().boxed()), _process: (process, folder) }
@@ -47,7 +49,8 @@ impl<'a> Probe<'a> {
 
     /// Adds [`SAMPLES`] streaming Targets.
     pub async fn measure(&self, load: &str, sheet: &mut Sheet) {
-        let (mut operator, mut floor) = (Vec::new(), Vec::new());
+        let mut operator = Vec::new();
+        let mut floor = Vec::new();
         for sample in 0..SAMPLES {
             operator.push(self.through_operator(&format!("{load}-{sample}")).await);
             sleep(PAUSE).await;

@@ -23,7 +23,8 @@ impl NetBox {
 
     /// Changes a label of every device, each time that the list is read.
     pub fn keep_changing(&self) {
-        let (mut listings, mut readings) = ([self.listing("eos"), self.listing("junos")], 0);
+        let mut listings = [self.listing("eos"), self.listing("junos")];
+        let mut readings = 0;
         self.server.answer(move |call| {
             readings += usize::from(!call.path.contains("page="));
             listings[readings % 2](call)
@@ -40,7 +41,8 @@ impl NetBox {
             device["primary_ip4"]["address"] = json!(format!("{NODE}/16"));
             device["custom_fields"]["gnmi_port"] = json!(network::port(number));
             device["site"]["slug"] = json!(format!("site{}", number / 100));
-            (device["role"]["slug"], device["platform"]["slug"]) = (json!("leaf"), json!(platform));
+            device["role"]["slug"] = json!("leaf");
+            device["platform"]["slug"] = json!(platform);
             device
         };
         let page = |page: usize| {

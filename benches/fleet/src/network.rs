@@ -10,7 +10,8 @@ use fleet_simulator::{Control, DeviceSpec, Stream};
 use fleet_testkit::{Devices, PASSWORD, Process, eventually, free_port, site::NODE};
 use tokio::time::{Instant, sleep};
 
-use crate::stage::PATIENCE;
+/// The longest that any scenario waits for anything.
+pub const PATIENCE: Duration = Duration::from_mins(30);
 
 /// Each device takes two descriptors, and many machines give a process no more than 20,000.
 const PER_PROCESS: usize = 2_500;
@@ -37,7 +38,8 @@ impl Network {
             let address = SocketAddr::from((NODE, free_port()));
             let mut command = Command::new(std::env::current_exe().unwrap().with_file_name("fleet-simulator"));
             command.args(["--control", &address.to_string(), "--host", &NODE.to_string()]);
-            let (process, control) = (Process::spawn(&mut command), Control::new(address).unwrap());
+            let process = Process::spawn(&mut command);
+            let control = Control::new(address).unwrap();
             eventually("a simulator", async || control.devices().await).await;
             let spec = |device: &usize| DeviceSpec {
                 name: name(*device),

@@ -63,7 +63,9 @@ fn growth(figures: &Figures) -> Vec<(&'static str, Cell)> {
     let over = |scenario, [large, small]: [usize; 2], name, limit| {
         ratio(figures.get(scenario, large, name), figures.get(scenario, small, name), limit)
     };
-    let (fleets, sources, stand_ins) = ([10_000, 1_000], [1_000, 10], [100_000, 10_000]);
+    let fleets = [10_000, 1_000];
+    let sources = [1_000, 10];
+    let stand_ins = [100_000, 10_000];
     vec![
         ("One Target → its stream, ms at 10,000 / at 1,000 | 1.5×", over("fleet", fleets, "quiet ms", 1.5)),
         ("The same in a storm of status writes | 1.5×", over("fleet", fleets, "storm ms", 1.5)),
@@ -100,7 +102,8 @@ fn line<'a>(label: &str, cells: impl IntoIterator<Item = &'a Cell>) -> String {
 
 /// Markdown, and whether all that was measured meets its goal.
 pub fn table(figures: &Figures) -> (String, bool) {
-    let (columns, growth) = (SIZES.map(|size| fleet(figures, size)), growth(figures));
+    let columns = SIZES.map(|size| fleet(figures, size));
+    let growth = growth(figures);
     let mut table = "| Figure | Goal | 1,000 | 5,000 | 10,000 |\n|---|---|---|---|---|\n".to_owned();
     table.extend(
         columns[0].iter().enumerate().map(|(row, (label, _))| line(label, columns.iter().map(|it| &it[row].1))),

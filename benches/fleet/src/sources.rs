@@ -25,7 +25,8 @@ fn source(number: usize, devices: &[Value]) -> Value {
 }
 
 pub async fn measure(count: usize, sheet: &mut Sheet) {
-    let (namespace, network) = (stage::namespace(DEVICES).await, Network::start(DEVICES).await);
+    let namespace = stage::namespace(DEVICES).await;
+    let network = Network::start(DEVICES).await;
     let mut lists = vec![Vec::new(); count];
     for device in 0..DEVICES {
         let list = if device == 0 { 0 } else { 1 + (device - 1) % (count - 1) };
@@ -40,7 +41,9 @@ pub async fn measure(count: usize, sheet: &mut Sheet) {
     network.until_streaming().await;
     until_rest(&operator, DEVICES).await;
 
-    let (probes, mut samples, cpu) = (Devices::start(NODE.into()), Vec::new(), operator.process.cpu_seconds());
+    let probes = Devices::start(NODE.into());
+    let mut samples = Vec::new();
+    let cpu = operator.process.cpu_seconds();
     for device in probes.add_many("new", SAMPLES).await {
         lists[0].push(json!({"name": device.name, "address": NODE, "port": device.address.port()}));
         let started = SystemTime::now();

@@ -8,9 +8,8 @@ use kube::api::ListParams;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use crate::netbox::NetBox;
+use crate::{netbox::NetBox, network::PATIENCE};
 
-pub const PATIENCE: Duration = Duration::from_mins(30);
 pub const PER_POD: usize = 500;
 
 /// With the flags that the chart gives it.
@@ -51,7 +50,9 @@ pub async fn discover(namespace: &Namespace, netbox: &NetBox, targets: usize) ->
 
 /// Waits until the operator has this many Targets streaming and has stopped writing. Gives the time of its last write.
 pub async fn until_rest(operator: &Operator, streaming: usize) -> Instant {
-    let (started, mut writes, mut last_write) = (Instant::now(), 0, Instant::now());
+    let started = Instant::now();
+    let mut writes = 0;
+    let mut last_write = Instant::now();
     loop {
         // A scrape grows with the fleet, so a long wait has no more of them than it needs to be exact to 1%.
         sleep(Duration::from_secs(1).max(started.elapsed() / 100)).await;
@@ -70,7 +71,8 @@ pub async fn until_rest(operator: &Operator, streaming: usize) -> Instant {
 
 /// The resource versions of the READY Targets, by name.
 pub async fn ready_versions(namespace: &Namespace) -> Vec<String> {
-    let (mut versions, mut page) = (Vec::new(), ListParams::default().limit(2_000));
+    let mut versions = Vec::new();
+    let mut page = ListParams::default().limit(2_000);
     loop {
         let list = namespace.api(Target).list(&page).await.unwrap();
         let ready = list.items.into_iter().filter(|target| target.data["status"]["connectionState"] == "READY");

@@ -24,7 +24,8 @@ use crate::{
 };
 
 pub async fn measure(targets: usize, sheet: &mut Sheet) {
-    let (namespace, netbox) = (stage::namespace(targets).await, NetBox::start(targets).await);
+    let namespace = stage::namespace(targets).await;
+    let netbox = NetBox::start(targets).await;
     // There are no devices to shake hands with.
     namespace.patch(Cluster, "c", json!({"spec": {"connections": {"handshakeFirst": false}}})).await;
     tokio::spawn(axum::serve(TcpListener::bind("0.0.0.0:7890").await.unwrap(), collectors()).into_future());
@@ -33,7 +34,8 @@ pub async fn measure(targets: usize, sheet: &mut Sheet) {
     until_rest(&operator, 0).await;
 
     let server_cpu = || stage::api_server_metric(&["process_cpu_seconds_total"]);
-    let (server_before, started) = (server_cpu(), Instant::now());
+    let server_before = server_cpu();
+    let started = Instant::now();
     sheet.note("discovery s", stage::discover(&namespace, &netbox, targets).await);
     namespace.put(Pipeline, "p", stage::pipeline("leaf")).await;
     sheet.note("ready s", (until_rest(&operator, targets).await - started).as_secs_f64());
