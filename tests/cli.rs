@@ -139,13 +139,14 @@ fn a_migrated_source_reads_the_same_inventory_and_the_old_defaults_are_spelt_out
     ) + &manifest("Cluster", "c", "{image: gnmic}")
         + &manifest("TargetProfile", "plain", "{proxy: 'socks5://p:1'}")
         + &manifest("TargetProfile", "tls", "{tls: {}}")
-        + &manifest("Subscription", "s", "{paths: [/a]}")
+        + &manifest("Subscription", "s", "{paths: [/a], sampleInterval: 10s}")
         + &manifest("Pipeline", "p", "{clusterRef: c, targetSelectors: [{}, {matchLabels: {a: b}}]}");
     let (code, new, report) = run(&["migrate", "-f", "-"], old.as_bytes());
     assert!(
         code == 1 && report.contains("inv: to do: point the caller") && report.contains("plain: changes: spec.proxy"),
         "{report}"
     );
+    assert!(report.contains("s: changes: spec.sampleInterval: is not sent"), "{report}");
     let objects = fleet_resources::document::parse_all(new.as_bytes()).unwrap();
     let found = ["/webhook/auth/signature/algorithm", "/insecure", "/skipVerify", "/mode", "/targetSelectors"]
         .iter()

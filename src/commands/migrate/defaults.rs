@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use fleet_resources::{
-    Kind, LabelSelector,
+    Kind, LabelSelector, Mode,
     cluster::ClusterSpec,
     go_defaults::{self, DeviceTls},
     profile::TargetProfileSpec,
 };
 use fleet_watcher::Content;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::notes::Notes;
@@ -64,10 +65,7 @@ pub fn rewrite(kind: Kind, spec: &mut Value, clusters: &[&Value], notes: &mut No
     notes.changes.extend(changes.map(|(_, field, change)| format!("spec{}: {change}", field.replace('/', "."))));
     match kind {
         Kind::TargetProfile => profile(spec, clusters, notes)?,
-        Kind::Subscription if spec["mode"].is_null() => {
-            spec["mode"] = json!(go_defaults::MODE);
-            notes.rewritten.push(format!("spec.mode: {}, since ours is STREAM/SAMPLE by default", go_defaults::MODE));
-        }
+        Kind::Subscription => subscription(spec, notes),
         Kind::Pipeline => {
             let is_empty = |selector: &mut Value| {
                 serde_json::from_value(selector.clone()).is_ok_and(|it: LabelSelector| it == LabelSelector::default())
@@ -86,6 +84,19 @@ pub fn rewrite(kind: Kind, spec: &mut Value, clusters: &[&Value], notes: &mut No
         _ => {}
     }
     Ok(())
+}
+
+fn subscription(spec: &mut Value, notes: &mut Notes) {
+    if spec["mode"].is_null() {
+        spec["mode"] = json!(go_defaults::MODE);
+        notes.rewritten.push(format!("spec.mode: {}, since ours is STREAM/SAMPLE by default", go_defaults::MODE));
+    }
+    let device_chooses = Mode::deserialize(&spec["mode"]).is_ok_and(|mode| mode == go_defaults::MODE);
+    if device_chooses && !spec["sampleInterval"].is_null() {
+        let change =
+            "spec.sampleInterval: is not sent in this mode once --compat goes; choose STREAM/SAMPLE to keep it";
+        notes.changes.push(change.to_owned());
+    }
 }
 
 fn profile(spec: &mut Value, clusters: &[&Value], notes: &mut Notes) -> anyhow::Result<()> {
