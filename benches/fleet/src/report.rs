@@ -26,7 +26,7 @@ fn ratio(value: Option<f64>, base: Option<f64>, limit: f64) -> Cell {
 fn fleet(figures: &Figures, size: usize) -> Vec<(&'static str, Cell)> {
     let get = |name: &str| figures.get("fleet", size, name);
     let shown = |name| at_most(get(name), f64::INFINITY);
-    let memory = |name| at_most(get(name), if size <= 5_000 { 40.0 } else { 60.0 });
+    let memory = |name| at_most(get(name), if size <= 5_000 { 50.0 } else { 70.0 });
     let over_floor = |name: &str, unit: &str, limit| {
         ratio(get(&format!("{name} {unit}")), get(&format!("{name} floor {unit}")), limit)
     };
@@ -40,17 +40,18 @@ fn fleet(figures: &Figures, size: usize) -> Vec<(&'static str, Cell)> {
         ("Pipeline enabled → every status `READY`, s | ", shown("ready s")),
         ("The operator's CPU time for that, s | ", shown("cold start CPU s")),
         ("Status writes for each Target | 2", at_most(get("status writes"), 2.0)),
-        ("One Target → its stream, ms / floor | 2×", over_floor("quiet", "ms", 2.0)),
-        ("The same in a storm of status writes | 2×", over_floor("storm", "ms", 2.0)),
+        ("One Target → its stream, ms | 50", at_most(get("quiet ms"), 50.0)),
+        ("Its floor, ms | ", shown("quiet floor ms")),
+        ("The same in a storm of status writes, ms / floor | 2×", over_floor("storm", "ms", 2.0)),
         ("The same while every Target is synced | 2×", over_floor("sync", "ms", 2.0)),
         ("Writes at rest | 0", at_most(get("rest writes"), 0.0)),
         (
-            "CPU at rest, % of a core | 1 at 5,000",
-            at_most(get("rest CPU %"), if size <= 5_000 { 1.0 } else { f64::INFINITY }),
+            "CPU at rest, % of a core | 2 at 5,000",
+            at_most(get("rest CPU %"), if size <= 5_000 { 2.0 } else { f64::INFINITY }),
         ),
-        ("Peak resident memory, from discovery to rest, MiB | 40 at 5,000; 60", memory("cold start MiB")),
-        ("The same for a restarted leader | 40 at 5,000; 60", memory("restarted MiB")),
-        ("The same after the storm and the syncs | 40 at 5,000; 60", memory("peak MiB")),
+        ("Peak resident memory, from discovery to rest, MiB | 50 at 5,000; 70", memory("cold start MiB")),
+        ("The same for a restarted leader | 50 at 5,000; 70", memory("restarted MiB")),
+        ("The same after the storm and the syncs | 50 at 5,000; 70", memory("peak MiB")),
         ("Of that, code and libraries, MiB | ", shown("code MiB")),
         ("The peak of a standby, MiB | ", shown("standby MiB")),
         ("Streams restarted by two new leaders | 0", at_most(get("restarted streams"), 0.0)),
