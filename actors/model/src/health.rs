@@ -128,10 +128,6 @@ pub enum TargetState {
     Silent,
     /// Someone has paused it.
     Suspended,
-    /// No Pipeline wants a stream from it.
-    Unselected,
-    /// The inventory lists the device, and it could not become a Target.
-    Rejected,
 }
 
 impl TargetState {
