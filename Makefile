@@ -2,11 +2,13 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo demo-down test lint bench chaos fuzz generate image package
+.PHONY: help demo demo-down test lint bench chaos simulate fuzz generate image package
 
 IMAGE ?= gnmic-fleet:0.1.0
 SEED ?= 1
 FAULTS ?= 200
+SEEDS ?= 10000
+REAL_SEEDS ?= 20
 FUZZ_SECONDS ?= 180
 CRDS := deploy/helm/gnmic-fleet/files/crds.yaml
 SCRIPTS = $(shell grep -rlE '^\#!/usr/bin/env bash|^\# shellcheck shell' .ci benches deploy tests/chaos tests/deploy tests/fuzz/run tests/lab)
@@ -54,6 +56,12 @@ bench: ## Run the micro-benchmarks and measure whole fleets, or only SCENARIOS (
 chaos: ## Run the fault campaign: FAULTS faults drawn from SEED (Linux, root)
 	@tests/lab/install
 	CHAOS_SEED=$(SEED) CHAOS_FAULTS=$(FAULTS) tests/lab/run-suites chaos
+
+simulate: ## Run SEEDS scripts in virtual time, and then REAL_SEEDS against real gNMIc (Linux, root)
+	$(BUILD)
+	$${CARGO_TARGET_DIR:-target}/debug/fleet-simulation --seeds $(SEEDS)
+	@tests/lab/install
+	REAL_SEEDS=$(REAL_SEEDS) tests/lab/run-suites collector -- real_gnmic
 
 fuzz: ## Fuzz each of our own parsers for FUZZ_SECONDS
 	tests/fuzz/run $(FUZZ_SECONDS)
