@@ -17,6 +17,7 @@ use std::{process::ExitCode, sync::Arc};
 use actix::Arbiter;
 use anyhow::ensure;
 use fleet_cross::Katalog;
+use fleet_diagnostics::HealthMetrics;
 use fleet_discovery::{SourceContext, webhook};
 use fleet_endpoint::EndpointContext;
 use fleet_resources::{Kind, ObjectId};
@@ -67,7 +68,12 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
         leader: other_leader,
     };
     let api = webhook::routes(cache.clone(), clients.work.clone()).merge(katalog.routes()?);
-    http::serve(&options, &supervisor, &cache, registry, api)?;
+    let health = HealthMetrics {
+        activity: delivery.placement.pushers.activity.clone(),
+        targets: options.target_metrics.then(|| options.target_metric_labels.clone()),
+    };
+    let sources = http::MetricSources { registry, leader: leader.clone(), health, cache: cache.clone() };
+    http::serve(&options, &supervisor, sources, api)?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "starting");
 
     let sources = delivery.sources.clone();

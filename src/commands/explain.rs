@@ -36,5 +36,5 @@ pub fn run(mut options: Options) -> anyhow::Result<ExitCode> {
         let lines = [title].into_iter().chain(explanation.lines());
         lines.map(|(label, text)| format!("{label:16}{}", visible(&text)) + "\n").collect()
     })?;
-    Ok(if explanation.streaming { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if explanation.is_delivering() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -6,14 +6,13 @@ use fleet_collector::{Config, desired_config};
 use fleet_model::{
     Uid,
     assignment::{DesiredPodState, DesiredTarget, Policy},
-    cluster::PipelineFeedback,
     config::Secret,
     mask::mask,
     plan::{Connection, PipelineId},
 };
 use fleet_pipeline::{Environment, PipelineState, Resolution};
 use fleet_placement::MergedPlans;
-use fleet_resources::{Kind, Name, cluster::ClusterSpec};
+use fleet_resources::{Kind, Name, cluster::ClusterSpec, pipeline::PipelineStatus};
 use fleet_watcher::{Namespace, Snapshot};
 use fleet_workload::{capabilities, ports_of, validate_spec};
 use serde::Serialize;
@@ -106,7 +105,7 @@ impl Rendering {
                         plans.entry(spec.cluster_ref.clone()).or_insert_with(|| MergedPlans::new(namespace.clone()));
                     merged.set(&PipelineId { name: name.clone(), uid: Uid::default() }, Some(resolution.plan()));
                     self.secrets.extend_from_slice(resolution.secrets());
-                    (resolution.status(0, &PipelineFeedback::default()).status, resolution.problems())
+                    (resolution.status(0, None, &PipelineStatus::default()).status, resolution.problems())
                 }
             };
             self.note(Kind::Pipeline, &label, problems);

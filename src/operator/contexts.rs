@@ -6,10 +6,10 @@ use anyhow::ensure;
 use fleet_cross::{Catalogue, RendererContext};
 use fleet_discovery::SourceContext;
 use fleet_endpoint::EndpointContext;
-use fleet_model::pod::Identity;
+use fleet_model::{activity::Activity, pod::Identity};
 use fleet_pipeline::{Environment, ResolverContext};
 use fleet_placement::{PlacementContext, PlacementMetrics};
-use fleet_pusher::{PusherContext, PusherMetrics};
+use fleet_pusher::{PusherContext, PusherMetrics, SinkChecks};
 use fleet_status::{StatusContext, StatusMetrics};
 use fleet_supervision::{Address, Directory, Supervisor, Tenure};
 use fleet_watcher::Cache;
@@ -120,6 +120,8 @@ impl DeliveryContexts {
                 pushers: PusherContext {
                     supervisor: supervisor.clone(),
                     breaker: Arc::default(),
+                    sink_checks: SinkChecks::default(),
+                    activity: Activity::default(),
                     tenure,
                     metrics: PusherMetrics::register(registry)?,
                 },

@@ -10,22 +10,28 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
+use fleet_diagnostics::HealthMetrics;
 use fleet_supervision::{ActorId, Supervisor};
 use fleet_watcher::{Cache, Watches};
-use prometheus::{Registry, TEXT_FORMAT, TextEncoder};
+use prometheus::{IntGauge, Registry, TEXT_FORMAT, TextEncoder};
 use serde::Deserialize;
 
 use super::options::{Bind, Options};
 
-pub fn serve(
-    options: &Options,
-    supervisor: &Supervisor,
-    cache: &Cache,
-    registry: Registry,
-    api: Router,
-) -> anyhow::Result<()> {
-    let mut metrics =
-        fleet_diagnostics::routes(cache.clone(), supervisor.clone()).route("/metrics", get(move || scrape(registry)));
+/// All that `/metrics` shows.
+#[derive(Clone)]
+pub struct MetricSources {
+    pub registry: Registry,
+    /// Only the leader shows health, so that sums over all replicas are right.
+    pub leader: IntGauge,
+    pub health: HealthMetrics,
+    pub cache: Cache,
+}
+
+pub fn serve(options: &Options, supervisor: &Supervisor, sources: MetricSources, api: Router) -> anyhow::Result<()> {
+    let cache = sources.cache.clone();
+    let page = fleet_diagnostics::routes(cache.clone(), supervisor.clone(), sources.health.activity.clone());
+    let mut metrics = page.route("/metrics", get(move || scrape(sources)));
     if options.allow_fault_injection {
         let supervisor = supervisor.clone();
         metrics = metrics.route("/debug/panic", post(async move |Json(actor)| inject(&supervisor, actor)));
@@ -63,11 +69,22 @@ fn listen(flag: &'static str, Bind(address): Bind, routes: Router, thread: &Arbi
 }
 
 /// The metrics are encoded on another thread, since this one also renews the Lease.
-async fn scrape(registry: Registry) -> Response {
-    match tokio::task::spawn_blocking(move || TextEncoder::new().encode_to_string(&registry.gather())).await {
+async fn scrape(sources: MetricSources) -> Response {
+    match tokio::task::spawn_blocking(move || encode(&sources)).await {
         Ok(Ok(text)) => ([(CONTENT_TYPE, TEXT_FORMAT)], text).into_response(),
         _ => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     }
+}
+
+fn encode(sources: &MetricSources) -> prometheus::Result<String> {
+    let encoder = TextEncoder::new();
+    let mut text = encoder.encode_to_string(&sources.registry.gather())?;
+    if sources.leader.get() == 1 {
+        for family in sources.health.families(&sources.cache.snapshot()) {
+            encoder.encode_utf8(&[family], &mut text)?;
+        }
+    }
+    Ok(text)
 }
 
 fn liveness(supervisor: &Supervisor) -> (StatusCode, String) {

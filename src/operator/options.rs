@@ -8,6 +8,7 @@ use std::{
 };
 
 use clap::{ArgAction, ValueEnum};
+use fleet_diagnostics::TargetLabels;
 use fleet_resources::{Kind, Name, ObjectKey, text::is_object_name};
 
 #[derive(clap::Args)]
@@ -15,6 +16,12 @@ pub struct Options {
     /// Where to serve /metrics and the status page; 0 turns them off
     #[arg(long, value_name = "ADDRESS", default_value = ":8080", value_parser = bind_address)]
     pub metrics_bind_address: Bind,
+    /// Give each Target series of its own in /metrics
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_value_t = true, default_missing_value = "true")]
+    pub target_metrics: bool,
+    /// The labels of Targets that those series carry, separated by commas
+    #[arg(long, value_name = "LABELS", default_value = "site,role")]
+    pub target_metric_labels: TargetLabels,
     /// Where to serve /healthz and /readyz; 0 turns them off
     #[arg(long, value_name = "ADDRESS", default_value = ":8081", value_parser = bind_address)]
     pub health_probe_bind_address: Bind,

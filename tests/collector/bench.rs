@@ -2,9 +2,10 @@
 
 use std::{net::Ipv4Addr, net::SocketAddr, process::Command, sync::Arc, time::Duration};
 
-use fleet_collector::{Config, desired_config};
+use fleet_collector::{Config, desired_config, instrument_outputs};
 use fleet_model::{
     Uid, Version,
+    activity::{Activity, PodName},
     assignment::{Assignment, DesiredPodState, DesiredTarget, DialSettings, PodReport, SyncState},
     config::{Settings, SharedConfig, Subscription},
     health::{Cause, TargetHealth},
@@ -12,7 +13,7 @@ use fleet_model::{
     plan::Connection,
     pod::{Collector, CollectorInstance, Exit, Pod, PodCapabilities, PodState},
 };
-use fleet_pusher::{PusherContext, PusherMetrics};
+use fleet_pusher::{PusherContext, PusherMetrics, SinkChecks};
 use fleet_simulator::DeviceInfo;
 use fleet_supervision::{Address, Child, Supervisor, Tenure};
 use fleet_testkit::{Devices, Metrics, PASSWORD, Process, eventually, free_port, http};
@@ -33,6 +34,7 @@ pub struct Bench {
     pub address_for_pusher: SocketAddr,
     pub template: &'static str,
     pub tenure: Tenure,
+    pub activity: Activity,
     restarts: i32,
     address: SocketAddr,
     scrape_port: u16,
@@ -89,6 +91,7 @@ impl Bench {
             address_for_pusher: address,
             template: "first",
             tenure: Tenure::default(),
+            activity: Activity::default(),
             restarts: 0,
             dialling: DialSettings { handshake_first: true, per_second: None, login_timeout: Duration::from_secs(20) },
             report: None,
@@ -149,14 +152,19 @@ impl Bench {
     /// Hands what is desired to the Pusher, starting one if there is none.
     pub fn assign(&mut self) {
         self.revision += 1;
+        let mut desired = self.desired.clone();
+        instrument_outputs(Arc::make_mut(&mut desired.shared));
         let start = || {
             let context = PusherContext {
                 supervisor: self.supervisor.clone(),
                 breaker: Arc::default(),
+                sink_checks: SinkChecks::default(),
+                activity: self.activity.clone(),
                 tenure: self.tenure.clone(),
                 metrics: PusherMetrics::register(&prometheus::Registry::new()).unwrap(),
             };
-            context.start(("net", "pod-0"), 0, Arc::default(), self.reports.clone())
+            let pod = PodName { namespace: "net".into(), cluster: "c".into(), pod: "pod-0".into() };
+            context.start(pod, 0, Arc::default(), self.reports.clone())
         };
         let instance = CollectorInstance {
             address: self.address_for_pusher,
@@ -169,7 +177,7 @@ impl Bench {
         self.pusher.get_or_insert_with(start).0.send(Assignment {
             revision: self.revision,
             pod: Pod { name: "pod-0".into(), state: PodState::Up(Arc::new(collector)), terminating: false },
-            desired: Some(self.desired.clone()),
+            desired: Some(desired),
             dialling: self.dialling,
         });
     }
@@ -244,6 +252,11 @@ impl Bench {
 
     pub async fn try_get(&self, route: &str) -> reqwest::Result<Value> {
         http().get(self.url(route)).send().await?.json().await
+    }
+
+    /// The collector's own metrics.
+    pub async fn metrics(&self) -> Metrics {
+        Metrics::scrape(&format!("http://{}/metrics", self.address)).await
     }
 
     pub async fn scrape(&self) -> Metrics {

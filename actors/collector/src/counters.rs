@@ -2,11 +2,19 @@
 //!
 //! A series appears with its first event, and stays for as long as the collector runs.
 
-use std::collections::{BTreeMap, HashMap};
+mod outputs;
 
-use fleet_model::{SubscriptionKey, TargetKey};
-use fleet_resources::intern;
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
+
+use fleet_model::{PluginKey, SubscriptionKey, TargetKey};
+use fleet_resources::{intern, output::OutputType};
 use prost::Message;
+
+use self::outputs::Meaning;
+pub use self::outputs::OutputCounts;
 
 /// The format in which the metrics are asked for.
 pub(crate) const FORMAT: &str =
@@ -14,6 +22,8 @@ pub(crate) const FORMAT: &str =
 
 const RESPONSES: &str = "gnmic_targets_subscribe_response_received_count";
 const FAILURES: &str = "gnmic_subscribe_number_of_failed_subscribe_request_messages_total";
+const OFFERED: &str = "gnmic_outputs_msg_sent_to_output_count";
+const GOROUTINES: &str = "go_goroutines";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct StreamCounts {
@@ -25,9 +35,30 @@ pub struct StreamCounts {
 #[derive(Clone, Debug, Default)]
 pub struct Counters {
     streams: HashMap<TargetKey, Vec<(SubscriptionKey, StreamCounts)>>,
+    /// The messages that each output was handed, whether it took them or not.
+    pub offered: HashMap<PluginKey, u64>,
+    outputs: HashMap<OutputType, HashMap<String, OutputCounts>>,
+    pub goroutines: u64,
 }
 
 impl Counters {
+    pub fn offered(&self, output: &PluginKey) -> u64 {
+        self.offered.get(output).copied().unwrap_or_default()
+    }
+
+    pub fn all_offered(&self) -> u64 {
+        self.offered.values().sum()
+    }
+
+    /// There are none for an output that was started without its counters.
+    pub fn output(&self, type_: OutputType, name: &str) -> Option<&OutputCounts> {
+        self.outputs.get(&type_)?.get(name)
+    }
+
+    pub fn output_mut(&mut self, type_: OutputType, name: &str) -> &mut OutputCounts {
+        self.outputs.entry(type_).or_default().entry(name.to_owned()).or_default()
+    }
+
     pub fn stream(&self, target: &TargetKey, subscription: &SubscriptionKey) -> StreamCounts {
         let mut streams = self.streams.get(target).into_iter().flatten();
         streams.find(|(key, _)| key == subscription).map(|(_, counts)| *counts).unwrap_or_default()
@@ -50,10 +81,29 @@ impl Counters {
             match family.name.as_str() {
                 RESPONSES => counters.add_streams(&family, |counts| &mut counts.responses),
                 FAILURES => counters.add_streams(&family, |counts| &mut counts.failures),
-                _ => {}
+                OFFERED => {
+                    counters.offered = family.metrics.iter().map(|it| (it.label("name").into(), it.count())).collect();
+                }
+                GOROUTINES => counters.goroutines = family.metrics.iter().map(Metric::count).sum(),
+                _ => counters.add_outputs(&family),
             }
         }
         Ok(counters)
+    }
+
+    fn add_outputs(&mut self, family: &MetricFamily) {
+        let Some((type_, meaning, label)) = outputs::classify(&family.name) else { return };
+        for metric in &family.metrics {
+            let reason = metric.label("reason");
+            let name = outputs::output_name(type_, metric.label(label), reason, metric.label("subject"));
+            let counts = self.output_mut(type_, name);
+            match (meaning, outputs::failure(reason)) {
+                (Meaning::Written, _) => counts.written += metric.count(),
+                (Meaning::LastWrite, _) => counts.last_write = Some(Duration::from_nanos(metric.count())),
+                (Meaning::Failed, Some(failure)) => *counts.failures.entry(failure).or_default() += metric.count(),
+                (Meaning::Failed, None) => {}
+            }
+        }
     }
 
     fn add_streams(&mut self, family: &MetricFamily, field: fn(&mut StreamCounts) -> &mut u64) {

@@ -4,6 +4,7 @@
 mod handshakes;
 mod pending_logins;
 mod queue;
+mod rate;
 mod reruns;
 mod retries;
 mod stream;
@@ -17,6 +18,7 @@ use std::{
 
 use fleet_model::{
     Name, PluginKey, SubscriptionKey, TargetKey,
+    activity::PodActivity,
     config::{Secret, Settings},
     health::{Cause, ConnectionState, Fault, PluginFault, StreamHealth, StreamState, TargetHealth, TargetPhase},
     mask::secrets_in,
@@ -165,6 +167,8 @@ impl DeliveryState {
         match event {
             PluginEvent::Running(key) => self.reruns.note_plugin_running(&key),
             PluginEvent::Failed(key, reason) => self.reruns.note_plugin_failure(key, reason.into(), now),
+            // A failure stands while its plugin is out of the collector for another try.
+            PluginEvent::Closing(_) | PluginEvent::Closed(_) => {}
         }
     }
 
@@ -235,6 +239,10 @@ impl DeliveryState {
         };
         let connection = (has(StreamState::Flowing) || has(StreamState::Stale)).then_some(ConnectionState::Ready);
         Some(TargetHealth { pod: pod.clone(), phase, connection, streams })
+    }
+
+    pub fn activity(&self) -> PodActivity {
+        self.streams.activity().collect()
     }
 
     /// Whether only news from the collector can call for a step.

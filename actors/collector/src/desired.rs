@@ -6,7 +6,7 @@ use std::{
 };
 
 use fleet_model::{
-    PipelineKey, SubscriptionKey, TargetKey,
+    PipelineKey, PluginKey, SubscriptionKey, TargetKey,
     assignment::{DesiredPodState, DesiredTarget},
     config::{Plugin, RELAY_OUTPUT, SYSTEM_ROOTS, Settings},
     plan::Connection,
@@ -14,7 +14,7 @@ use fleet_model::{
 };
 use serde_json::json;
 
-use crate::{Config, Quirks, Target, config::TunnelServer, go_operator, tagger};
+use crate::{Config, Quirks, Target, config::TunnelServer, go_operator, output_settings, tagger};
 
 /// Works out the whole configuration for a pod that stores `stored` now.
 pub fn desired_config(state: &DesiredPodState, stored: &Config, pod: &PodCapabilities) -> Config {
@@ -29,6 +29,7 @@ pub fn desired_config(state: &DesiredPodState, stored: &Config, pod: &PodCapabil
     if !state.kept_pipelines.is_empty() {
         keep_pipelines(&mut config, state, stored);
     }
+    output_settings::count_one_otlp_output(&mut config, stored);
     connect_relay(&mut config, pod);
     if pod.made_by_go_operator {
         go_operator::keep_equivalents(&mut config, stored);
@@ -103,12 +104,16 @@ fn keep_pipelines(config: &mut Config, state: &DesiredPodState, stored: &Config)
     }
     let plugins = |stored: &BTreeMap<_, Plugin>| -> Vec<_> {
         let kept = stored.iter().filter(|(key, _)| is_kept(state, key));
-        kept.map(|(key, plugin)| (key.clone(), tagger::without(plugin))).collect()
+        kept.map(|(key, plugin)| (key.clone(), plugin.clone())).collect()
     };
+    let outputs = plugins(&stored.shared.outputs).into_iter().map(|(key, output): (PluginKey, _)| {
+        let essence = output_settings::essence(&key, &output);
+        (key, essence)
+    });
     let subscriptions = stored.shared.subscriptions.iter().filter(|(key, _)| is_kept(state, key));
     let shared = config.shared_mut();
     shared.subscriptions.extend(subscriptions.map(|(key, subscription)| (key.clone(), subscription.clone())));
-    shared.outputs.extend(plugins(&stored.shared.outputs));
+    shared.outputs.extend(outputs);
     shared.inputs.extend(plugins(&stored.shared.inputs));
     shared.processors.extend(plugins(&stored.shared.processors));
 

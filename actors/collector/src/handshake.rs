@@ -17,12 +17,12 @@ use crate::Target;
 /// Enough for two round trips over a satellite.
 const TIMEOUT: Duration = Duration::from_secs(3);
 /// HTTP/2's preface, and empty settings.
-const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
+pub(crate) const HTTP2_PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
 
 pub async fn answers_handshake(target: &Target) -> bool {
     let exchange = async {
         let (host, port) = split_host_port(&target.address).ok_or(io::ErrorKind::InvalidInput)?;
-        let greeting = if target.settings.insecure { Some(PREFACE.to_vec()) } else { client_hello(host) };
+        let greeting = if target.settings.insecure { Some(HTTP2_PREFACE.to_vec()) } else { client_hello(host) };
         let mut connection = TcpStream::connect((host, port)).await?;
         connection.write_all(&greeting.ok_or(io::ErrorKind::InvalidInput)?).await?;
         connection.read(&mut [0; 64]).await
@@ -31,7 +31,7 @@ pub async fn answers_handshake(target: &Target) -> bool {
 }
 
 /// Any reply will do, even a refusal, so nothing is ever verified or trusted.
-fn client_hello(host: &str) -> Option<Vec<u8>> {
+pub(crate) fn client_hello(host: &str) -> Option<Vec<u8>> {
     let builder = ClientConfig::builder_with_provider(Arc::clone(CryptoProvider::get_default()?));
     let mut config = builder
         .with_safe_default_protocol_versions()

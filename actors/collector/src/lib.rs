@@ -2,7 +2,7 @@
 //!
 //! A 200 from the collector means "stored", not "running". So the [`StepPlanner`] works from an [`Observation`]
 //! of both, and from the [`DeliveryState`] that only the passing of time can tell. Each fault of the collector
-//! that it works round is one of the [`Quirks`]. Only [`Client`] and [`answers_handshake`] do I/O.
+//! that it works round is one of the [`Quirks`]. Only [`Client`], [`answers_handshake`] and [`check_sink`] do I/O.
 
 pub mod device_errors;
 pub mod observation;
@@ -16,6 +16,8 @@ mod dial_out;
 mod go_operator;
 mod handshake;
 mod logins;
+mod output_settings;
+mod outputs;
 mod pace;
 mod path;
 mod planner;
@@ -24,18 +26,22 @@ mod quarantine;
 mod quirks;
 mod replies;
 mod request;
+mod sink;
+mod sink_check;
 mod step;
 mod tagger;
 mod tls;
 
 pub use client::{Client, ClientError};
 pub use config::{Config, NO_ADDRESS, PLACEHOLDER_SUBSCRIPTION, Target};
-pub use counters::{Counters, StreamCounts};
+pub use counters::{Counters, OutputCounts, StreamCounts};
 pub use delivery::DeliveryState;
 pub use desired::desired_config;
 pub use handshake::answers_handshake;
 pub use logins::LoginBreaker;
 pub use observation::Observation;
+pub use output_settings::{instrument_outputs, is_detached};
+pub use outputs::{Outputs, Postponed};
 pub use pace::Pace;
 pub use path::{PathError, check_path};
 pub use planner::{Decision, StepPlanner};
@@ -43,5 +49,7 @@ pub use plugin_events::PluginEvent;
 pub use quarantine::Quarantine;
 pub use quirks::Quirks;
 pub use request::{ApplyBody, Request, requests};
+pub use sink::Sink;
+pub use sink_check::check_sink;
 pub use step::{Action, Purpose, Step, StepKind};
 pub use tls::certificates;

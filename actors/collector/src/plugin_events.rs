@@ -19,6 +19,8 @@ pub enum PluginEvent {
     Running(PluginKey),
     /// The text is the collector's, and may quote the plugin's secrets.
     Failed(PluginKey, String),
+    Closing(PluginKey),
+    Closed(PluginKey),
 }
 
 /// This stream never ends. A broken connection is opened again, and then replays the state.
@@ -53,10 +55,11 @@ fn parse(data: &str) -> Option<PluginEvent> {
     }
     let Event { name, kind, object } = serde_json::from_str(data).ok()?;
     match object.state {
-        // A failure stands while its plugin is out of the collector for another try.
-        _ if kind == "delete" => None,
+        _ if kind == "delete" => Some(PluginEvent::Closed(name)),
+        TargetPhase::Stopped => Some(PluginEvent::Closed(name)),
+        TargetPhase::Stopping => Some(PluginEvent::Closing(name)),
         TargetPhase::Failed => Some(PluginEvent::Failed(name, object.failed_reason)),
         TargetPhase::Running => Some(PluginEvent::Running(name)),
-        _ => None,
+        TargetPhase::Starting => None,
     }
 }

@@ -13,7 +13,7 @@ use fleet_resources::text::digest;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{Config, tagger};
+use crate::{Config, output_settings};
 
 const RECORD: &str = "_held-back";
 const RECORD_TYPE: &str = "event-merge";
@@ -86,8 +86,8 @@ fn target_version(config: &Config, key: &TargetKey) -> Option<String> {
 }
 
 fn plugin_versions(config: &Config) -> impl Iterator<Item = (&PluginKey, String)> {
-    let plugins = config.shared.outputs.iter().chain(&config.shared.inputs);
-    plugins.map(|(key, plugin)| (key, version(&tagger::without(plugin))))
+    let outputs = config.shared.outputs.iter().map(|(key, it)| (key, version(&output_settings::essence(key, it))));
+    outputs.chain(config.shared.inputs.iter().map(|(key, input)| (key, version(input))))
 }
 
 impl Quarantine {

@@ -41,7 +41,7 @@ pub fn add(config: &mut Config) {
     }
 }
 
-/// Gives an output as the user defined it. Only the tagger may join or leave an output that runs.
+/// Gives an output without the tagger, which may join or leave it while it runs.
 pub fn without(output: &Plugin) -> Plugin {
     let mut output = output.clone();
     if let Some(Value::Array(chain)) = output.0.get_mut(Plugin::PROCESSORS) {

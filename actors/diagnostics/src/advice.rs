@@ -1,6 +1,6 @@
-//! What to do about each cause of a stream's failure.
+//! What to do about each cause of a stream's or an Output's failure.
 
-use fleet_model::health::Cause;
+use fleet_model::{health::Cause, output::OutputCause};
 
 pub fn for_cause(cause: Cause) -> &'static str {
     match cause {
@@ -35,5 +35,21 @@ pub fn for_cause(cause: Cause) -> &'static str {
         }
         Cause::OutOfMemory => "Raise the memory limit in the Cluster's resources, or add replicas.",
         Cause::Unexplained => "The operator keeps trying. The device's own log may say more.",
+    }
+}
+
+/// There is no cause if a later release has written one that this one does not know.
+pub fn for_output(cause: Option<OutputCause>) -> &'static str {
+    match cause {
+        Some(OutputCause::SinkUnavailable) => "Check that the sink runs, and the Output's address and path.",
+        Some(OutputCause::WritesFail) => "Check the Output's address, login and TLS settings, and read the sink's log.",
+        Some(OutputCause::SinkTooSlow) => "Check the sink's load, or send it less. It is tried again by itself.",
+        Some(OutputCause::NothingWritten) => {
+            "Check the Output's format, and that the paths have values of a kind that it takes."
+        }
+        Some(OutputCause::NothingPasses) => "Check the Pipeline's Processors. One of them drops every event, or hangs.",
+        Some(OutputCause::NotRunning | OutputCause::Unusable | OutputCause::ServiceFailed) | None => {
+            "Create or correct what that names."
+        }
     }
 }

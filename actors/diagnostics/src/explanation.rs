@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use fleet_model::SubscriptionKey;
+use fleet_model::{
+    SubscriptionKey,
+    health::{Cause, StreamHealth, TargetState},
+};
 use fleet_pipeline::selection::Selection;
 use fleet_resources::{
     Kind, LabelSelector, Labels, Name, ObjectKey,
     cluster::ClusterStatus,
     condition::{CAPACITY_EXHAUSTED, READY, RESOURCES_RESOLVED},
-    pipeline::{PipelineSpec, PipelineStatus},
+    pipeline::{OutputStatus, PipelineSpec, PipelineStatus},
     source::TargetSourceStatus,
     target::{ClusterState, TargetSpec, TargetStatus},
     text::{dns_name, summarize},
@@ -20,7 +23,6 @@ use serde::Serialize;
 use crate::{
     advice,
     objects::{self, message, status},
-    output_problems,
 };
 
 const NEAR_MISSES: usize = 3;
@@ -30,6 +32,7 @@ const NEAR_MISSES: usize = 3;
 pub struct Explanation {
     pub namespace: Name,
     pub target: Name,
+    /// Whether any of its data can reach a sink.
     pub streaming: bool,
     pub verdict: String,
     pub next_step: Option<String>,
@@ -54,7 +57,25 @@ struct Route {
     unresolved: Option<String>,
     /// Each Subscription, with the state of its stream.
     subscriptions: BTreeMap<Name, String>,
+    /// Why each stream that does not flow is so.
+    faults: BTreeMap<Name, String>,
     outputs: Vec<Name>,
+    #[serde(rename = "outputStates")]
+    output_states: Vec<OutputStatus>,
+    #[serde(skip)]
+    state: TargetState,
+}
+
+impl Route {
+    fn failing_outputs(&self) -> impl Iterator<Item = &OutputStatus> {
+        self.output_states.iter().filter(|output| self.enabled && objects::is_failing(output))
+    }
+
+    /// A Pipeline that only lacks a tunnel, or has lost one of several Outputs, still delivers.
+    fn can_deliver(&self) -> bool {
+        let has_output = self.output_states.is_empty() || !self.output_states.iter().all(objects::is_failing);
+        self.enabled && self.state != TargetState::Silent && has_output
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -126,9 +147,10 @@ pub fn explain(snapshot: &Snapshot, key: &ObjectKey) -> Explanation {
     };
     explanation.address = Some(spec.address.clone());
     explanation.profile = Some(spec.profile.clone());
+    explanation.streaming = !spec.suspend && explanation.pipelines.iter().any(Route::can_deliver);
     match explanation.diagnose(namespace, spec, message(&conditions, RESOURCES_RESOLVED, "False")) {
         Some(diagnosis) => explanation.with_diagnosis(diagnosis),
-        None => Explanation { streaming: true, verdict: "It streams.".to_owned(), ..explanation },
+        None => Explanation { verdict: "It streams.".to_owned(), ..explanation },
     }
 }
 
@@ -160,7 +182,11 @@ fn route(
     spec: &PipelineSpec,
     state: Option<&ClusterState>,
 ) -> Route {
-    let PipelineStatus { status, conditions, .. } = status(namespace, Kind::Pipeline, name);
+    let PipelineStatus { status, conditions, outputs, .. } = status(namespace, Kind::Pipeline, name);
+    let health = state.map(target_health);
+    let own = health.iter().flat_map(|health| &health.streams).filter(|(key, _)| key.pipeline() == Some(name));
+    let describe = |stream: &StreamHealth| Some(format!("{}, {}", stream.state(), stream.fault()?));
+    let faults = own.filter_map(|(key, stream)| Some((key.name().into(), describe(stream)?))).collect();
     let subscriptions = Selection::subscriptions(spec).names_in(namespace, Kind::Subscription);
     let with_stream = |subscription: Name| {
         let key = SubscriptionKey::new(&target.namespace, name, &subscription);
@@ -176,6 +202,9 @@ fn route(
         unresolved: message(&conditions, RESOURCES_RESOLVED, "False"),
         subscriptions: subscriptions.into_iter().map(with_stream).collect(),
         outputs: Selection::outputs(spec).names_in(namespace, Kind::Output),
+        output_states: outputs,
+        faults,
+        state: objects::state_in(name, health.as_ref()),
     }
 }
 
@@ -213,26 +242,47 @@ impl Explanation {
         }
         let enabled: Vec<_> = self.pipelines.iter().filter(|route| route.enabled).collect();
         let Some(first) = enabled.first() else { return Some(self.diagnose_unselected()) };
-        let is_healthy = !self.clusters.is_empty() && self.clusters.values().all(ClusterState::is_healthy);
-        if let Some(problem) = unresolved.filter(|_| !is_healthy) {
+        let cause = self.clusters.values().find_map(|state| target_health(state).cause());
+        if enabled.iter().any(|route| route.state != TargetState::Silent) {
+            return self.diagnose_outputs().or_else(|| Self::diagnose_partial(&enabled, cause));
+        }
+        if let Some(problem) = unresolved {
             return Some(Diagnosis::new(problem, "Create or correct what that names."));
         }
-        if let Some(cause) = self.clusters.values().find_map(|state| target_health(state).cause()) {
+        if let Some(cause) = cause {
             return Some(Diagnosis::new("The collector cannot stream from it.", advice::for_cause(cause)));
         }
-        let delivers_anyway = is_healthy && self.has_working_output();
-        if enabled.iter().all(|route| route.problem.is_some()) && !delivers_anyway {
+        if enabled.iter().all(|route| route.problem.is_some()) {
             let causes: Vec<_> = first.problem.iter().chain(&first.unresolved).cloned().collect();
             let verdict = format!("Pipeline {} is not Ready: {}", first.name, causes.join("; "));
             return Some(Diagnosis::new(verdict, "Create or correct what that names."));
         }
-        if is_healthy {
-            None
-        } else if self.clusters.is_empty() {
-            Some(diagnose_unplaced(namespace, &first.cluster))
+        Some(if self.clusters.is_empty() {
+            diagnose_unplaced(namespace, &first.cluster)
         } else {
-            Some(Diagnosis::new("It is being dialled.", "Wait a moment."))
-        }
+            Diagnosis::new("It is being dialled.", "Wait a moment.")
+        })
+    }
+
+    fn diagnose_outputs(&self) -> Option<Diagnosis> {
+        let (route, output) = self.pipelines.iter().find_map(|route| Some((route, route.failing_outputs().next()?)))?;
+        let verdict = format!(
+            "It streams, but Output {} of Pipeline {} is failing: {}",
+            output.name,
+            route.name,
+            output.message.as_deref().unwrap_or_default()
+        );
+        Some(Diagnosis::new(verdict, advice::for_output(output.cause.as_deref().and_then(|it| it.parse().ok()))))
+    }
+
+    fn diagnose_partial(routes: &[&Route], cause: Option<Cause>) -> Option<Diagnosis> {
+        let route = routes.iter().find(|route| route.state != TargetState::Flowing)?;
+        let next_step = match (cause, &route.problem) {
+            (Some(cause), _) => advice::for_cause(cause),
+            (None, Some(_)) => "Create or correct what that Pipeline's problem names.",
+            (None, None) => "Wait a moment.",
+        };
+        Some(Diagnosis::new(format!("It streams in part: not all streams of Pipeline {} flow.", route.name), next_step))
     }
 
     /// Explains why no enabled Pipeline has the Target.
@@ -248,12 +298,9 @@ impl Explanation {
         Diagnosis::new("No Pipeline selects it.", next_step)
     }
 
-    /// A Pipeline that only lacks a tunnel, or has lost one of several Outputs, still delivers.
-    fn has_working_output(&self) -> bool {
-        self.pipelines.iter().filter(|route| route.enabled).any(|route| {
-            let failing = output_problems::in_message(route.problem.as_deref().unwrap_or_default());
-            failing.count() < route.outputs.len()
-        })
+    /// Whether some of its data can arrive, and none of its Outputs is failing.
+    pub fn is_delivering(&self) -> bool {
+        self.streaming && self.pipelines.iter().all(|route| route.failing_outputs().next().is_none())
     }
 
     /// Labelled lines, in the order in which the data would flow.
@@ -272,10 +319,14 @@ impl Explanation {
             lines.push(("Pipeline", format!("{} on Cluster {}: {}", route.name, route.cluster, route.status)));
             lines.extend(route.problem.iter().chain(&route.unresolved).map(|problem| ("  Problem", problem.clone())));
             for (name, state) in &route.subscriptions {
-                lines.push(("  Subscription", format!("{name}: {state}")));
+                lines.push(("  Subscription", format!("{name}: {}", route.faults.get(name).unwrap_or(state))));
             }
             let outputs = if route.outputs.is_empty() { "none".to_owned() } else { route.outputs.join(", ") };
             lines.push(("  Outputs", outputs));
+            for OutputStatus { name, state, message, .. } in &route.output_states {
+                let why = message.as_ref().map(|message| format!(", {message}")).unwrap_or_default();
+                lines.push(("", format!("{name}: {state}{why}")));
+            }
         }
         for miss in &self.near_misses {
             lines.push(("Nearly", format!("Pipeline {} needs {}", miss.pipeline, miss.unmet.join(" and "))));

@@ -1,7 +1,16 @@
 //! Reads statuses and Pipelines from a snapshot.
 
+use fleet_model::{
+    health::{TargetHealth, TargetState},
+    output::OutputState,
+};
 use fleet_pipeline::selection::effective_spec;
-use fleet_resources::{Kind, Name, ObjectKey, condition::Condition, go_defaults, pipeline::PipelineSpec};
+use fleet_resources::{
+    Kind, Name, ObjectKey,
+    condition::Condition,
+    go_defaults,
+    pipeline::{OutputStatus, PipelineSpec},
+};
 use fleet_watcher::{Meta, Namespace};
 use fleet_workload::names;
 use serde::de::DeserializeOwned;
@@ -33,4 +42,14 @@ pub fn source_of<'a>(namespace: &'a Namespace, target: &Meta) -> Option<&'a Name
 
 pub fn target_key(namespace: &Name, name: &Name) -> ObjectKey {
     ObjectKey::new(Kind::Target, namespace.clone(), name.clone())
+}
+
+/// How a Target is doing for one Pipeline, by that Pipeline's streams alone.
+pub fn state_in(pipeline: &str, health: Option<&TargetHealth>) -> TargetState {
+    let streams = health.into_iter().flat_map(|health| &health.streams);
+    TargetState::of_streams(streams.filter(|(key, _)| key.pipeline() == Some(pipeline)).map(|(_, it)| it.is_flowing()))
+}
+
+pub fn is_failing(output: &OutputStatus) -> bool {
+    output.state.parse() == Ok(OutputState::Failing)
 }

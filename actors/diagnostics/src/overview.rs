@@ -2,24 +2,23 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use fleet_model::health::TargetState;
 use fleet_pipeline::selection::Selection;
 use fleet_resources::{
     Kind, Name,
     cluster::ClusterStatus,
-    condition::{CAPACITY_EXHAUSTED, CROSS_RESOLVED, CROSS_STALE, Condition, READY, RESOURCES_RESOLVED},
+    condition::{CAPACITY_EXHAUSTED, CROSS_RESOLVED, CROSS_STALE, Condition, DELIVERING, READY, RESOURCES_RESOLVED},
     cross::CrossStatus,
     pipeline::{PipelineSpec, PipelineStatus},
     source::TargetSourceStatus,
-    target::{ClusterState, TargetStatus},
+    target::TargetStatus,
     tunnel_policy::{self, TunnelTargetPolicyStatus},
 };
+use fleet_status::target_health;
 use fleet_watcher::{Namespace, Snapshot};
 use serde::{Serialize, Serializer};
 
-use crate::{
-    objects::{self, message, status},
-    output_problems,
-};
+use crate::objects::{self, message, status};
 
 /// Stands for the Targets that no TargetSource made. No object can have this name.
 const BY_HAND: &str = "(by hand)";
@@ -29,6 +28,8 @@ pub enum Health {
     Failing,
     Degraded,
     Healthy,
+    /// Nothing is known to be wrong, and nothing shows that data arrives.
+    Unknown,
     /// Disabled, suspended or unused.
     Idle,
 }
@@ -56,6 +57,14 @@ fn kind_name<S: Serializer>(kind: &Kind, serializer: S) -> Result<S::Ok, S::Erro
 pub struct Tally {
     pub streaming: usize,
     pub expected: usize,
+    /// Those of the others of which some streams flow.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub partial: usize,
+}
+
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -68,16 +77,17 @@ pub struct Overview {
 }
 
 impl Tally {
-    fn count(&mut self, streams: bool) {
+    fn count(&mut self, state: TargetState) {
         self.expected += 1;
-        self.streaming += usize::from(streams);
+        self.streaming += usize::from(state == TargetState::Flowing);
+        self.partial += usize::from(state == TargetState::Partial);
     }
 
     pub fn health(self) -> Health {
         match self {
             Self { expected: 0, .. } => Health::Idle,
-            Self { streaming: 0, .. } => Health::Failing,
-            Self { streaming, expected } if streaming < expected => Health::Degraded,
+            Self { streaming: 0, partial: 0, .. } => Health::Failing,
+            Self { streaming, expected, .. } if streaming < expected => Health::Degraded,
             _ => Health::Healthy,
         }
     }
@@ -126,8 +136,10 @@ impl Node {
     }
 
     fn note_silent_targets(&mut self, tally: Tally) {
-        let silent = tally.expected.saturating_sub(tally.streaming);
-        self.note(tally.health(), (silent > 0).then(|| format!("silent Targets: {silent}")));
+        let silent = tally.expected.saturating_sub(tally.streaming + tally.partial);
+        let counts = [("silent", silent), ("partial", tally.partial)].into_iter().filter(|(_, count)| *count > 0);
+        let counts: Vec<_> = counts.map(|(state, count)| format!("{state} Targets: {count}")).collect();
+        self.note(tally.health(), (!counts.is_empty()).then(|| counts.join(", ")));
     }
 
     fn idle_if(mut self, idle: bool) -> Self {
@@ -184,26 +196,27 @@ impl Overview {
             let source = counts.sources.entry(source_name).or_default();
             source.targets += 1;
             let is_suspended = target.content.as_ref().is_ok_and(|spec| spec.suspend);
-            let mut is_expected = false;
-            let mut streams_everywhere = true;
+            let healths: BTreeMap<_, _> =
+                states.iter().map(|(cluster, state)| (cluster, target_health(state))).collect();
+            let mut overall = None;
             for (pipeline, spec) in pipelines {
                 if !Selection::targets(spec).includes(&target.meta) {
                     continue;
                 }
                 source.pipelines.insert(Name::clone(pipeline));
                 if spec.enabled && !is_suspended {
-                    let streams = states.get(&spec.cluster_ref).is_some_and(ClusterState::is_healthy);
-                    counts.pipelines.entry(Name::clone(pipeline)).or_default().count(streams);
-                    is_expected = true;
-                    streams_everywhere &= streams;
+                    let state = objects::state_in(pipeline, healths.get(&spec.cluster_ref));
+                    counts.pipelines.entry(Name::clone(pipeline)).or_default().count(state);
+                    overall =
+                        Some(if overall.is_none_or(|so_far| so_far == state) { state } else { TargetState::Partial });
                 }
             }
-            if is_expected {
-                self.targets.count(streams_everywhere);
+            if let Some(state) = overall {
+                self.targets.count(state);
             }
-            for (cluster, state) in states {
-                let pods = counts.pods.entry(cluster).or_default();
-                pods.entry(state.pod.clone()).or_default().count(state.is_healthy());
+            for (cluster, health) in healths {
+                let pods = counts.pods.entry(cluster.clone()).or_default();
+                pods.entry(health.pod.to_string()).or_default().count(health.state());
             }
         }
         counts
@@ -233,6 +246,7 @@ impl Overview {
             let tally = Tally {
                 streaming: found.streaming_targets.try_into().unwrap_or_default(),
                 expected: found.connected_targets.try_into().unwrap_or_default(),
+                partial: 0,
             };
             let mut node = Node::new(Kind::TunnelTargetPolicy, here, name, tally.to_string());
             let users = pipelines.iter().filter(|(_, it)| Selection::policies(it).includes(&policy.meta));
@@ -252,7 +266,6 @@ impl Overview {
         mut counts: TargetCounts,
     ) {
         let mut outputs_of = BTreeMap::<&str, BTreeSet<Name>>::new();
-        let mut problems = Vec::new();
         for (name, spec) in pipelines {
             let tally = counts.pipelines.remove(*name).unwrap_or_default();
             let found = status::<PipelineStatus>(namespace, Kind::Pipeline, name);
@@ -261,13 +274,15 @@ impl Overview {
             node.feeds.insert(spec.cluster_ref.as_str().into());
             node.note_conditions(&found.conditions);
             node.note_silent_targets(tally);
+            let all_fail =
+                found.outputs.iter().all(objects::is_failing) || found.streams.is_some_and(|it| it.flowing == 0);
+            let health = if all_fail { Health::Failing } else { Health::Degraded };
+            node.note(health, message(&found.conditions, DELIVERING, "False"));
+            node.note(Health::Degraded, found.warnings.first().cloned());
             self.pipelines.push(node.idle_if(!spec.enabled));
             if spec.enabled {
                 let outputs = Selection::outputs(spec).names_in(namespace, Kind::Output);
                 outputs_of.entry(&spec.cluster_ref).or_default().extend(outputs);
-                for condition in found.conditions.iter().filter(|condition| condition.status == "False") {
-                    problems.extend(output_problems::in_message(&condition.message));
-                }
             }
         }
         for (name, cluster) in &namespace.clusters {
@@ -283,10 +298,12 @@ impl Overview {
         for (name, output) in &namespace.outputs {
             let type_ = output.content.as_ref().map(|spec| serde_json::json!(spec.type_)).unwrap_or_default();
             let mut node = Node::new(Kind::Output, here, name, type_.as_str().unwrap_or_default().to_owned());
-            node.note_conditions(&status::<CrossStatus>(namespace, Kind::Output, name).conditions);
-            // An Output's problems are reported on the Pipelines that use it.
-            let problem = problems.iter().find(|problem| problem.output == **name);
-            node.note(Health::Failing, problem.map(|problem| problem.text.clone()));
+            let conditions = status::<CrossStatus>(namespace, Kind::Output, name).conditions;
+            node.note_conditions(&conditions);
+            node.note(Health::Failing, message(&conditions, DELIVERING, "False"));
+            if node.health == Health::Healthy && message(&conditions, DELIVERING, "True").is_none() {
+                node.health = Health::Unknown;
+            }
             self.outputs.push(node.idle_if(!outputs_of.values().any(|used| used.contains(name))));
         }
     }

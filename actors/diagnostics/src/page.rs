@@ -13,6 +13,7 @@ use axum::{
     response::{Html, IntoResponse, Response},
     routing::get,
 };
+use fleet_model::{TargetKey, activity::Activity};
 use fleet_resources::Name;
 use fleet_supervision::Supervisor;
 use fleet_watcher::{Cache, Snapshot};
@@ -29,6 +30,7 @@ const POLICY: &str =
 struct Page {
     cache: Cache,
     supervisor: Supervisor,
+    activity: Activity,
     /// A page reads every Target, so they are made one at a time.
     permits: Arc<Semaphore>,
 }
@@ -40,10 +42,11 @@ struct Search {
     namespace: String,
 }
 
-pub fn routes(cache: Cache, supervisor: Supervisor) -> Router {
+pub fn routes(cache: Cache, supervisor: Supervisor, activity: Activity) -> Router {
     type Shared = State<Arc<Page>>;
     let explanation = async |State(page): Shared, Path(target): Path<(Name, Name)>| {
-        page.show(move |it| explanation(it, &target)).await
+        let activity = page.activity.clone();
+        page.show(move |it| explanation(it, &target, &activity)).await
     };
     let actors = async |State(page): Shared| {
         let supervisor = page.supervisor.clone();
@@ -56,7 +59,7 @@ pub fn routes(cache: Cache, supervisor: Supervisor) -> Router {
         .route("/", get(fleet))
         .route("/targets/{namespace}/{name}", get(explanation))
         .route("/actors", get(actors))
-        .with_state(Arc::new(Page { cache, supervisor, permits: Semaphore::new(1).into() }))
+        .with_state(Arc::new(Page { cache, supervisor, activity, permits: Semaphore::new(1).into() }))
 }
 
 impl Page {
@@ -114,7 +117,7 @@ fn fleet(snapshot: &Snapshot, Search { q, namespace }: &Search) -> Markup {
     }
 }
 
-fn explanation(snapshot: &Snapshot, (namespace, name): &(Name, Name)) -> Markup {
+fn explanation(snapshot: &Snapshot, (namespace, name): &(Name, Name), activity: &Activity) -> Markup {
     let explanation = explain(snapshot, &target_key(namespace, name));
     html! {
         h1 {
@@ -122,5 +125,6 @@ fn explanation(snapshot: &Snapshot, (namespace, name): &(Name, Name)) -> Markup 
             (if explanation.streaming { badge(Health::Healthy, "streaming") } else { badge(Health::Failing, "silent") })
         }
         table.explanation { @for (label, text) in explanation.lines() { tr { th { (label) } td { (text) } } } }
+        (tables::activity(&activity.of_target(&TargetKey::new(namespace, name))))
     }
 }

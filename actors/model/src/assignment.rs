@@ -12,7 +12,8 @@ use imbl::OrdMap;
 use crate::{
     Name, Ordinal, PluginKey, SubscriptionKey, TargetKey, Uid,
     config::SharedConfig,
-    health::{Fault, PluginFault, PolicyStates, TargetHealth},
+    health::{Fault, PluginFault, PolicyStates, StreamTally, TargetHealth},
+    output::OutputHealth,
     plan::{Connection, DialOutPattern},
     pod::Pod,
 };
@@ -75,6 +76,9 @@ pub struct PodReport {
     /// How many of the Targets flow.
     pub flowing: usize,
     pub plugin_faults: Arc<BTreeMap<PluginKey, PluginFault>>,
+    /// The streams of each Pipeline, by its name.
+    pub streams: Arc<BTreeMap<Name, StreamTally>>,
+    pub outputs: Arc<BTreeMap<PluginKey, OutputHealth>>,
     /// The devices that have dialled in to this pod.
     pub policies: PolicyStates,
     /// The paths of the TLS files that the collector's targets refer to.
@@ -117,4 +121,6 @@ pub struct RestartRequest {
 pub enum RestartReason {
     #[error("the device of {0} has blocked")]
     DeviceHangs(TargetKey),
+    #[error("cannot close the Output {0} while that waits for its sink")]
+    OutputStuck(PluginKey),
 }

@@ -11,7 +11,8 @@ use std::{
 use crate::{
     Name, Ordinal, PluginKey,
     assignment::{DialSettings, RestartRequest, SyncState},
-    health::PluginFault,
+    health::{PluginFault, StreamTally},
+    output::OutputHealth,
     plan::{Files, PipelineId, Scrape},
     pod::Pod,
 };
@@ -33,6 +34,8 @@ pub struct ClusterView {
     pub unreadable_pipelines: BTreeSet<PipelineId>,
     /// The port of each `prometheus` Output, or none if all ports are taken.
     pub ports: BTreeMap<PluginKey, Option<u16>>,
+    /// Why a `prometheus` Output has no Service.
+    pub service_faults: BTreeMap<PluginKey, Arc<str>>,
     pub serves_gnmi: bool,
     pub has_tunnel: bool,
     /// The number of pods over which the Targets were last spread evenly, as the StatefulSet records it.
@@ -108,4 +111,8 @@ pub struct Progress {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PipelineFeedback {
     pub plugin_faults: BTreeMap<PluginKey, PluginFault>,
+    pub service_faults: BTreeMap<PluginKey, Arc<str>>,
+    /// An output that no pod runs is missing.
+    pub outputs: BTreeMap<PluginKey, OutputHealth>,
+    pub streams: StreamTally,
 }

@@ -120,6 +120,38 @@ impl StreamHealth {
     }
 }
 
+/// How many streams are in each state. Those that are down are not counted, since some of them have no pod.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct StreamTally {
+    pub starting: usize,
+    pub flowing: usize,
+    pub stale: usize,
+    pub refused: usize,
+    /// The streams of devices that dial out, in any state. Only the pods know of those.
+    pub dial_out: usize,
+}
+
+impl StreamTally {
+    pub fn count(&mut self, state: StreamState, is_dial_out: bool) {
+        self.dial_out += usize::from(is_dial_out);
+        match state {
+            StreamState::Starting => self.starting += 1,
+            StreamState::Flowing => self.flowing += 1,
+            StreamState::Stale => self.stale += 1,
+            StreamState::Refused => self.refused += 1,
+            StreamState::Down => {}
+        }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.starting += other.starting;
+        self.flowing += other.flowing;
+        self.stale += other.stale;
+        self.refused += other.refused;
+        self.dial_out += other.dial_out;
+    }
+}
+
 /// The state of a Target, over all its streams.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter, EnumString, IntoStaticStr)]
 pub enum TargetState {
@@ -128,6 +160,8 @@ pub enum TargetState {
     Silent,
     /// Someone has paused it.
     Suspended,
+    /// No Pipeline wants a stream from it.
+    Unselected,
 }
 
 impl TargetState {

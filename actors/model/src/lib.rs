@@ -4,12 +4,14 @@
 //! placement tell each other what [`cluster`] defines. Each [`pod`] is described to its Pusher in an [`assignment`],
 //! and the Pusher reports the [`health`] of what runs.
 
+pub mod activity;
 pub mod assignment;
 pub mod cluster;
 pub mod config;
 pub mod health;
 pub mod mail;
 pub mod mask;
+pub mod output;
 pub mod plan;
 pub mod pod;
 

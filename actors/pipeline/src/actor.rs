@@ -9,8 +9,12 @@ use fleet_model::{
     mail::{PlacerMail, ResolverMail},
     plan::{PipelineId, Plan},
 };
-use fleet_resources::{Kind, Name, ObjectId, ObjectKey, pipeline::PipelineSpec};
-use fleet_status::{Report, Reporter, TargetProblems};
+use fleet_resources::{
+    Kind, Name, ObjectId, ObjectKey,
+    condition::{Condition, DELIVERING},
+    pipeline::{PipelineSpec, PipelineStatus},
+};
+use fleet_status::{OutputStatuses, Report, Reporter, TargetProblems};
 use fleet_supervision::{ActorId, ActorMetrics, Address, Child, Directory, Outbox, Supervised, Supervisor};
 use fleet_watcher::{Cache, CacheSubscription, Interest, Interests, Snapshot};
 
@@ -44,6 +48,7 @@ impl ResolverContext {
                 actor_metrics,
                 resolution: None,
                 feedback: BTreeMap::new(),
+                status: None,
             };
             resolver.set_interests(Interests::new());
             resolver
@@ -79,6 +84,8 @@ struct Resolver {
     resolution: Option<Resolution>,
     /// A Cluster that the Pipeline has just left may still have its say, so this is kept by the Cluster's name.
     feedback: BTreeMap<Name, Arc<PipelineFeedback>>,
+    /// What was last reported, which may be ahead of the cache.
+    status: Option<PipelineStatus>,
 }
 
 impl Resolver {
@@ -102,22 +109,32 @@ impl Resolver {
         resolution
     }
 
-    fn publish(&self, resolution: &Resolution, generation: i64) {
+    fn publish(&mut self, resolution: &Resolution, generation: i64, snapshot: &Snapshot) {
         let cluster = resolution.spec().cluster_ref.as_str();
         self.restart_safe.send_plan(cluster, resolution.plan());
-        let feedback = self.feedback.get(cluster).cloned().unwrap_or_default();
-        let status = resolution.status(generation, &feedback);
+        let stored =
+            self.status.take().or_else(|| serde_json::from_str(snapshot.status(&self.restart_safe.pipeline.key)?).ok());
+        let status =
+            resolution.status(generation, self.feedback.get(cluster).map(Arc::as_ref), &stored.unwrap_or_default());
         let reporter = &self.restart_safe.reporter;
-        reporter.warn_while(status.conditions.iter().rfind(|condition| condition.status == "False"));
+        // Streams come and go with their devices and pods, which have Events of their own.
+        let has_failing_output = status.outputs.iter().any(|output| output.cause.is_some());
+        let is_bad = |it: &&Condition| it.status == "False" && (it.type_ != DELIVERING || has_failing_output);
+        let (delivery, configuration): (Vec<_>, Vec<_>) =
+            status.conditions.iter().filter(is_bad).partition(|it| it.type_ == DELIVERING);
+        reporter.warn_while(configuration.last().or(delivery.first()).copied());
         reporter.status(&status);
-        reporter.problems(resolution.target_problems());
+        let outputs = status.outputs.iter().map(|output| (Name::from(output.name.as_str()), output.clone()));
+        reporter.selected(resolution.target_problems(), outputs.collect());
+        self.status = Some(status);
         self.actor_metrics.succeeded();
     }
 
     fn stop_resolving(&mut self) {
         self.resolution = None;
         self.set_interests(Interests::new());
-        self.restart_safe.reporter.problems(TargetProblems::new());
+        self.status = Some(PipelineStatus::default());
+        self.restart_safe.reporter.selected(TargetProblems::new(), OutputStatuses::new());
         self.actor_metrics.succeeded();
     }
 }
@@ -149,7 +166,7 @@ impl Supervised for Resolver {
             Ok(spec) if spec.enabled => {
                 let resolution = self.resolve(spec, &snapshot);
                 if !resolution.is_pending() {
-                    self.publish(&resolution, generation);
+                    self.publish(&resolution, generation, &snapshot);
                 }
                 self.resolution = Some(resolution);
             }

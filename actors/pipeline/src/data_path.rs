@@ -1,21 +1,26 @@
 //! Resolves all of a Pipeline but its Targets: what is collected, how it is processed and where it goes.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use fleet_model::{
     PipelineKey, PluginKey, SubscriptionKey,
-    config::{Plugin, SharedConfig, Subscription},
+    config::{Plugin, Secret, SharedConfig, Subscription},
     health::{Cause, Fault},
+    mask::secrets_in,
     plan::{DialOutPattern, Files, PipelineConfig, SelectedPolicy},
 };
 use fleet_resources::{
     Kind, Name, cluster::ClusterSpec, input::InputSpec, output::OutputSpec, pipeline::PipelineSpec,
     subscription::SubscriptionSpec, tunnel_policy::TunnelTargetPolicySpec,
 };
-use fleet_watcher::{Object, Reader, Stored};
+use fleet_watcher::{Object, ReadError, Reader, Stored};
+use serde_json::json;
 
 use crate::{
-    Environment,
+    Environment, inputs,
     keys::KeyMaker,
     plugins::{self, OutputInputs},
     problem::{Locate, Problem},
@@ -38,6 +43,11 @@ pub struct DataPath {
     /// Whether an Input could run if there were an Output.
     pub has_input: bool,
     pub problems: Vec<Problem>,
+    /// Every Output that is named or selected.
+    pub output_keys: Vec<PluginKey>,
+    /// Why each of those that cannot do its job is so.
+    pub output_problems: BTreeMap<PluginKey, Problem>,
+    pub warnings: Vec<String>,
     /// The values that came from Secrets, which must be kept out of status.
     pub secrets: Vec<String>,
 }
@@ -73,8 +83,16 @@ impl DataPath {
             add_subscriptions(&mut builder.config.shared, subscriptions, &outputs);
             add_inputs(&mut builder.config.shared, inputs, input_chain, &outputs);
         }
+        builder.note_dropped_inputs();
+        builder.result.warnings = inputs::split_topics(builder.reader, pipeline, spec, environment.go_defaults);
         builder.result.problems.dedup();
         Self { config: Arc::new(builder.config), ..builder.result }
+    }
+
+    /// Masks what `text` may quote of the Secrets that were read, and of this plugin's secret settings.
+    pub fn without_secrets(&self, plugin: Option<&Plugin>, text: &str) -> String {
+        let secrets = self.secrets.iter().cloned().chain(secrets_in(&json!(plugin)));
+        secrets.fold(text.to_owned(), |text, secret| Secret::from(secret).remove_from(&text))
     }
 }
 
@@ -115,6 +133,7 @@ struct Builder<'r, 'a> {
 struct Translated<Kind, T> {
     selected: Vec<Name>,
     usable: BTreeMap<PipelineKey<Kind>, T>,
+    unusable: BTreeMap<PipelineKey<Kind>, Problem>,
 }
 
 impl Builder<'_, '_> {
@@ -126,20 +145,21 @@ impl Builder<'_, '_> {
         let (objects, missing) = selection.read::<Spec>(self.reader);
         self.result.problems.extend(missing.into_iter().map(Problem::from));
         let mut usable = BTreeMap::new();
+        let mut unusable = BTreeMap::new();
         for object in &objects {
             let name = &object.meta.name;
-            let translated = object
-                .read()
-                .map_err(Problem::from)
-                .and_then(|spec| translate(self, object, spec).map_err(|problem| problem.in_object(Spec::KIND, name)));
-            match translated {
-                Ok(translated) => {
+            let (own, located) = match object.read().map(|spec| translate(self, object, spec)) {
+                Ok(Ok(translated)) => {
                     usable.insert(self.keys.key(name), translated);
+                    continue;
                 }
-                Err(problem) => self.result.problems.push(problem),
-            }
+                Ok(Err(problem)) => (problem.clone(), problem.in_object(Spec::KIND, name)),
+                Err(error) => (error.clone().into(), error.into()),
+            };
+            unusable.insert(self.keys.key(name), own);
+            self.result.problems.push(located);
         }
-        Translated { selected: objects.iter().map(|object| object.meta.name.clone()).collect(), usable }
+        Translated { selected: objects.iter().map(|object| object.meta.name.clone()).collect(), usable, unusable }
     }
 
     /// Returns no chain if it has a gap, and `guarded` names the kind that is then held back.
@@ -168,6 +188,7 @@ impl Builder<'_, '_> {
 
     fn add_outputs(&mut self) {
         let chain = self.chain(Selection::output_processors(self.spec), Kind::Output);
+        let gap = self.result.problems.last().filter(|_| chain.is_none()).cloned();
         self.config.filtered = chain.as_ref().is_none_or(|chain| !chain.is_empty());
         let inputs = OutputInputs {
             cluster_domain: &self.environment.cluster_domain,
@@ -180,6 +201,17 @@ impl Builder<'_, '_> {
             plugins::output(builder.reader, spec, &inputs, &mut builder.result.secrets)
         });
         self.config.outputs = outputs.selected;
+        self.result.output_problems = outputs.unusable;
+        self.result
+            .output_problems
+            .extend(gap.iter().flat_map(|gap| outputs.usable.keys().map(|key| (key.clone(), gap.clone()))));
+        for name in
+            self.spec.outputs.output_refs.iter().filter(|name| !self.config.outputs.iter().any(|it| **it == ***name))
+        {
+            self.result.output_problems.insert(self.keys.key(name), ReadError::not_found(Kind::Output, name).into());
+        }
+        let keys: BTreeSet<_> = outputs.usable.keys().chain(self.result.output_problems.keys()).cloned().collect();
+        self.result.output_keys = keys.into_iter().collect();
         if let Some(mut chain) = chain {
             chain.add_labels(&self.keys, &self.spec.labels);
             let shared = &mut self.config.shared;
@@ -210,6 +242,17 @@ impl Builder<'_, '_> {
         });
         self.config.inputs = inputs.selected;
         chain.map(|chain| (inputs.usable, chain)).unwrap_or_default()
+    }
+
+    fn note_dropped_inputs(&mut self) {
+        let shared = &self.config.shared;
+        for (key, output) in &shared.outputs {
+            if let Some((input, _)) = shared.inputs.iter().find(|(_, input)| inputs::is_dropped(input, output)) {
+                let problem = Problem::DropsEvents(input.name().into());
+                self.result.problems.push(problem.clone().in_object(Kind::Output, key.name()));
+                self.result.output_problems.insert(key.clone(), problem);
+            }
+        }
     }
 
     fn add_policies(&mut self) {

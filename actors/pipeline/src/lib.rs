@@ -7,8 +7,10 @@ pub mod selection;
 
 mod actor;
 mod data_path;
+mod delivery;
 mod environment;
 mod hazards;
+mod inputs;
 mod keys;
 mod plugins;
 mod problem;

@@ -28,6 +28,11 @@ pub enum Problem {
     Processor(#[from] ProcessorProblem),
     #[error(transparent)]
     Service(#[from] ServiceProblem),
+    #[error(
+        "gets nothing from Input \"{0}\", because this type cannot take events; \
+         give the Input and its senders the format proto, or choose another type"
+    )]
+    DropsEvents(Name),
     #[error("must be host:port")]
     NotAnAddress,
 }

@@ -5,9 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use fleet_model::{
     PluginKey,
     cluster::PipelineFeedback,
-    config::Secret,
     health::PluginFault,
-    mask::secrets_in,
     plan::{Files, Plan},
 };
 use fleet_resources::{
@@ -19,11 +17,11 @@ use fleet_resources::{
 };
 use fleet_status::TargetProblems;
 use fleet_watcher::{Interests, Memo, ReadError, Snapshot};
-use serde_json::json;
 
 use crate::{
     Environment,
     data_path::DataPath,
+    delivery::DeliveryInputs,
     profile::ProfileDefaults,
     selection::{Selection, effective_spec},
     status::StatusInputs,
@@ -188,23 +186,39 @@ impl Resolution {
 
     /// Says without secrets why an Output or an Input does not run, if it is still part of the plan.
     fn refusal(&self, key: &PluginKey, fault: &PluginFault) -> Option<String> {
-        let DataPath { config, secrets, .. } = &self.data_path.value;
+        let config = &self.data_path.value.config;
         let output = config.shared.outputs.get(key).map(|plugin| (Kind::Output, plugin));
         let (kind, plugin) = output.or_else(|| Some((Kind::Input, config.shared.inputs.get(key)?)))?;
-        let secrets = secrets.iter().cloned().chain(secrets_in(&json!(plugin)));
-        let reason = secrets.fold(fault.to_string(), |reason, secret| Secret::from(secret).remove_from(&reason));
+        let reason = self.data_path.value.without_secrets(Some(plugin), &fault.to_string());
         Some(format!("{kind} {:?}: {}", key.name(), clip(&reason, 300)))
     }
 
-    pub fn status(&self, generation: i64, feedback: &PipelineFeedback) -> PipelineStatus {
+    /// There is no `feedback` until the Cluster's pods have been read. What they have yet to judge is taken from `stored`.
+    pub fn status(
+        &self,
+        generation: i64,
+        feedback: Option<&PipelineFeedback>,
+        stored: &PipelineStatus,
+    ) -> PipelineStatus {
+        let data_path = &self.data_path.value;
+        let nothing_runs = PipelineFeedback::default();
+        let feedback = if self.cluster.value.is_ok() { feedback } else { Some(&nothing_runs) };
+        let faults = feedback.unwrap_or(&nothing_runs);
+        let services = faults.service_faults.iter().filter(|(key, _)| data_path.output_keys.contains(key));
         let inputs = StatusInputs {
             cluster_has_tunnel: self.cluster.value.clone().map(|cluster| cluster.has_tunnel),
             targets: &self.targets,
-            data_path: &self.data_path.value,
+            data_path,
             problems: self.problems(),
-            refusals: feedback.plugin_faults.iter().filter_map(|(key, fault)| self.refusal(key, fault)).collect(),
+            refusals: faults.plugin_faults.iter().filter_map(|(key, fault)| self.refusal(key, fault)).collect(),
+            service_faults: services
+                .map(|(key, fault)| format!("{} {:?}: {fault}", Kind::Output, key.name()))
+                .collect(),
         };
-        inputs.status(generation)
+        let mut status = inputs.status(generation);
+        let delivery = DeliveryInputs { data_path, targets: self.targets.connections.len(), feedback, stored };
+        delivery.describe(&mut status, generation);
+        status
     }
 }
 

@@ -36,6 +36,8 @@ enum Readiness {
     ClusterNotFound(ReadError),
     #[error("{}", summarize(.0.iter(), 3, "; "))]
     CollectorRefused(Vec<String>),
+    #[error("{}", summarize(.0.iter(), 3, "; "))]
+    ServiceFailed(Vec<String>),
     #[error("TunnelTargetPolicies need spec.grpcTunnel on the Cluster; all else runs")]
     ClusterMissingTunnel,
     #[error("The Pipeline has no usable {}", .0.iter().map(Kind::to_string).collect::<Vec<_>>().join(" and no usable "))]
@@ -51,6 +53,7 @@ impl Readiness {
             Self::InvalidSpec(_)
             | Self::ClusterNotFound(_)
             | Self::CollectorRefused(_)
+            | Self::ServiceFailed(_)
             | Self::ClusterMissingTunnel => PipelineState::Error,
         }
     }
@@ -80,6 +83,8 @@ pub struct StatusInputs<'a> {
     pub problems: Vec<String>,
     /// One sentence for each Output or Input that a collector does not run.
     pub refusals: Vec<String>,
+    /// One sentence for each Output that cannot be scraped.
+    pub service_faults: Vec<String>,
 }
 
 impl StatusInputs<'_> {
@@ -98,6 +103,7 @@ impl StatusInputs<'_> {
             subscriptions_count: count(config.subscriptions.len()),
             inputs_count: count(config.inputs.len()),
             outputs_count: count(config.outputs.len()),
+            warnings: self.data_path.warnings.iter().take(PROBLEMS_SHOWN).cloned().collect(),
             ..status
         }
     }
@@ -107,6 +113,7 @@ impl StatusInputs<'_> {
         match &self.cluster_has_tunnel {
             Err(error) => Readiness::ClusterNotFound(error.clone()),
             Ok(_) if !self.refusals.is_empty() => Readiness::CollectorRefused(self.refusals.clone()),
+            Ok(_) if !self.service_faults.is_empty() => Readiness::ServiceFailed(self.service_faults.clone()),
             Ok(false) if self.data_path.selected_policies > 0 => Readiness::ClusterMissingTunnel,
             Ok(_) if !lacking.is_empty() => Readiness::PipelineIncomplete(lacking),
             Ok(_) => Readiness::PipelineReady,

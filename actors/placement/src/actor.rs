@@ -12,6 +12,7 @@ use actix::{Actor, Context};
 use fleet_collector::Pace;
 use fleet_model::{
     Name, Ordinal, TargetKey,
+    activity::PodName,
     assignment::Assignment,
     cluster::PipelineFeedback,
     health::TargetHealth,
@@ -66,7 +67,7 @@ impl PlacementContext {
     }
 }
 
-type Told = (Outbox<ResolverMail>, Arc<PipelineFeedback>);
+type Told = (Outbox<ResolverMail>, Option<Arc<PipelineFeedback>>);
 
 /// This is kept outside the actor, so that its panic restarts no Pusher and withdraws no report.
 struct RestartSafeState {
@@ -88,7 +89,8 @@ impl RestartSafeState {
         self.last_revision.set(assignment.revision);
         let mut pushers = self.pushers.borrow_mut();
         let (pusher, _) = pushers.entry(ordinal).or_insert_with(|| {
-            let pod = (&*self.cluster.namespace, &*assignment.pod.name);
+            let ObjectKey { namespace, name, .. } = self.cluster.clone();
+            let pod = PodName { namespace, cluster: name, pod: assignment.pod.name.clone() };
             self.shared.pushers.start(pod, ordinal, Arc::clone(&self.pace), self.address.clone())
         });
         pusher.send(assignment);
@@ -98,13 +100,13 @@ impl RestartSafeState {
         let mut pipelines = self.pipelines.borrow_mut();
         pipelines.retain(|pipeline, _| feedback.contains_key(pipeline));
         for (pipeline, feedback) in feedback {
-            let key = ObjectKey::new(Kind::Pipeline, self.cluster.namespace.clone(), pipeline.clone());
+            let key = || ObjectKey::new(Kind::Pipeline, self.cluster.namespace.clone(), pipeline.clone());
             let (outbox, told) = pipelines
-                .entry(pipeline)
-                .or_insert_with(|| (Outbox::new(self.shared.resolvers.address(key)), Arc::default()));
-            if **told != feedback {
-                *told = Arc::new(feedback);
-                outbox.send(ResolverMail::Feedback(self.cluster.name.clone(), Some(Arc::clone(told))));
+                .entry(pipeline.clone())
+                .or_insert_with(|| (Outbox::new(self.shared.resolvers.address(key())), None));
+            if told.as_deref() != Some(&feedback) {
+                *told = Some(Arc::new(feedback));
+                outbox.send(ResolverMail::Feedback(self.cluster.name.clone(), told.clone()));
             }
         }
     }

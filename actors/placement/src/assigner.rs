@@ -235,7 +235,8 @@ impl TargetAssigner {
         }
     }
 
-    pub fn counts(&self, pods: &Pods) -> Counts {
+    /// A Target that a Pipeline selects is expected to stream, even if that Pipeline is broken.
+    pub fn counts(&self, selected: usize, pods: &Pods) -> Counts {
         let of_pod = |ordinal, record: &PodRecord| TargetCounts {
             expected: self.placement.load(ordinal),
             assigned: record.given.len(),
@@ -243,10 +244,11 @@ impl TargetAssigner {
         };
         Counts {
             cluster: TargetCounts {
-                expected: self.placement.assigned() + self.placement.unassigned(),
+                expected: selected,
                 assigned: self.placement.assigned(),
                 streaming: pods.reports().map(|report| report.flowing).sum(),
             },
+            unassigned: self.placement.unassigned(),
             pods: pods.iter().map(|(ordinal, record)| (record.pod.name.clone(), of_pod(ordinal, record))).collect(),
         }
     }

@@ -5,6 +5,7 @@
 
 mod actor;
 mod assigner;
+mod feedback;
 mod messages;
 mod metrics;
 mod placement;

@@ -58,5 +58,7 @@ pub struct TargetCounts {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
     pub cluster: TargetCounts,
+    /// The Targets for which no pod has room.
+    pub unassigned: usize,
     pub pods: BTreeMap<Name, TargetCounts>,
 }

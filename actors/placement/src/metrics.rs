@@ -39,6 +39,10 @@ fn by_state(counts: TargetCounts) -> [(&'static str, i64); 3] {
     states.map(|(state, count)| (state, fleet_resources::count(count).into()))
 }
 
+fn of_cluster(counts: &Counts) -> impl Iterator<Item = (&'static str, i64)> + use<> {
+    by_state(counts.cluster).into_iter().chain([("unassigned", fleet_resources::count(counts.unassigned).into())])
+}
+
 /// One Cluster's series. Dropping this removes them.
 pub struct ClusterSeries {
     metrics: PlacementMetrics,
@@ -54,7 +58,7 @@ impl ClusterSeries {
     pub fn show(&self, counts: Counts) {
         let ObjectKey { namespace, name, .. } = &self.cluster;
         let shown = self.shown.take();
-        for (state, value) in by_state(counts.cluster) {
+        for (state, value) in of_cluster(&counts) {
             self.metrics.clusters.with_label_values(&[&**namespace, name, state]).set(value);
         }
         for (pod, counts) in counts.pods.iter().filter(|(pod, counts)| shown.pods.get(*pod) != Some(counts)) {
@@ -74,7 +78,7 @@ impl ClusterSeries {
 impl Drop for ClusterSeries {
     fn drop(&mut self) {
         self.show(Counts::default());
-        for (state, _) in by_state(TargetCounts::default()) {
+        for (state, _) in of_cluster(&Counts::default()) {
             drop(self.metrics.clusters.remove_label_values(&[&*self.cluster.namespace, &self.cluster.name, state]));
         }
     }

@@ -1,21 +1,17 @@
 //! One Cluster's placement over time. No I/O.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-    time::Instant,
-};
+use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use fleet_model::{
     Name, TargetKey,
     assignment::{Assignment, DesiredPodState, PodReport, SyncState},
-    cluster::{ClusterView, PipelineFeedback, PipelineNeeds, PlacementSummary, PodSummary},
+    cluster::{ClusterView, PipelineNeeds, PlacementSummary, PodSummary},
     config::RELAY_OUTPUT,
     health::{PolicyStates, TargetHealth},
     mail::PlacerMail,
 };
 
-use crate::{Effect, Event, MergedPlans, assigner::TargetAssigner, pods::Pods};
+use crate::{Effect, Event, MergedPlans, assigner::TargetAssigner, feedback, pods::Pods};
 
 /// Nothing is removed from a pod on a partial view, so Targets are assigned only in the last phase.
 enum Phase {
@@ -163,7 +159,7 @@ impl Placer {
             }
         }
         self.assign(view, effects);
-        self.publish(effects);
+        self.publish(view, effects);
     }
 
     fn renew_common(&mut self, view: &ClusterView) {
@@ -193,7 +189,7 @@ impl Placer {
         }
     }
 
-    fn publish(&self, effects: &mut Vec<Effect>) {
+    fn publish(&self, view: &ClusterView, effects: &mut Vec<Effect>) {
         let Phase::Running(assigner) = &self.phase else { return };
         // Stored status says more than a Pusher that has only looked.
         if self.pods.reports().any(|report| report.sync == SyncState::Observed) {
@@ -206,23 +202,8 @@ impl Placer {
             }
         }
         effects.push(Effect::PublishHealth(assigner.healths().clone(), policies));
-        effects.push(Effect::PublishCounts(assigner.counts(&self.pods)));
-        effects.push(Effect::TellPipelines(self.feedback()));
-    }
-
-    fn feedback(&self) -> BTreeMap<Name, PipelineFeedback> {
-        let mut feedback = BTreeMap::<Name, PipelineFeedback>::new();
-        for (key, fault) in self.pods.reports().flat_map(|report| report.plugin_faults.iter()) {
-            if let Some(pipeline) = key.pipeline() {
-                feedback
-                    .entry(pipeline.into())
-                    .or_default()
-                    .plugin_faults
-                    .entry(key.clone())
-                    .or_insert_with(|| fault.clone());
-            }
-        }
-        feedback
+        effects.push(Effect::PublishCounts(assigner.counts(self.plans.keys().len(), &self.pods)));
+        effects.push(Effect::TellPipelines(feedback::collect(self.plans.pipelines(), self.pods.reports(), view)));
     }
 
     fn summarize(&self, view: &ClusterView, is_delivering: bool) -> PlacementSummary {

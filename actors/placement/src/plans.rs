@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use fleet_collector::NO_ADDRESS;
+use fleet_collector::{NO_ADDRESS, instrument_outputs};
 use fleet_model::{
     Name, PluginKey, SubscriptionKey, TargetKey,
     assignment::{DesiredTarget, Policy},
@@ -129,6 +129,10 @@ impl MergedPlans {
         self.entries.contains_key(pipeline)
     }
 
+    pub(crate) fn pipelines(&self) -> impl Iterator<Item = &Name> {
+        self.entries.keys().map(|pipeline| &pipeline.name)
+    }
+
     pub(crate) fn kept(&self) -> impl Iterator<Item = &PipelineId> {
         self.entries.iter().filter(|(_, entry)| entry.is_kept).map(|(pipeline, _)| pipeline)
     }
@@ -185,6 +189,7 @@ impl MergedPlans {
             }
             merged.extend(shared);
         }
+        instrument_outputs(&mut merged);
         merged
     }
 

@@ -6,14 +6,20 @@ use actix::{
     Actor, ActorFutureExt, ActorStreamExt, AsyncContext, Context, SpawnHandle,
     fut::{wrap_future, wrap_stream},
 };
-use fleet_collector::{Client, ClientError, LoginBreaker, Pace, Request, Target, answers_handshake};
-use fleet_model::{Ordinal, assignment::Assignment, mail::PlacerMail, pod::Collector};
+use fleet_collector::{Client, ClientError, LoginBreaker, Pace, Request, Sink, Target, answers_handshake};
+use fleet_model::{
+    Ordinal,
+    activity::{Activity, PodActivity, PodName},
+    assignment::Assignment,
+    mail::PlacerMail,
+    pod::Collector,
+};
 use fleet_supervision::{ActorId, ActorMetrics, Address, Alarm, Child, Outbox, Supervised, Supervisor, Tenure};
 use futures::{StreamExt, stream::FuturesUnordered};
 use parking_lot::Mutex;
 use prometheus::{IntCounter, Registry};
 
-use crate::{DialLimits, Effect, Event, PodSession};
+use crate::{DialLimits, Effect, Event, PodSession, SinkChecks};
 
 #[derive(Clone)]
 pub struct PusherMetrics {
@@ -33,6 +39,8 @@ impl PusherMetrics {
 pub struct PusherContext {
     pub supervisor: Supervisor,
     pub breaker: Arc<Mutex<LoginBreaker>>,
+    pub sink_checks: SinkChecks,
+    pub activity: Activity,
     pub tenure: Tenure,
     pub metrics: PusherMetrics,
 }
@@ -41,7 +49,7 @@ impl PusherContext {
     /// Starts the Pusher of a pod, which reports to `placer`. `pace` is its Cluster's.
     pub fn start(
         &self,
-        (namespace, pod): (&str, &str),
+        pod: PodName,
         ordinal: Ordinal,
         pace: Arc<Mutex<Pace>>,
         placer: Address<PlacerMail>,
@@ -50,28 +58,28 @@ impl PusherContext {
         // The last report stands through a panic.
         let placer = Rc::new(Outbox::new(placer));
         let shared = self.clone();
-        let child =
-            self.supervisor.spawn(ActorId::new("Pusher", namespace, pod), address.clone(), move |actor_metrics| {
-                Pusher {
-                    shared: shared.clone(),
-                    pace: Arc::clone(&pace),
-                    placer: Rc::clone(&placer),
-                    actor_metrics,
-                    session: PodSession::new(ordinal),
-                    inbox: Vec::new(),
-                    collector: None,
-                    client: None,
-                    call: None,
-                    plugin_events: None,
-                    alarm: Alarm::default(),
-                }
-            });
+        let actor = ActorId::new("Pusher", &pod.namespace, &pod.pod);
+        let child = self.supervisor.spawn(actor, address.clone(), move |actor_metrics| Pusher {
+            shared: shared.clone(),
+            pod: pod.clone(),
+            pace: Arc::clone(&pace),
+            placer: Rc::clone(&placer),
+            actor_metrics,
+            session: PodSession::new(ordinal),
+            inbox: Vec::new(),
+            collector: None,
+            client: None,
+            call: None,
+            plugin_events: None,
+            alarm: Alarm::default(),
+        });
         (address, child)
     }
 }
 
 struct Pusher {
     shared: PusherContext,
+    pod: PodName,
     pace: Arc<Mutex<Pace>>,
     placer: Rc<Outbox<PlacerMail>>,
     actor_metrics: Arc<ActorMetrics>,
@@ -104,6 +112,7 @@ impl Pusher {
                 for task in [self.call.take(), self.plugin_events.take()].into_iter().flatten() {
                     context.cancel_future(task);
                 }
+                self.shared.activity.set(&self.pod, Some(PodActivity::default()));
             }
             Effect::Poll { with_open_streams } => self.poll(with_open_streams, context),
             Effect::Send { step, requests } => {
@@ -116,6 +125,8 @@ impl Pusher {
             }
             Effect::Handshake(targets) => Self::shake_hands(targets, context),
             Effect::FollowPlugins => self.follow_plugins(context),
+            Effect::CheckSink(sink) => self.check_sink(sink, context),
+            Effect::ShowActivity(streams) => self.shared.activity.set(&self.pod, Some(streams)),
             Effect::Report(report) => self.placer.send(PlacerMail::Pod(report)),
             Effect::WakeAt(time) => self.alarm.set_at(time, context),
         }
@@ -152,6 +163,16 @@ impl Pusher {
         self.plugin_events = Some(context.spawn(events.finish()));
     }
 
+    fn check_sink(&self, sink: Sink, context: &mut Context<Self>) {
+        let shares_host = self.collector.as_ref().is_some_and(|it| it.instance.address.ip().is_loopback());
+        if shares_host || !sink.is_local() {
+            let check = wrap_future(self.shared.sink_checks.check(&sink));
+            context.spawn(check.map(|result, pusher: &mut Self, context| {
+                pusher.deliver(Event::SinkChecked(sink, result), context);
+            }));
+        }
+    }
+
     fn shake_hands(targets: Vec<Target>, context: &mut Context<Self>) {
         let count = targets.len();
         let asking = targets
@@ -173,6 +194,12 @@ async fn send(client: Result<Client, ClientError>, requests: Vec<Request>, tenur
         client.send(request).await?;
     }
     Ok(())
+}
+
+impl Drop for Pusher {
+    fn drop(&mut self) {
+        self.shared.activity.set(&self.pod, None);
+    }
 }
 
 impl Actor for Pusher {

@@ -7,17 +7,18 @@ use std::{
 };
 
 use fleet_collector::{
-    Action, ClientError, Config, Decision, DeliveryState, Observation, Purpose, Quarantine, Quirks, Step, StepPlanner,
-    desired_config, requests,
+    Action, ClientError, Config, Decision, DeliveryState, Observation, Outputs, Postponed, Purpose, Quirks, Step,
+    StepPlanner, desired_config, requests,
 };
 use fleet_model::{
     RetryDelay, SubscriptionKey, TargetKey,
-    assignment::{Assignment, DesiredPodState, PodReport, RestartReason, RestartRequest, SyncState},
+    assignment::{DesiredPodState, PodReport, RestartReason, RestartRequest, SyncState},
     health::{Cause, Fault, StreamHealth, TargetHealth},
-    pod::{Collector, CollectorInstance, PodCapabilities},
+    output::OutputHealth,
+    pod::{Collector, CollectorInstance},
 };
 
-use crate::{DialLimits, Effect, Event, edits, report};
+use crate::{Effect, Event, report, turn::Turn};
 
 /// After a step, the collector is polled again after as long as has passed since that step, starting with this.
 const QUICKEST_POLL: Duration = Duration::from_millis(10);
@@ -27,6 +28,8 @@ const POLL_WHILE_EXPECTING: Duration = Duration::from_millis(250);
 const POLL_WHILE_SYNCING: Duration = Duration::from_secs(1);
 /// How soon to decide again while another pod has the trial of a login, or its turn to edit.
 const ASK_OTHER_PODS_AGAIN: Duration = Duration::from_millis(50);
+/// While a pod fills, polls come far more often than anyone reads these figures.
+const ACTIVITY_PERIOD: Duration = Duration::from_secs(1);
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(5);
 /// A collector's container runs a moment before it listens.
@@ -71,18 +74,6 @@ impl Failures {
     }
 }
 
-/// What one call of a session works with.
-pub struct Turn<'a, 'limits> {
-    pub assignment: &'a Assignment,
-    pub capabilities: &'a PodCapabilities,
-    pub quarantine: &'a mut Quarantine,
-    pub streamed_before: &'a mut BTreeSet<TargetKey>,
-    pub last_report: &'a PodReport,
-    pub limits: &'a mut DialLimits<'limits>,
-    pub effects: &'a mut Vec<Effect>,
-    pub now: Instant,
-}
-
 /// A decision, with what it was made on.
 struct PlannedStep {
     observed: Observation,
@@ -90,6 +81,7 @@ struct PlannedStep {
     decision: Decision,
     hung_device: Option<TargetKey>,
     awaits_edit_turn: bool,
+    postponed: Postponed,
 }
 
 pub struct CollectorSession {
@@ -97,6 +89,8 @@ pub struct CollectorSession {
     pub last_answer: Instant,
     phase: Phase,
     delivery: DeliveryState,
+    outputs: Outputs,
+    next_activity: Instant,
     has_answered: bool,
     last_step: Instant,
     /// Whether the last step was the first half of a rerun.
@@ -114,6 +108,8 @@ impl CollectorSession {
             last_answer: now,
             phase: Phase::BackingOff { until: now },
             delivery: DeliveryState::new(Quirks::of(collector.capabilities.version), now),
+            outputs: Outputs::new(now),
+            next_activity: now,
             has_answered: false,
             last_step: now,
             is_rerunning: false,
@@ -148,7 +144,14 @@ impl CollectorSession {
                     unreachable = self.take_failure(&error, turn.now);
                 }
                 Event::Handshake { target, answered } => self.delivery.end_handshake(&target, answered, turn.now),
+                Event::SinkChecked(sink, result) => {
+                    self.outputs.end_check(&sink, result, turn.now);
+                    if self.has_output_news(turn) {
+                        self.wake();
+                    }
+                }
                 Event::Plugin(event) => {
+                    self.outputs.note_plugin_event(&event, turn.now);
                     self.delivery.note_plugin_event(event, turn.now);
                     self.wake();
                 }
@@ -190,11 +193,22 @@ impl CollectorSession {
             self.delivery.observe_config(&observed, turn.assignment.dialling.login_timeout, now);
         }
         let streams_changed = self.delivery.observe_streams(&observed, turn.limits.breaker, now);
-        self.phase = if repeats_calm && !streams_changed {
+        self.outputs.observe(&observed, now);
+        turn.effects.extend(self.outputs.begin_checks(now).into_iter().map(Effect::CheckSink));
+        if self.next_activity <= now {
+            self.next_activity = now + ACTIVITY_PERIOD;
+            turn.effects.push(Effect::ShowActivity(self.delivery.activity()));
+        }
+        self.phase = if repeats_calm && !streams_changed && !self.has_output_news(turn) {
             Phase::Calm { observed, next_poll: self.next_poll(true, now) }
         } else {
             Phase::Deciding(observed)
         };
+    }
+
+    fn has_output_news(&self, turn: &Turn<'_, '_>) -> bool {
+        let reported = &turn.last_report.outputs;
+        !self.outputs.is_settled() || self.outputs.health(turn.now).any(|(key, now)| reported.get(key) != Some(&now))
     }
 
     /// Returns the fault, once it is worth reporting.
@@ -215,7 +229,7 @@ impl CollectorSession {
             (self.last_answer - self.last_step.min(self.last_answer)).clamp(QUICKEST_POLL, self.delivery.poll_period());
         if self.delivery.expects_news(now) {
             wait = wait.min(POLL_WHILE_EXPECTING);
-        } else if !synced || self.delivery.needs_open_streams() {
+        } else if !synced || self.delivery.needs_open_streams() || self.outputs.is_watchful() {
             wait = wait.min(POLL_WHILE_SYNCING);
         }
         // Many streams may fall due within moments of each other, and one poll serves them all.
@@ -240,14 +254,14 @@ impl CollectorSession {
             self.refused = Failures::none();
         }
         let report = self.report(state, &plan, turn);
-        let is_at_rest = plan.decision.is_at_rest() && !plan.awaits_edit_turn;
+        let is_at_rest = plan.decision.is_at_rest() && !plan.awaits_edit_turn && !plan.postponed.is_draining;
         self.start_handshakes(&mut plan.decision, turn);
 
         let next_poll = self.next_poll(report.sync == SyncState::Synced, now);
         let awaits_other_pods = plan.decision.awaits_trial || plan.awaits_edit_turn;
         match plan.decision.step {
             Some(step) if step.replaces_all() && !fresh => self.poll(None, turn),
-            Some(mut step) => match pace(&mut step, turn) {
+            Some(mut step) => match turn.pace(&mut step) {
                 Ok(()) => self.send(step, &plan.observed, turn),
                 Err(again) => self.wait(observed, next_poll, Some(again), turn),
             },
@@ -286,12 +300,13 @@ impl CollectorSession {
             // The collector refuses inputs while it has no output at all.
             desired.shared_mut().inputs.clear();
         }
+        let postponed = self.outputs.follow(&mut desired, now);
         let last_known = |key: &TargetKey| state.targets.get(key)?.last_known.as_deref();
         self.delivery.follow(&mut desired, &observed, last_known, turn.limits.breaker, now);
         turn.streamed_before.retain(|key| state.targets.contains_key(key) || desired.targets.contains_key(key));
         let has_streamed = |key: &&TargetKey| last_known(key).is_some_and(has_flowing_stream);
         turn.streamed_before.extend(desired.targets.keys().filter(has_streamed).cloned());
-        let awaits_edit_turn = pace_edits(&mut desired, &observed, turn);
+        let awaits_edit_turn = turn.pace_edits(&mut desired, &observed);
 
         let planner = StepPlanner {
             desired: &desired,
@@ -304,7 +319,7 @@ impl CollectorSession {
             now,
         };
         let decision = planner.decide();
-        PlannedStep { observed, desired, decision, hung_device, awaits_edit_turn }
+        PlannedStep { observed, desired, decision, hung_device, awaits_edit_turn, postponed }
     }
 
     fn start_handshakes(&mut self, decision: &mut Decision, turn: &mut Turn<'_, '_>) {
@@ -347,6 +362,7 @@ impl CollectorSession {
         let sync = match &self.last_refusal {
             Some(refusal) if self.refused.count > FAILURES_TOLERATED => SyncState::Refusing(Arc::clone(refusal)),
             _ if let Some(error) = &observed.counters_error => SyncState::Refusing(error.to_string().into()),
+            _ if plan.postponed.is_draining => SyncState::Syncing,
             _ if decision.synced && !plan.awaits_edit_turn && !turn.quarantine.is_investigating() => SyncState::Synced,
             // Between the two halves of a rerun, the collector lacks something by design.
             _ if self.is_rerunning && turn.last_report.revision == turn.assignment.revision => {
@@ -354,10 +370,11 @@ impl CollectorSession {
             }
             _ => SyncState::Syncing,
         };
-        let restart = plan.hung_device.clone().map(|device| RestartRequest {
-            pod_uid: self.instance.pod_uid.clone(),
-            reason: RestartReason::DeviceHangs(device),
-        });
+        let restart = plan.hung_device.clone().map(RestartReason::DeviceHangs).or(plan.postponed.restart.clone());
+        let restart = restart.map(|reason| RestartRequest { pod_uid: self.instance.pod_uid.clone(), reason });
+        // An output that is about to start has no health yet.
+        let unjudged = desired.shared.outputs.keys().map(|key| (key, OutputHealth::Unjudged));
+        let outputs = unjudged.chain(self.outputs.health(turn.now)).map(|(key, health)| (key.clone(), health));
         let report = PodReport {
             sync,
             plugin_faults: Arc::new(
@@ -365,6 +382,7 @@ impl CollectorSession {
             ),
             policies: report::policy_states(turn.assignment, observed, health),
             files_in_use: report::files_in_use(&observed.stored),
+            outputs: Arc::new(outputs.collect()),
             restart,
             ..report::with_targets(turn.last_report, turn.assignment, observed.targets(), health)
         };
@@ -385,32 +403,4 @@ fn streams_of(state: &DesiredPodState, key: &TargetKey, observed: &Observation) 
 
 fn has_flowing_stream(health: &TargetHealth) -> bool {
     health.streams.values().any(StreamHealth::is_flowing)
-}
-
-/// Cuts a step down to the logins that the Cluster's pace allows now, or says when to try again.
-fn pace(step: &mut Step, turn: &mut Turn<'_, '_>) -> Result<(), Instant> {
-    let Some(rate) = turn.assignment.dialling.per_second else { return Ok(()) };
-    turn.limits.pace.renew_edit_turn(turn.last_report.ordinal, turn.now);
-    if step.logins() > 0 {
-        step.limit_logins(turn.limits.pace.take(step.logins(), rate, turn.now)?);
-    }
-    Ok(())
-}
-
-/// Returns whether an edit waits for another pod to finish its own.
-fn pace_edits(desired: &mut Config, observed: &Observation, turn: &mut Turn<'_, '_>) -> bool {
-    if turn.assignment.dialling.per_second.is_none() || turn.quarantine.is_investigating() {
-        return false;
-    }
-    let edits = edits::pending(desired, observed);
-    if edits.is_empty() {
-        return false;
-    }
-    let has_turn = turn.limits.pace.take_edit_turn(turn.last_report.ordinal, turn.now);
-    if has_turn {
-        edits::withdraw(&edits, desired);
-    } else {
-        edits::postpone(&edits, desired, &observed.stored);
-    }
-    !has_turn
 }

@@ -8,7 +8,10 @@ mod edits;
 mod messages;
 mod report;
 mod session;
+mod sink_checks;
+mod turn;
 
 pub use actor::{PusherContext, PusherMetrics};
 pub use messages::{DialLimits, Effect, Event};
 pub use session::PodSession;
+pub use sink_checks::SinkChecks;

@@ -2,8 +2,12 @@
 
 use std::time::Instant;
 
-use fleet_collector::{ClientError, LoginBreaker, Observation, Pace, PluginEvent, Request, StepKind, Target};
-use fleet_model::assignment::{Assignment, PodReport};
+use fleet_collector::{ClientError, LoginBreaker, Observation, Pace, PluginEvent, Request, Sink, StepKind, Target};
+use fleet_model::{
+    activity::PodActivity,
+    assignment::{Assignment, PodReport},
+    output::SinkFault,
+};
 
 pub enum Event {
     Assigned(Assignment),
@@ -16,6 +20,8 @@ pub enum Event {
         target: Target,
         answered: bool,
     },
+    /// This answers [`Effect::CheckSink`].
+    SinkChecked(Sink, Result<(), SinkFault>),
     Plugin(PluginEvent),
 }
 
@@ -35,7 +41,9 @@ pub enum Effect {
     Handshake(Vec<Target>),
     /// Pass on the collector's plugin events from now on.
     FollowPlugins,
+    CheckSink(Sink),
     Report(PodReport),
+    ShowActivity(PodActivity),
     /// Call the session again at this time, even without an event. This replaces the earlier time.
     WakeAt(Instant),
 }

@@ -1,12 +1,15 @@
 //! What a Pusher tells its Cluster's Placer.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use fleet_collector::{Config, Observation};
 use fleet_model::{
     Name, TargetKey,
     assignment::{Assignment, PodReport, SyncState},
-    health::{Fault, PolicyStates, StreamHealth, TargetHealth, TunnelPolicyStats},
+    health::{Fault, PolicyStates, StreamHealth, StreamTally, TargetHealth, TunnelPolicyStats},
     set_if_changed,
 };
 
@@ -24,7 +27,7 @@ pub fn unavailable(last: &PodReport, assignment: &Assignment, sync: SyncState, f
         }
     };
     let report = with_targets(last, assignment, may_still_have, health);
-    PodReport { sync, policies: PolicyStates::new(), restart: None, ..report }
+    PodReport { sync, policies: PolicyStates::new(), outputs: Arc::default(), restart: None, ..report }
 }
 
 /// Reports what a collector has, before anything is asked of it.
@@ -52,7 +55,11 @@ pub fn with_targets<'a>(
     health: impl Fn(&TargetKey) -> TargetHealth,
 ) -> PodReport {
     let desired = assignment.desired.iter().flat_map(|desired| desired.targets.keys());
-    let keys: BTreeSet<_> = desired.chain(present.filter(|key| !key.is_dial_out())).collect();
+    let (dialling_out, keys): (BTreeSet<_>, BTreeSet<_>) = desired.chain(present).partition(|key| key.is_dial_out());
+    let mut streams = BTreeMap::new();
+    for key in dialling_out {
+        tally(&health(key), true, &mut streams);
+    }
     let mut report = PodReport { revision: assignment.revision, flowing: 0, ..last.clone() };
     for gone in last.targets.keys().filter(|key| !keys.contains(key)) {
         report.targets.remove(gone);
@@ -62,12 +69,26 @@ pub fn with_targets<'a>(
     for key in keys {
         let health = health(key);
         report.flowing += usize::from(health.is_flowing());
+        tally(&health, false, &mut streams);
         if *shared != health {
             shared = Arc::new(health);
         }
         set_if_changed(&mut report.targets, key, Some(Arc::clone(&shared)));
     }
+    if *report.streams != streams {
+        report.streams = Arc::new(streams);
+    }
     report
+}
+
+fn tally(health: &TargetHealth, is_dial_out: bool, pipelines: &mut BTreeMap<Name, StreamTally>) {
+    for (key, stream) in &health.streams {
+        let Some(pipeline) = key.pipeline() else { continue };
+        match pipelines.get_mut(pipeline) {
+            Some(tally) => tally.count(stream.state(), is_dial_out),
+            None => pipelines.entry(pipeline.into()).or_default().count(stream.state(), is_dial_out),
+        }
+    }
 }
 
 pub fn files_in_use(stored: &Config) -> Arc<BTreeSet<String>> {

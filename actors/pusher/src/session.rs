@@ -10,11 +10,7 @@ use fleet_model::{
     pod::{CollectorInstance, Exit, PodState},
 };
 
-use crate::{
-    DialLimits, Effect, Event,
-    collector_session::{CollectorSession, Turn},
-    report,
-};
+use crate::{DialLimits, Effect, Event, collector_session::CollectorSession, report, turn::Turn};
 
 pub struct PodSession {
     assignment: Option<Assignment>,

@@ -15,6 +15,8 @@ pub const CERTIFICATES_READY: &str = "CertificatesReady";
 pub const GNMI_SERVED: &str = "GNMIServed";
 /// On Pipelines always, and on Targets while false: all that it refers to exists and can be used.
 pub const RESOURCES_RESOLVED: &str = "ResourcesResolved";
+/// On Pipelines, and on the Outputs that they use: there is evidence that data reaches the sinks.
+pub const DELIVERING: &str = "Delivering";
 
 /// On TargetSources, as kstatus means it: another run is needed, and is scheduled.
 pub const RECONCILING: &str = "Reconciling";
@@ -32,9 +34,14 @@ pub const CROSS_STALE: &str = "CrossStale";
 pub const MESSAGE_BYTES: usize = 1024;
 
 pub fn new(type_: &str, holds: bool, reason: &str, message: &str, generation: i64) -> Condition {
+    three_valued(type_, Some(holds), reason, message, generation)
+}
+
+/// Makes a condition that may also be `Unknown`.
+pub fn three_valued(type_: &str, holds: Option<bool>, reason: &str, message: &str, generation: i64) -> Condition {
     Condition {
         type_: type_.to_owned(),
-        status: if holds { "True" } else { "False" }.to_owned(),
+        status: holds.map_or("Unknown", |holds| if holds { "True" } else { "False" }).to_owned(),
         reason: reason.to_owned(),
         message: crate::text::clip(message, MESSAGE_BYTES),
         observed_generation: Some(generation),

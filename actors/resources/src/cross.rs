@@ -107,10 +107,11 @@ pub struct RemoteSecret {
     pub namespace: Option<String>,
 }
 
-/// How its templates stand. Other problems with this object show on the Pipelines that use it.
+/// How its templates stand, and whether an Output delivers. Other problems with this object show on the Pipelines that use it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CrossStatus {
-    /// `CrossResolved`, and `CrossStale` while a last value stands in for one that cannot be read.
+    /// `CrossResolved`, and `CrossStale` while a last value stands in for one that cannot be read. An Output that is
+    /// in use also has `Delivering`.
     #[serde(default)]
     #[schemars(transform = conditions)]
     pub conditions: Vec<Condition>,

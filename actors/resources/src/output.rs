@@ -23,6 +23,7 @@ use crate::{
     status = "CrossStatus",
     doc = "A destination for telemetry. Each Pipeline that selects it gets its own copy.",
     printcolumn(name = "Type", type_ = "string", json_path = ".spec.type"),
+    printcolumn(name = "State", type_ = "string", json_path = r#".status.conditions[?(@.type=="Delivering")].reason"#),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
 )]
 #[serde(rename_all = "camelCase")]
@@ -57,7 +58,7 @@ pub struct OutputSpec {
     pub cross: Vec<Cross>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OutputType {
     File,

@@ -30,6 +30,11 @@ use crate::{LabelSelector, condition::Condition, schema::conditions};
         type_ = "string",
         json_path = r#".status.conditions[?(@.type=="ResourcesResolved")].status"#
     ),
+    printcolumn(
+        name = "Delivering",
+        type_ = "string",
+        json_path = r#".status.conditions[?(@.type=="Delivering")].status"#
+    ),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
 )]
 #[serde(rename_all = "camelCase")]
@@ -122,8 +127,47 @@ pub struct PipelineStatus {
     pub inputs_count: i32,
     /// The number of Outputs selected.
     pub outputs_count: i32,
-    /// `Ready`, and `ResourcesResolved`, which names whatever is missing or held back.
+    /// How many of its streams are in each state.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub streams: Option<StreamCounts>,
+    /// Whether data reaches the sink of each Output that it names or selects.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<OutputStatus>,
+    /// What runs as written, and is probably not what was meant.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    /// `Ready`, `Delivering`, and `ResourcesResolved`, which names whatever is missing or held back.
     #[serde(default)]
     #[schemars(transform = conditions)]
     pub conditions: Vec<Condition>,
+}
+
+/// A stream is one Subscription on one device.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct StreamCounts {
+    /// Streams that have no answer yet, and still time for one.
+    pub starting: i32,
+    /// Streams whose data arrives when it is due.
+    pub flowing: i32,
+    /// Streams that are open, and whose data is overdue.
+    pub stale: i32,
+    /// Streams that the device ends.
+    pub refused: i32,
+    /// Streams without a connection, a login, a pod, or a usable Subscription or Output.
+    pub down: i32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct OutputStatus {
+    /// The Output's name.
+    pub name: String,
+    /// `Delivering`, `Failing`, or `Unknown` while there is no evidence either way.
+    pub state: String,
+    /// Why it is failing, in one word.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    /// Why it is failing, or why its state is unknown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
 }

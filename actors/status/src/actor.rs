@@ -65,7 +65,8 @@ impl StatusContext {
         let Self { supervisor, kubernetes, cache, address, metrics } = self;
         supervisor.spawn(ActorId::new("StatusWriter", "", ""), address.clone(), move |actor_metrics| {
             let mut cache_subscription = cache.subscribe(address.waker(Report::Changed));
-            let kinds = [Kind::Cluster, Kind::Pipeline, Kind::Target, Kind::TunnelTargetPolicy].map(Interest::Every);
+            let kinds = [Kind::Cluster, Kind::Pipeline, Kind::Target, Kind::TunnelTargetPolicy, Kind::Output]
+                .map(Interest::Every);
             cache_subscription.set_interests(kinds.into_iter().chain([Interest::Statuses]).collect());
             StatusWriter {
                 client: kubernetes.clone(),
@@ -111,8 +112,9 @@ impl StatusWriter {
         let snapshot = self.cache_subscription.snapshot();
         let seen = std::mem::replace(&mut self.seen, snapshot.clone());
         self.enqueue(snapshot.statuses_changed_since(&seen));
-        self.enqueue(snapshot.changed_since(&seen, Kind::Target));
-        self.enqueue(snapshot.changed_since(&seen, Kind::TunnelTargetPolicy));
+        for kind in [Kind::Target, Kind::TunnelTargetPolicy, Kind::Output] {
+            self.enqueue(snapshot.changed_since(&seen, kind));
+        }
         let abandoned = self.aggregator.abandoned(&snapshot);
         self.enqueue(abandoned);
     }
@@ -168,7 +170,10 @@ impl Supervised for StatusWriter {
                 [self.aggregator.set_policies(&cluster, policies), self.aggregator.set_health(&cluster, targets)]
                     .concat()
             }
-            Report::Problems(pipeline, problems) => self.aggregator.set_problems(&pipeline, problems),
+            Report::Selected(pipeline, targets, outputs) => {
+                [self.aggregator.set_outputs(&pipeline, outputs), self.aggregator.set_problems(&pipeline, targets)]
+                    .concat()
+            }
             Report::Cross(object, conditions) => self.aggregator.set_cross(object, conditions),
             Report::Withdrawn(object) => self.aggregator.withdraw(&object),
             Report::Event(notice) if self.events.len() < MAX_WAITING_EVENTS => return self.events.push_back(notice),

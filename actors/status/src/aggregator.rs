@@ -11,8 +11,9 @@ use fleet_model::{
 };
 use fleet_resources::{
     Kind, Name, ObjectId, ObjectKey,
-    condition::{self, CROSS_RESOLVED, CROSS_STALE, Condition, RESOURCES_RESOLVED},
+    condition::{self, CROSS_RESOLVED, CROSS_STALE, Condition, DELIVERING, RESOURCES_RESOLVED},
     count,
+    pipeline::OutputStatus,
     target::{ClusterState, DEGRADED, READY, SUSPENDED, TargetStatus},
 };
 use fleet_watcher::{Meta, Namespace, Snapshot};
@@ -21,7 +22,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde_json::{Value, json};
 
 use crate::{
-    TargetProblems, cluster_state, policy,
+    OutputStatuses, TargetProblems, cluster_state, output, policy,
     stamp::{date_conditions, date_endpoint, ready_condition},
     target_health,
 };
@@ -36,6 +37,7 @@ pub struct StatusAggregator {
     health: Reports<Arc<TargetHealth>>,
     problems: Reports<Arc<str>>,
     policies: Reports<TunnelPolicyStats>,
+    outputs: Reports<OutputStatus>,
     /// The actors that have reported on Targets at all. Silence is not "nothing to report".
     heard: HashSet<ObjectId>,
     /// Targets that keep part of their stored status until this object's actor has reported.
@@ -80,6 +82,10 @@ impl StatusAggregator {
         replace(&mut self.policies, Kind::TunnelTargetPolicy, cluster, policies)
     }
 
+    pub fn set_outputs(&mut self, pipeline: &ObjectId, outputs: OutputStatuses) -> Vec<ObjectKey> {
+        replace(&mut self.outputs, Kind::Output, pipeline, outputs)
+    }
+
     pub fn withdraw(&mut self, object: &ObjectId) -> Vec<ObjectKey> {
         self.statuses.remove(object);
         self.heard.remove(object);
@@ -87,6 +93,7 @@ impl StatusAggregator {
             replace(&mut self.health, Kind::Target, object, OrdMap::new()),
             replace(&mut self.problems, Kind::Target, object, OrdMap::new()),
             self.set_policies(object, OrdMap::new()),
+            self.set_outputs(object, OrdMap::new()),
         ]
         .concat()
     }
@@ -111,6 +118,7 @@ impl StatusAggregator {
             Kind::Target => json!(self.target_status(key, meta, &stored, namespace, now)?),
             Kind::TunnelTargetPolicy => self.policy_status(key, &stored, namespace)?,
             Kind::PublicEndpoint => self.endpoint_status(&object, &stored, snapshot, now)?,
+            Kind::Output => self.output_status(&object, meta, &stored, namespace),
             kind if Kind::WITH_TEMPLATES.contains(&kind) => self.with_cross(&object, meta, &stored),
             _ => Value::clone(self.statuses.get(&object)?),
         };
@@ -127,6 +135,23 @@ impl StatusAggregator {
         }
         let reported: Vec<_> = about(&self.policies, key).map(|(_, stats)| stats).collect();
         Some(json!(policy::status(policy, &reported)))
+    }
+
+    fn output_status(&mut self, object: &ObjectId, meta: &Meta, stored: &Value, namespace: &Namespace) -> Value {
+        let key = &object.key;
+        let mut status = self.with_cross(object, meta, stored);
+        let pipelines = namespace.pipelines.values().map(|pipeline| pipeline.meta.id(Kind::Pipeline, &key.namespace));
+        if self.awaits(key, pipelines) {
+            return status;
+        }
+        let copies: Vec<_> = about(&self.outputs, key).map(|(pipeline, copy)| (&pipeline.key.name, copy)).collect();
+        let others = status["conditions"].as_array().into_iter().flatten().filter(|it| it["type"] != DELIVERING);
+        let delivering = output::condition(&copies, meta.generation).map(|condition| json!(condition));
+        let conditions: Vec<_> = delivering.into_iter().chain(others.cloned()).collect();
+        if !conditions.is_empty() || !status["conditions"].is_null() {
+            status["conditions"] = json!(conditions);
+        }
+        status
     }
 
     /// A PublicEndpoint whose namespaces are not watched belongs to another operator.

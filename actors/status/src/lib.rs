@@ -4,6 +4,7 @@
 mod actor;
 mod aggregator;
 mod events;
+mod output;
 mod policy;
 mod report;
 mod reporter;
@@ -13,7 +14,7 @@ mod target;
 
 pub use actor::{StatusContext, StatusMetrics};
 pub use events::{Notice, publish};
-pub use report::{Report, TargetProblems};
+pub use report::{OutputStatuses, Report, TargetProblems};
 pub use reporter::Reporter;
 pub use scheduler::{WriteOutcome, WriteScheduler};
 pub use target::{cluster_state, target_health};

@@ -4,7 +4,7 @@ use fleet_model::{
     health::{PolicyStates, TargetHealths},
     mail::Mail,
 };
-use fleet_resources::{Name, ObjectId, condition::Condition};
+use fleet_resources::{Name, ObjectId, condition::Condition, pipeline::OutputStatus};
 use imbl::OrdMap;
 use serde_json::Value;
 
@@ -13,14 +13,17 @@ use crate::Notice;
 /// Why each unusable Target of one Pipeline is so, by the Target's name.
 pub type TargetProblems = OrdMap<Name, Arc<str>>;
 
+/// How one Pipeline's copy of each Output is doing, by the Output's name.
+pub type OutputStatuses = OrdMap<Name, OutputStatus>;
+
 #[derive(Clone)]
 pub enum Report {
     /// The whole status of an object, from that object's own actor.
     Status(ObjectId, Arc<Value>),
     /// From a Cluster's Placer, once it knows about all of its Targets.
     Health(ObjectId, TargetHealths, PolicyStates),
-    /// From a Pipeline's Resolver.
-    Problems(ObjectId, TargetProblems),
+    /// From a Pipeline's Resolver, about the objects that it selects.
+    Selected(ObjectId, TargetProblems, OutputStatuses),
     /// From the renderer of an object with `cross` templates. None means that it has gone.
     Cross(ObjectId, Option<Vec<Condition>>),
     Event(Notice),
@@ -33,7 +36,7 @@ pub enum Report {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Slot {
     Status(ObjectId),
-    AboutTargets(ObjectId),
+    AboutOthers(ObjectId),
     Cross(ObjectId),
     Changed,
 }
@@ -44,7 +47,7 @@ impl Mail for Report {
     fn slot(&self) -> Slot {
         match self {
             Self::Status(object, _) | Self::Withdrawn(object) => Slot::Status(object.clone()),
-            Self::Health(object, ..) | Self::Problems(object, _) => Slot::AboutTargets(object.clone()),
+            Self::Health(object, ..) | Self::Selected(object, ..) => Slot::AboutOthers(object.clone()),
             Self::Cross(object, _) => Slot::Cross(object.clone()),
             Self::Event(_) | Self::Changed => Slot::Changed,
         }
@@ -52,7 +55,7 @@ impl Mail for Report {
 
     fn withdrawal(slot: Slot) -> Option<Self> {
         match slot {
-            Slot::Status(object) | Slot::AboutTargets(object) => Some(Self::Withdrawn(object)),
+            Slot::Status(object) | Slot::AboutOthers(object) => Some(Self::Withdrawn(object)),
             Slot::Cross(object) => Some(Self::Cross(object, None)),
             Slot::Changed => None,
         }

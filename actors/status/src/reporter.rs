@@ -8,7 +8,7 @@ use fleet_supervision::{Address, Outbox};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::{Notice, Report, TargetProblems};
+use crate::{Notice, OutputStatuses, Report, TargetProblems};
 
 /// Reports for one object. Dropping it withdraws them.
 pub struct Reporter {
@@ -31,8 +31,8 @@ impl Reporter {
         self.outbox.send(Report::Health(self.object.clone(), targets, policies));
     }
 
-    pub fn problems(&self, problems: TargetProblems) {
-        self.outbox.send(Report::Problems(self.object.clone(), problems));
+    pub fn selected(&self, targets: TargetProblems, outputs: OutputStatuses) {
+        self.outbox.send(Report::Selected(self.object.clone(), targets, outputs));
     }
 
     pub fn cross(&self, conditions: Vec<Condition>) {

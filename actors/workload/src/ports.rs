@@ -1,12 +1,15 @@
 //! Gives each Prometheus Output of a Cluster a port in the pods and a name for its Service.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use fleet_model::{PluginKey, cluster::PipelineNeeds, plan::Scrape};
 use fleet_resources::cluster::ClusterSpec;
 use fleet_watcher::{Meta, Namespace};
 
-use crate::{listeners, names};
+use crate::{listeners, names, sync::ObjectProblem};
 
 /// The Go operator's range and hash, so that an Output keeps its port under either operator.
 const FIRST_PORT: u16 = 9804;
@@ -53,6 +56,15 @@ pub fn assign(cluster: &str, spec: &ClusterSpec, needs: &PipelineNeeds, namespac
     grant(&|_, current| Vec::from_iter(current.filter(in_range)));
     grant(&|scrape, _| probe_order(scrape.key.as_str()).collect());
     endpoints
+}
+
+/// Why each Output that cannot be scraped is so.
+pub fn faults(endpoints: &[ScrapeEndpoint], problems: &[ObjectProblem]) -> BTreeMap<PluginKey, Arc<str>> {
+    let fault = |endpoint: &ScrapeEndpoint| match endpoint.port {
+        None => Some("the Cluster has no port left for it".to_owned()),
+        Some(_) => problems.iter().find(|it| it.service() == Some(&endpoint.service)).map(ToString::to_string),
+    };
+    endpoints.iter().filter_map(|endpoint| Some((endpoint.scrape.key.clone(), fault(endpoint)?.into()))).collect()
 }
 
 fn recorded_port(service: &Meta) -> Option<u16> {

@@ -1,11 +1,13 @@
 //! One Cluster's Kubernetes objects and status over time. No I/O.
 
 use std::{
+    collections::BTreeMap,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use fleet_model::{
+    PluginKey,
     cluster::{ClusterView, PlacementSummary},
     mail::WorkloadMail,
 };
@@ -100,6 +102,8 @@ pub struct Reconciler {
     certificates: Certificates,
     sync: ObjectSync,
     findings: ObjectFindings,
+    /// These show on the Outputs' Pipelines, and not on the Cluster.
+    service_faults: BTreeMap<PluginKey, Arc<str>>,
 }
 
 impl Reconciler {
@@ -119,6 +123,7 @@ impl Reconciler {
             certificates: Certificates::default(),
             sync: ObjectSync::default(),
             findings: ObjectFindings::default(),
+            service_faults: BTreeMap::new(),
         }
     }
 
@@ -246,6 +251,7 @@ impl Reconciler {
 
     fn tell_placer(&mut self, mut view: ClusterView) -> Option<Effect> {
         view.revision = self.last_revision;
+        view.service_faults.clone_from(&self.service_faults);
         if self.view.as_deref() == Some(&view) {
             return None;
         }
@@ -263,6 +269,8 @@ impl Reconciler {
         };
         if is_due && validity.is_ok() {
             effects.extend(self.review(tls, status.live, now).map(|change| Effect::Write(change.into())));
+            let outdated = self.view.as_deref().filter(|view| view.service_faults != self.service_faults).cloned();
+            effects.extend(outdated.and_then(|view| self.tell_placer(view)));
         }
         let verdict = status.running(tls.spec, &validity, &self.findings, self.installation.relay_image.is_some());
         let silence_ends = Some(self.started + STARTUP_SILENCE).filter(|end| now < *end);
@@ -296,14 +304,15 @@ impl Reconciler {
         };
         let plan = planner.plan(&mut self.certificates)?;
         let review = self.sync.review(&self.cluster, plan.manifests, plan.deletions, live.namespace, now);
-        let portless = self.endpoints.iter().filter(|endpoint| endpoint.port.is_none());
+        self.service_faults = ports::faults(&self.endpoints, &review.problems);
+        let is_failing_service = |name: &str| {
+            self.endpoints.iter().any(|it| it.service == name && self.service_faults.contains_key(&it.scrape.key))
+        };
+        // Trying such a Service again is no rollout.
+        let is_retry = |change: &Change| matches!(change.object(), (Kind::Service, name) if is_failing_service(&name));
         self.findings = ObjectFindings {
-            applied: review.change.is_none() && !review.lagging,
-            problems: review
-                .problems
-                .into_iter()
-                .chain(portless.map(|it| ObjectProblem::NoPort(it.scrape.key.clone())))
-                .collect(),
+            applied: review.change.as_ref().is_none_or(is_retry) && !review.lagging,
+            problems: review.problems.into_iter().filter(|it| !it.service().is_some_and(is_failing_service)).collect(),
             tls_blockers: Some(plan.tls.blockers),
         };
         let renewal = plan.tls.renewal.map(|due| now + (due - tls.now).unsigned_abs().min(RENEWAL_CHECK));

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use fleet_model::{PluginKey, RetryDelay};
+use fleet_model::RetryDelay;
 use fleet_resources::{Kind, Name, ObjectId, ObjectKey, text::digest};
 use fleet_watcher::{ApiFailure, Meta, Namespace, Unreadable};
 use strum::{Display, IntoStaticStr};
@@ -28,7 +28,7 @@ pub enum Change {
 }
 
 impl Change {
-    fn object(&self) -> (Kind, Name) {
+    pub fn object(&self) -> (Kind, Name) {
         match self {
             Self::Apply(manifest, _) => (manifest.kind, manifest.name.as_str().into()),
             Self::Delete(kind, live) => (*kind, live.name.clone()),
@@ -71,8 +71,16 @@ pub enum ObjectProblem {
     WriteFailed(Kind, Name, ApiFailure),
     #[error("{0} cannot be read: {1}")]
     Unreadable(ObjectKey, Unreadable),
-    #[error("no port is left for the Output {0}")]
-    NoPort(PluginKey),
+}
+
+impl ObjectProblem {
+    /// The name of the Service that it is about, if it is about one.
+    pub fn service(&self) -> Option<&str> {
+        match self {
+            Self::NotOurs(Kind::Service, name) | Self::WriteFailed(Kind::Service, name, _) => Some(name),
+            _ => None,
+        }
+    }
 }
 
 /// Our last write to an object.

@@ -17,7 +17,7 @@ use crate::{pods::Live, ports::ScrapeEndpoint};
 /// This is as long as a rollout gives a pod.
 const GRACE_AFTER_AN_EDIT: Duration = Duration::from_mins(5);
 
-/// The view still lacks its revision.
+/// The view still lacks its revision, and the faults of Services.
 pub fn view(
     cluster: &str,
     spec: &ClusterSpec,
@@ -53,6 +53,7 @@ pub fn view(
         pipelines: pipelines(&|pipeline| pipeline.read().is_ok_and(|spec| spec.enabled && spec.cluster_ref == cluster)),
         unreadable_pipelines: pipelines(&|pipeline| pipeline.content.is_err()),
         ports: endpoints.iter().map(|endpoint| (endpoint.scrape.key.clone(), endpoint.port)).collect(),
+        service_faults: BTreeMap::new(),
         serves_gnmi: spec.gnmi_port().is_some(),
         has_tunnel: spec.grpc_tunnel.is_some(),
         balanced_for: live.balanced_for(),

@@ -183,6 +183,7 @@ impl<N: Network> World<'_, N> {
             pipelines: is_readable.then(fleet::pipeline).into_iter().collect(),
             unreadable_pipelines: (!is_readable).then(fleet::pipeline).into_iter().collect(),
             ports: BTreeMap::new(),
+            service_faults: BTreeMap::new(),
             serves_gnmi: false,
             has_tunnel: false,
             balanced_for: self.kubernetes.balanced_for,

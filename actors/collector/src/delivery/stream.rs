@@ -11,6 +11,7 @@ use fleet_model::{
     health::{Cause, Fault, StreamHealth},
 };
 
+use super::rate::RateMeter;
 use crate::{StreamCounts, device_errors};
 
 const SHORTEST_SILENCE: Duration = Duration::from_secs(15);
@@ -98,6 +99,7 @@ pub struct Stream {
     /// Whether it may be closed without the collector having said so.
     in_doubt: bool,
     trouble: Option<Box<Trouble>>,
+    pub meter: RateMeter,
 }
 
 impl Stream {
@@ -112,6 +114,7 @@ impl Stream {
             strike: None,
             in_doubt: false,
             trouble: None,
+            meter: RateMeter::default(),
         };
         if let Some(health @ (StreamHealth::Stale(_) | StreamHealth::Refused(_))) = last_known {
             stream.note_trouble(health.clone());
@@ -149,6 +152,7 @@ impl Stream {
         let new_responses = evidence.counts.responses.saturating_sub(self.seen.responses);
         let failed = self.has_failed(evidence.counts);
         self.seen = evidence.counts;
+        self.meter.observe(new_responses, self.cadence.interval(), now);
         self.in_doubt = false;
         if self.is_parked() {
             return false;

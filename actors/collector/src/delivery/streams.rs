@@ -8,6 +8,7 @@ use std::{
 
 use fleet_model::{
     SubscriptionKey, TargetKey,
+    activity::StreamActivity,
     config::{Cadence, SharedConfig, Subscription},
     health::{Cause, Fault, StreamHealth, TargetHealth},
 };
@@ -123,6 +124,19 @@ impl Streams {
 
     pub fn iter(&self) -> impl Iterator<Item = &Stream> {
         self.devices.values().flat_map(|device| device.streams.iter().map(|(_, stream)| stream))
+    }
+
+    pub fn activity(&self) -> impl Iterator<Item = StreamActivity> {
+        self.devices.iter().flat_map(|(target, device)| {
+            device.streams.iter().filter_map(|(subscription, stream)| {
+                Some(StreamActivity {
+                    target: target.clone(),
+                    subscription: subscription.clone(),
+                    last_data: stream.meter.last_data()?,
+                    messages_per_second: stream.meter.per_second(),
+                })
+            })
+        })
     }
 
     /// Starts and stops following streams as `desired` has them, and returns the targets that are new.

@@ -8,7 +8,7 @@ use fleet_model::{
 };
 
 use super::StepPlanner;
-use crate::{Purpose, Step, StepKind, tagger};
+use crate::{Purpose, Step, StepKind, output_settings::essence};
 
 /// Picks one kind out of a configuration.
 type Field<K, T> = fn(&mut SharedConfig) -> &mut BTreeMap<K, T>;
@@ -64,7 +64,7 @@ impl StepPlanner<'_> {
     }
 
     fn remove_old_subscriptions(&self) -> Option<Step> {
-        let must_recreate = |old: &_, new: &_| self.quirks().edit_kills_streams && old != new;
+        let must_recreate = |_: &_, old: &_, new: &_| self.quirks().edit_kills_streams && old != new;
         self.remove_subscriptions(&self.departed(
             &self.stored().shared.subscriptions,
             &self.desired.shared.subscriptions,
@@ -85,19 +85,17 @@ impl StepPlanner<'_> {
         step.filter(|_| self.is_manager_idle())
     }
 
-    fn must_recreate_plugin(&self, old: &Plugin, new: &Plugin) -> bool {
-        self.quirks().hides_failed_plugin_updates && tagger::without(old) != tagger::without(new)
-    }
-
     fn remove_old_inputs(&self) -> Option<Step> {
-        let old = self.departed(&self.stored().shared.inputs, &self.desired.shared.inputs, |old, new| {
-            self.must_recreate_plugin(old, new)
+        let old = self.departed(&self.stored().shared.inputs, &self.desired.shared.inputs, |_, old, new| {
+            self.quirks().hides_failed_plugin_updates && old != new
         });
         self.remove_shared(StepKind::RemoveInputs, &old, |it| &mut it.inputs)
     }
 
     fn remove_old_outputs(&self) -> Option<Step> {
-        let must_recreate = |old: &_, new: &_| self.must_recreate_plugin(old, new);
+        let must_recreate = |key: &_, old: &_, new: &_| {
+            self.quirks().hides_failed_plugin_updates && old != new && essence(key, old) != essence(key, new)
+        };
         self.remove_outputs(&self.departed(&self.stored().shared.outputs, &self.desired.shared.outputs, must_recreate))
     }
 
@@ -107,7 +105,7 @@ impl StepPlanner<'_> {
     }
 
     fn remove_old_processors(&self) -> Option<Step> {
-        let unused = self.departed(&self.stored().shared.processors, &self.desired.shared.processors, |_, _| false);
+        let unused = self.departed(&self.stored().shared.processors, &self.desired.shared.processors, |_, _, _| false);
         self.remove_shared(StepKind::RemoveProcessors, &unused, |it| &mut it.processors)
     }
 
@@ -153,9 +151,9 @@ impl StepPlanner<'_> {
         &self,
         stored: &BTreeMap<K, T>,
         desired: &BTreeMap<K, T>,
-        must_recreate: impl Fn(&T, &T) -> bool,
+        must_recreate: impl Fn(&K, &T, &T) -> bool,
     ) -> Vec<K> {
-        let going = stored.iter().filter(|(key, old)| desired.get(*key).is_none_or(|new| must_recreate(old, new)));
+        let going = stored.iter().filter(|(key, old)| desired.get(*key).is_none_or(|new| must_recreate(key, old, new)));
         self.first(going.map(|(key, _)| key))
     }
 

@@ -11,6 +11,16 @@ fn failing(cause: &str) -> Value {
     json!({"pod": "gnmic-c-0", "state": "failed", "failedReason": "any words", "cause": cause, "subscriptions": {"net/p/s": "stopped"}})
 }
 
+fn failing_output() -> Value {
+    json!({"name": "o", "state": "Failing", "cause": "SinkUnavailable", "message": "404"})
+}
+
+/// The state of a device that refuses a further stream.
+fn refusing(stream: &str) -> Value {
+    let refusal = json!({"state": "Refused", "cause": "RequestRefused", "message": "no such path"});
+    json!({"pod": "p", "state": "running", "subscriptions": {"net/p/s": "running", stream: "stopped"}, "streams": {stream: refusal}})
+}
+
 /// A Target that streams, with one field replaced.
 fn explained(wanted: &str, pointer: &str, value: Value) -> String {
     let state = json!({"pod": "gnmic-c-0", "state": "running", "connectionState": "READY", "failedReason": null, "subscriptions": {"net/p/s": "running"}});
@@ -31,6 +41,7 @@ fn explained(wanted: &str, pointer: &str, value: Value) -> String {
         "Output": {"metadata": {"name": "o"}},
     });
     world["Cluster"]["status"]["conditions"] = condition(CAPACITY_EXHAUSTED, "True", "no room");
+    world["Pipeline"]["status"]["outputs"] = json!([{"name": "o", "state": "Unknown"}]);
     *world.pointer_mut(pointer).unwrap() = value;
     let mut snapshot = Snapshot::offline();
     for kind in Kind::ALL.iter().filter(|kind| world[kind.as_str()].is_object()) {
@@ -48,10 +59,13 @@ fn explained(wanted: &str, pointer: &str, value: Value) -> String {
 #[case("/Target/metadata/labels/role", json!("lef"), "Next: Pipeline p comes closest. It needs role=leaf (it has lef).")]
 #[case("/Pipeline/spec/enabled", json!(false), "Verdict: Pipeline p selects it, but is not enabled.")]
 #[case(
-    "/Pipeline/status/conditions",
-    condition(READY, "False", "Output \"o\": port in use"),
-    "Verdict: Pipeline p is not Ready"
+    "/Pipeline/status/outputs/0",
+    failing_output(),
+    "Verdict: It streams, but Output o of Pipeline p is failing: 404"
 )]
+#[case("/Pipeline/status/outputs/0", failing_output(), "Next: Check that the sink runs")]
+#[case("/Target/status/clusterStates/c", refusing("net/p/t"), "Verdict: It streams in part")]
+#[case("/Target/status/clusterStates/c", refusing("net/other/t"), "Verdict: It streams.")]
 #[case("/Pipeline/status/conditions", condition(READY, "False", "no tunnel"), "Verdict: It streams.")]
 #[case("/Target/status/clusterStates/c", failing("LoginRefused"), "Next: Check the login")]
 #[case("/Target/status/clusterStates/c", failing("Unreachable"), "Next: Check the address")]

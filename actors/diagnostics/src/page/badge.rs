@@ -11,6 +11,7 @@ impl Health {
             Self::Failing => "failing",
             Self::Degraded => "degraded",
             Self::Healthy => "healthy",
+            Self::Unknown => "unknown",
             Self::Idle => "idle",
         }
     }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use fleet_model::activity::StreamActivity;
 use fleet_resources::{
     Kind,
     target::{READY, TargetStatus},
@@ -32,6 +33,24 @@ pub fn problems(overview: &Overview) -> Markup {
 }
 
 /// The Targets that have every word of `search`.
+/// Only the leader has these figures.
+pub fn activity(streams: &[StreamActivity]) -> Markup {
+    html! {
+        @if !streams.is_empty() {
+            table {
+                tr { th { "Stream" } th { "Last data" } th { "Messages a second" } }
+                @for stream in streams {
+                    tr {
+                        td { (stream.subscription) }
+                        td { (stream.last_data.elapsed().as_secs()) " s ago" }
+                        td { (format!("{:.2}", stream.messages_per_second)) }
+                    }
+                }
+            }
+        }
+    }
+}
+
 pub fn targets(snapshot: &Snapshot, only: Option<&str>, search: &str) -> Markup {
     let words: Vec<_> = search.split_whitespace().take(16).map(str::to_lowercase).collect();
     let mut rows = Vec::new();

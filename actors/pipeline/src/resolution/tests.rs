@@ -1,3 +1,5 @@
+mod delivery;
+
 use fleet_model::{changed_keys, config::SharedConfig, plan::Connection};
 use fleet_resources::ObjectKey;
 use proptest::prelude::*;
@@ -78,7 +80,7 @@ fn the_defaults_are_verified_tls_and_sampling() {
             "name": "net/core/ports", "paths": ["/interfaces"], "mode": "STREAM", "stream-mode": "SAMPLE", "outputs": ["net/core/prom"],
         }})
     );
-    let status = world.resolve(&json!({})).status(1, &PipelineFeedback::default());
+    let status = world.resolve(&json!({})).status(1, None, &PipelineStatus::default());
     assert_eq!(
         (status.status.as_str(), status.targets_count, status.subscriptions_count, status.outputs_count),
         ("Active", 1, 1, 1)
@@ -184,7 +186,7 @@ fn a_missing_processor_holds_back_what_it_would_have_filtered() {
     assert_eq!(outputs.plan().pipeline.shared, SharedConfig::default());
     assert_eq!(outputs.plan().pipeline.scrapes.len(), 1, "the Service stays");
     assert_eq!(
-        outputs.status(1, &PipelineFeedback::default()).conditions[0].message,
+        outputs.status(1, None, &PipelineStatus::default()).conditions[0].message,
         "The Pipeline has no usable Output"
     );
 }
@@ -234,7 +236,7 @@ fn what_cannot_work_is_held_back_and_named(
 ) {
     let mut world = World::new();
     world.put(kind, name, &spec);
-    let status = world.resolve(&json!({})).status(1, &PipelineFeedback::default());
+    let status = world.resolve(&json!({})).status(1, None, &PipelineStatus::default());
     let resolved = &status.conditions[1];
     assert_eq!((status.status.as_str(), resolved.status.as_str()), ("Incomplete", "False"));
     assert!(resolved.message.contains(expected), "{}", resolved.message);
@@ -265,7 +267,7 @@ fn a_dangling_reference_costs_only_itself_and_restarts_nothing_when_it_resolves(
     let fields = json!({"targetRefs": ["leaf9"], "outputs": {"outputRefs": ["prom", "later"]}});
     let before = world.resolve(&fields);
     assert_eq!(before.problems(), [r#"Output "later" not found"#, r#"Target "leaf9" not found"#]);
-    assert_eq!(before.status(1, &PipelineFeedback::default()).status, "Active");
+    assert_eq!(before.status(1, None, &PipelineStatus::default()).status, "Active");
     world.put(Kind::Output, "later", &json!({"type": "file"}));
     assert_eq!(
         world.resolve(&fields).plan().pipeline.shared.subscriptions,
@@ -296,8 +298,10 @@ fn a_setting_from_a_secret_reaches_the_collector_and_not_the_status() {
     );
     assert_eq!(world.config(&json!({}))["outputs"]["net/core/prom"]["sasl"], json!({"user": "u", "word": "secret"}));
     let fault = PluginFault::StartFailed("bad login u:secret, inline".into());
-    let feedback = PipelineFeedback { plugin_faults: [("net/core/prom".into(), fault)].into() };
-    let status = world.resolve(&json!({})).status(1, &feedback);
+    let feedback =
+        PipelineFeedback { plugin_faults: [("net/core/prom".into(), fault)].into(), ..PipelineFeedback::default() };
+    let status = world.resolve(&json!({})).status(1, Some(&feedback), &PipelineStatus::default());
+    assert_eq!(status.outputs[0].message.as_deref(), Some("bad login u:****, ****"));
     assert_eq!(
         (&*status.status, &*status.conditions[0].message),
         ("Error", r#"Output "prom": bad login u:****, ****"#)
@@ -331,7 +335,7 @@ proptest! {
             let fresh = world.resolve(&fields);
             prop_assert_eq!(followed.plan().targets, fresh.plan().targets);
             prop_assert_eq!(followed.plan().pipeline, fresh.plan().pipeline);
-            prop_assert_eq!(followed.status(1, &PipelineFeedback::default()), fresh.status(1, &PipelineFeedback::default()));
+            prop_assert_eq!(followed.status(1, None, &PipelineStatus::default()), fresh.status(1, None, &PipelineStatus::default()));
             prop_assert_eq!(&interests, &fresh.interests());
         }
     }

@@ -1,4 +1,4 @@
-use std::{collections::BTreeSet, ops::Range, time::Duration};
+use std::{collections::BTreeMap, collections::BTreeSet, ops::Range, time::Duration};
 
 use fleet_model::{
     Ordinal, SubscriptionKey, Uid,
@@ -115,6 +115,7 @@ impl World {
             pipelines: self.is_readable.then(pipeline).into_iter().collect(),
             unreadable_pipelines: (!self.is_readable).then(pipeline).into_iter().collect(),
             ports: BTreeMap::new(),
+            service_faults: BTreeMap::new(),
             serves_gnmi: false,
             has_tunnel: false,
             balanced_for: self.balanced_for,

@@ -19,7 +19,7 @@ const SILENT_DIAL: Duration = Duration::from_secs(25);
 /// A trial of the login that gets no answer holds up the next one.
 const UNANSWERED_TRIAL: Duration = Duration::from_secs(3);
 /// A hung device holds the manager until the pod is replaced.
-const HUNG_DIAL: Duration = Duration::from_secs(60);
+const HUNG_DIAL: Duration = Duration::from_mins(1);
 /// A change counts as lost after this long at most, and is then sent again.
 const LOST_CHANGE: Duration = Duration::from_secs(20);
 /// Where some devices refuse the password, it takes this long at most to find one that does not.

@@ -106,7 +106,7 @@ impl Gnmic {
         match change {
             Change::SetTarget(config) => {
                 if let Some(target) = self.targets.get_mut(&config.name) {
-                    target.update(config, &self.stored, devices, now);
+                    target.update(&config, &self.stored, devices, now);
                 } else {
                     self.targets.insert(config.name.clone(), ManagedTarget::new(config, devices, now));
                 }

@@ -80,7 +80,7 @@ impl ManagedTarget {
         target
     }
 
-    pub fn update(&mut self, config: Target, stored: &Config, devices: &mut Devices, now: Instant) {
+    pub fn update(&mut self, config: &Target, stored: &Config, devices: &mut Devices, now: Instant) {
         let before = std::mem::replace(&mut self.config, config.clone());
         if before.address != config.address || before.settings != config.settings {
             return self.connect(devices, now);

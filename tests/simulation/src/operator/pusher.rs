@@ -122,7 +122,8 @@ impl Pusher {
                         self.handshakes.push((time, Event::Handshake { target, answered }));
                     }
                 }
-                Effect::FollowPlugins => {}
+                // The sinks are of the type `tcp`, which is never checked.
+                Effect::FollowPlugins | Effect::CheckSink(_) | Effect::ShowActivity(_) => {}
                 Effect::Report(report) => latest = Some(report),
                 Effect::WakeAt(time) => self.alarm = Some(time),
             }

@@ -1,0 +1,244 @@
+//! Health as metrics. They are worked out at each scrape, so none outlives its object.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    str::FromStr,
+    time::{Instant, SystemTime, UNIX_EPOCH},
+};
+
+use fleet_model::{
+    TargetKey,
+    activity::Activity,
+    health::{StreamState, TargetState},
+    output::OutputState,
+};
+use fleet_pipeline::selection::Selection;
+use fleet_resources::{
+    Kind, Name, labels,
+    pipeline::{PipelineSpec, PipelineStatus},
+    target::{TargetSpec, TargetStatus},
+};
+use fleet_watcher::{Namespace, Object, Snapshot};
+use prometheus::proto::{Gauge, LabelPair, Metric, MetricFamily, MetricType};
+use strum::IntoEnumIterator;
+
+use crate::objects::{self, status};
+
+/// Each label is on every Target's series.
+const MOST_LABELS: usize = 16;
+
+/// The labels of Targets that their series carry, each with its name there.
+#[derive(Clone, Debug, Default)]
+pub struct TargetLabels(BTreeMap<String, String>);
+
+#[derive(Debug, thiserror::Error)]
+pub enum LabelsError {
+    #[error("{0:?} and {1:?} would both become the label {2}")]
+    Clash(String, String, String),
+    #[error("there are more than {MOST_LABELS} labels")]
+    TooMany,
+}
+
+impl FromStr for TargetLabels {
+    type Err = LabelsError;
+
+    fn from_str(list: &str) -> Result<Self, LabelsError> {
+        let mut labels = BTreeMap::new();
+        for key in list.split(',').map(str::trim).filter(|key| !key.is_empty()) {
+            let name = format!("label_{}", key.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_"));
+            if let Some(other) = labels.insert(name.clone(), key.to_owned()).filter(|other| other != key) {
+                return Err(LabelsError::Clash(other, key.to_owned(), name));
+            }
+        }
+        if labels.len() > MOST_LABELS { Err(LabelsError::TooMany) } else { Ok(Self(labels)) }
+    }
+}
+
+#[derive(Clone)]
+pub struct HealthMetrics {
+    pub activity: Activity,
+    /// With none, there are no series for single Targets.
+    pub targets: Option<TargetLabels>,
+}
+
+fn gauge<'a>(labels: impl IntoIterator<Item = (&'a str, &'a str)>, value: f64) -> Metric {
+    let pair = |(name, value): (&str, &str)| {
+        let mut pair = LabelPair::default();
+        pair.set_name(name.to_owned());
+        pair.set_value(value.to_owned());
+        pair
+    };
+    let mut metric = Metric::from_label(labels.into_iter().map(pair).collect());
+    let mut gauge = Gauge::default();
+    gauge.set_value(value);
+    metric.set_gauge(gauge);
+    metric
+}
+
+fn family(name: &str, help: &str, metrics: Vec<Metric>) -> MetricFamily {
+    let mut family = MetricFamily::default();
+    family.set_name(format!("gnmic_operator_{name}"));
+    family.set_help(help.to_owned());
+    family.set_field_type(MetricType::GAUGE);
+    family.set_metric(metrics);
+    family
+}
+
+impl HealthMetrics {
+    /// The families are made one at a time, since those of Targets are large.
+    pub fn families(&self, snapshot: &Snapshot) -> impl Iterator<Item = MetricFamily> {
+        let states = self.targets.iter().map(|labels| target_states(snapshot, labels));
+        let times = self.targets.iter().map(|labels| self.last_data(snapshot, labels));
+        let all = pipelines(snapshot).into_iter().chain([self.pod_rates()]).chain(states).chain(times);
+        all.filter(|family| !family.get_metric().is_empty())
+    }
+
+    fn pod_rates(&self) -> MetricFamily {
+        let rates = self.activity.pods().into_iter().map(|(name, streams)| {
+            let labels = [("namespace", &*name.namespace), ("cluster", &*name.cluster), ("pod", &*name.pod)];
+            gauge(labels, streams.iter().fold(0.0, |sum, stream| sum + stream.messages_per_second))
+        });
+        family("pod_messages_per_second", "The messages that a collector pod receives from devices.", rates.collect())
+    }
+
+    fn last_data(&self, snapshot: &Snapshot, labels: &TargetLabels) -> MetricFamily {
+        let pods = self.activity.pods();
+        let mut latest = HashMap::<&TargetKey, (&Name, Instant)>::new();
+        for (pod, streams) in &pods {
+            for stream in streams.iter() {
+                let (_, time) = latest.entry(&stream.target).or_insert((&pod.namespace, stream.last_data));
+                *time = stream.last_data.max(*time);
+            }
+        }
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let times = latest.into_iter().filter_map(|(key, (namespace, time))| {
+            let target = snapshot.namespace(namespace).targets.get(key.target_name()?)?;
+            Some(gauge(identity(namespace, target, labels), now.saturating_sub(time.elapsed()).as_secs_f64().round()))
+        });
+        family("target_last_data_timestamp_seconds", "When any stream of a Target last delivered.", times.collect())
+    }
+}
+
+fn identity<'a>(
+    namespace: &'a str,
+    target: &'a Object<TargetSpec>,
+    chosen: &'a TargetLabels,
+) -> impl Iterator<Item = (&'a str, &'a str)> {
+    let meta = &target.meta;
+    let own = chosen
+        .0
+        .iter()
+        .filter_map(|(name, key)| Some((&**name, labels::original(&meta.labels, &meta.annotations, key)?)));
+    [("namespace", namespace), ("target", &*meta.name)].into_iter().chain(own)
+}
+
+fn target_states(snapshot: &Snapshot, labels: &TargetLabels) -> MetricFamily {
+    let mut metrics = Vec::new();
+    for (here, namespace) in snapshot.namespaces() {
+        let pipelines = objects::pipelines(namespace);
+        // Most Targets have the very same status as some others.
+        let mut decoded = HashMap::new();
+        for (name, target) in &namespace.targets {
+            let stored = decoded.entry(namespace.statuses.get(&(Kind::Target, name.clone()))).or_insert_with(|| {
+                status::<TargetStatus>(namespace, Kind::Target, name).health.and_then(|state| state.parse().ok())
+            });
+            let state = stored.unwrap_or_else(|| state_without_streams(target, &pipelines));
+            metrics.push(gauge(identity(here, target, labels).chain([("state", state.into())]), 1.0));
+        }
+    }
+    family("target_state", "1, with the state that a Target is in.", metrics)
+}
+
+/// A Target that a Pipeline asks for is silent, and not unselected, however broken that Pipeline is.
+fn state_without_streams(target: &Object<TargetSpec>, pipelines: &[(&Name, PipelineSpec)]) -> TargetState {
+    let is_wanted = pipelines.iter().any(|(_, spec)| spec.enabled && Selection::targets(spec).includes(&target.meta));
+    if is_wanted { TargetState::Silent } else { TargetState::Unselected }
+}
+
+fn pipelines(snapshot: &Snapshot) -> [MetricFamily; 3] {
+    let mut streams = Vec::new();
+    let mut conditions = Vec::new();
+    let mut outputs = Vec::new();
+    for (here, namespace) in snapshot.namespaces() {
+        for (name, status) in statuses(namespace) {
+            let own = [("namespace", &**here), ("pipeline", &**name)];
+            if let Some(counts) = status.streams {
+                let by_state = [
+                    (StreamState::Starting, counts.starting),
+                    (StreamState::Flowing, counts.flowing),
+                    (StreamState::Stale, counts.stale),
+                    (StreamState::Refused, counts.refused),
+                    (StreamState::Down, counts.down),
+                ];
+                streams.extend(
+                    by_state
+                        .map(|(state, count)| gauge(own.into_iter().chain([("state", state.into())]), count.into())),
+                );
+            }
+            for it in &status.conditions {
+                let labels = [("condition", &*it.type_), ("status", &*it.status), ("reason", &*it.reason)];
+                conditions.push(gauge(own.into_iter().chain(labels), 1.0));
+            }
+            for output in &status.outputs {
+                outputs.extend(OutputState::iter().map(|state| {
+                    let labels = [("output", &*output.name), ("state", state.into())];
+                    gauge(own.into_iter().chain(labels), (output.state.parse() == Ok(state)).into())
+                }));
+            }
+        }
+    }
+    [
+        family("pipeline_streams", "A Pipeline's streams, by state.", streams),
+        family("pipeline_condition", "1, with the status and the reason of a Pipeline's condition.", conditions),
+        family(
+            "output_state",
+            "1 for the state that a Pipeline's copy of an Output is in, and 0 for the others.",
+            outputs,
+        ),
+    ]
+}
+
+fn statuses(namespace: &Namespace) -> impl Iterator<Item = (&Name, PipelineStatus)> {
+    namespace.pipelines.keys().map(|name| (name, status(namespace, Kind::Pipeline, name)))
+}
+
+#[cfg(test)]
+mod tests {
+    use fleet_resources::ObjectKey;
+    use prometheus::TextEncoder;
+    use serde_json::json;
+
+    use super::*;
+
+    fn scrape(targets: Option<TargetLabels>) -> String {
+        let mut snapshot = Snapshot::offline();
+        let pipeline = json!({"clusterRef": "c", "enabled": true, "targetRefs": ["wanted"]});
+        let target = json!({"address": "a:1", "profile": "p"});
+        for (kind, name, spec) in
+            [(Kind::Pipeline, "p", pipeline), (Kind::Target, "wanted", target.clone()), (Kind::Target, "spare", target)]
+        {
+            let object = json!({"metadata": {"name": name, "labels": {"example.com/site": "a\"b"}}, "spec": spec});
+            snapshot.insert(&ObjectKey::new(kind, "net", name), &serde_json::from_str(&object.to_string()).unwrap());
+        }
+        let families: Vec<_> = HealthMetrics { activity: Activity::default(), targets }.families(&snapshot).collect();
+        TextEncoder::new().encode_to_string(&families).unwrap()
+    }
+
+    #[test]
+    fn a_target_of_a_broken_pipeline_is_silent_and_carries_the_chosen_labels() {
+        let text = scrape("example.com/site, role".parse().ok());
+        let series: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("gnmic_operator_target_state")).collect();
+        let expected = [
+            r#"{namespace="net",target="spare",label_example_com_site="a\"b",state="Unselected"} 1"#,
+            r#"{namespace="net",target="wanted",label_example_com_site="a\"b",state="Silent"} 1"#,
+        ];
+        assert_eq!(series, expected);
+        assert_eq!(scrape(None), "");
+    }
+
+    #[test]
+    fn two_labels_that_would_get_one_name_are_refused() {
+        let error = "a.b,a-b".parse::<TargetLabels>().unwrap_err();
+        assert_eq!(error.to_string(), r#""a.b" and "a-b" would both become the label label_a_b"#);
+    }
+}
