@@ -8,6 +8,8 @@ tests:
       - {series: 'gnmic_operator_cluster_targets{namespace="net",cluster="silent",state="assigned"}', values: 10+0x20}
       - {series: 'gnmic_operator_cluster_targets{namespace="net",cluster="silent",state="streaming"}', values: 7+0x20}
       - {series: 'gnmic_operator_cluster_targets{namespace="net",cluster="full",state="expected"}', values: 12+0x20}
+      - {series: 'gnmic_operator_cluster_targets{namespace="net",cluster="full",state="unassigned"}', values: 2+0x20}
+      - {series: 'gnmic_operator_cluster_targets{namespace="net",cluster="well",state="unassigned"}', values: 0+0x9 5+0x10}
       - {series: 'gnmic_operator_cluster_targets{namespace="net",cluster="full",state="assigned"}', values: 10+0x20}
       - {series: 'gnmic_operator_cluster_targets{namespace="net",cluster="full",state="streaming"}', values: 10+0x20}
       - {series: 'gnmic_operator_cluster_targets{namespace="net",cluster="well",state="expected"}', values: 10+0x20}
@@ -30,6 +32,42 @@ tests:
             exp_annotations:
               summary: "Cluster net/full has Targets without a pod: 2"
               description: "Check that its pods are ready, then raise `replicas` or `targetDistribution.podCapacity`."
+
+  - name: a Pipeline that loses everything is critical whichever way it does, and one that loses a part is not
+    interval: 1m
+    input_series:
+      - {series: 'gnmic_operator_pipeline_condition{namespace="net",pipeline="dark",condition="Delivering",status="False",reason="NoData"}', values: 1 1 stale}
+      - {series: 'gnmic_operator_pipeline_condition{namespace="net",pipeline="dark",condition="Delivering",status="False",reason="OutputsFailing"}', values: _x2 1+0x18}
+      - {series: 'gnmic_operator_pipeline_condition{namespace="net",pipeline="half",condition="Delivering",status="False",reason="SomeOutputsFailing"}', values: 1+0x20}
+      - {series: 'gnmic_operator_pipeline_condition{namespace="net",pipeline="half",condition="ResourcesResolved",status="False",reason="ResourcesUnresolved"}', values: 1+0x20}
+      - {series: 'gnmic_operator_pipeline_condition{namespace="net",pipeline="scraped",condition="Delivering",status="Unknown",reason="NoEvidence"}', values: 1+0x20}
+      - {series: 'gnmic_operator_output_state{namespace="net",pipeline="half",output="bus",state="Failing"}', values: 1+0x20}
+      - {series: 'gnmic_operator_output_state{namespace="net",pipeline="scraped",output="prom",state="Failing"}', values: 0+0x20}
+      - {series: 'gnmic_operator_output_state{namespace="net",pipeline="scraped",output="prom",state="Unknown"}', values: 1+0x20}
+    alert_rule_test:
+      - {alertname: GnmicFleetPipelineLosesEverything, eval_time: 2m}
+      - alertname: GnmicFleetPipelineLosesEverything
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: net, pipeline: dark}
+            exp_annotations:
+              summary: No data of Pipeline net/dark reaches a sink
+              description: "No stream flows, or every Output fails. `gnmic-fleet status -n net` says which."
+      - {alertname: GnmicFleetOutputFailing, eval_time: 4m}
+      - alertname: GnmicFleetOutputFailing
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: net, pipeline: half, output: bus}
+            exp_annotations:
+              summary: Output bus of Pipeline net/half is failing
+              description: "Its data is lost meanwhile. The Pipeline's `status.outputs` has the cause."
+      - alertname: GnmicFleetPipelineUnresolved
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: net, pipeline: half}
+            exp_annotations:
+              summary: Pipeline net/half runs without something that it asks for
+              description: "Its `ResourcesResolved` condition names what is missing or unusable."
 
   - name: an alert outlasts a change of leader
     interval: 1m

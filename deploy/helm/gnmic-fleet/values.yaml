@@ -89,6 +89,10 @@ katalogTokenRef:
 metrics:
   enabled: true
   port: 8080
+  # Two series for each Target: its state and the time of its last data, with these of its labels.
+  targets:
+    enabled: true
+    labels: [site, role]
   # For each of these three, an empty namespace means the release's, and labels are for whatever selects the object.
   serviceMonitor:
     enabled: false

@@ -2,6 +2,36 @@
 groups:
   - name: gnmic-fleet
     rules:
+      - alert: GnmicFleetPipelineLosesEverything
+        expr: |
+          max by (namespace, pipeline) (
+            gnmic_operator_pipeline_condition{condition="Delivering", reason=~"NoData|OutputsFailing"}
+          ) == 1
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: "No data of Pipeline {{ $labels.namespace }}/{{ $labels.pipeline }} reaches a sink"
+          description: "No stream flows, or every Output fails. `gnmic-fleet status -n {{ $labels.namespace }}` says which."
+
+      - alert: GnmicFleetOutputFailing
+        expr: max by (namespace, pipeline, output) (gnmic_operator_output_state{state="Failing"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Output {{ $labels.output }} of Pipeline {{ $labels.namespace }}/{{ $labels.pipeline }} is failing"
+          description: "Its data is lost meanwhile. The Pipeline's `status.outputs` has the cause."
+
+      - alert: GnmicFleetPipelineUnresolved
+        expr: |
+          max by (namespace, pipeline) (
+            gnmic_operator_pipeline_condition{condition="ResourcesResolved", status="False"}
+          ) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Pipeline {{ $labels.namespace }}/{{ $labels.pipeline }} runs without something that it asks for"
+          description: "Its `ResourcesResolved` condition names what is missing or unusable."
+
       - alert: GnmicFleetTargetsSilent
         expr: |
           max by (namespace, cluster) (gnmic_operator_cluster_targets{state="assigned"})
@@ -13,9 +43,7 @@ groups:
           description: "Find them with `gnmic-fleet status -n {{ $labels.namespace }}`, then ask `gnmic-fleet explain`."
 
       - alert: GnmicFleetCapacityExhausted
-        expr: |
-          max by (namespace, cluster) (gnmic_operator_cluster_targets{state="expected"})
-            - max by (namespace, cluster) (gnmic_operator_cluster_targets{state="assigned"}) > 0
+        expr: max by (namespace, cluster) (gnmic_operator_cluster_targets{state="unassigned"}) > 0
         for: 10m
         labels: {severity: warning}
         annotations:

@@ -59,6 +59,11 @@ spec:
             - run
             - --leader-elect={{ .Values.leaderElection.enabled }}
             - --metrics-bind-address={{ ternary (printf ":%d" (int .Values.metrics.port)) "0" .Values.metrics.enabled }}
+            {{- /* `helm upgrade --reuse-values` from an earlier release gives none. */}}
+            {{- with .Values.metrics.targets }}
+            - --target-metrics={{ .enabled }}
+            - --target-metric-labels={{ join "," .labels }}
+            {{- end }}
             - --api-bind-address={{ with int .Values.api.port }}:{{ . }}{{ else }}0{{ end }}
             - --kube-api-qps={{ .Values.kubeApi.qps }}
             - --kube-api-burst={{ int .Values.kubeApi.burst }}
