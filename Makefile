@@ -2,7 +2,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo demo-down test lint bench chaos simulate fuzz generate image package
+.PHONY: help demo demo-down test lint bench chaos simulate sinks fuzz generate image package
 
 IMAGE ?= gnmic-fleet:0.1.0
 SEED ?= 1
@@ -62,6 +62,10 @@ simulate: ## Run SEEDS scripts in virtual time, and then REAL_SEEDS against real
 	$${CARGO_TARGET_DIR:-target}/debug/fleet-simulation --seeds $(SEEDS)
 	@tests/lab/install
 	REAL_SEEDS=$(REAL_SEEDS) tests/lab/run-suites collector -- real_gnmic
+
+sinks: ## Make a real server of each type of Output go down, slow and deaf
+	@tests/lab/install sinks
+	tests/lab/run-suites sinks
 
 fuzz: ## Fuzz each of our own parsers for FUZZ_SECONDS
 	tests/fuzz/run $(FUZZ_SECONDS)

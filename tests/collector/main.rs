@@ -10,5 +10,7 @@ mod plugins;
 mod repair;
 mod replies;
 mod simulation;
+mod sinks;
+mod streams;
 mod takeover;
 mod tunnels;

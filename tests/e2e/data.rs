@@ -1,9 +1,9 @@
 //! Every kind of Output and Input, against real servers.
 
-use axum::{Json, extract::RawQuery};
+use axum::Json;
 use fleet_resources::Kind::{Cluster, Input, Output, Pipeline, Pod, Processor, Secret, Service};
 use fleet_testkit::{
-    Inventory, free_port, holds_for, http,
+    Inventory, Server, free_port, holds_for,
     site::{IMAGE, NODE, Site},
     until_equal,
 };
@@ -13,8 +13,6 @@ use tokio::{
     net::{TcpListener, UdpSocket},
     time::timeout,
 };
-
-use crate::sinks::Sink;
 
 async fn send_to(site: &Site, outputs: Value) {
     for (name, spec) in outputs.as_object().unwrap() {
@@ -27,7 +25,12 @@ async fn send_to(site: &Site, outputs: Value) {
 async fn prometheus_scrapes_every_pod_and_takes_a_remote_write_through_a_service_elsewhere() {
     let (site, elsewhere) = (Site::streaming("scraped", 2, 4).await, Site::new("monitoring", 1).await);
     elsewhere.delete(Cluster, "c").await;
-    let prometheus = Sink::prometheus("scraped").await;
+    // This is the scrape configuration of the examples, kept to one namespace.
+    let kubeconfig = std::env::var("KUBECONFIG").unwrap();
+    let access =
+        format!("role: endpoints\n        kubeconfig_file: {kubeconfig}\n        namespaces: {{names: [scraped]}}");
+    let config = include_str!("../../deploy/examples/prometheus/prometheus.yml").replace("role: endpoints", &access);
+    let prometheus = Server::prometheus(NODE, &config).await;
     let reference = json!({"name": "prometheus", "namespace": "monitoring", "port": "main", "url": "api/v1/write"});
     send_to(&site, json!({"write": {"type": "prometheus_write", "serviceRef": reference, "config": {"metric-prefix": "pushed", "interval": "1s"}}})).await;
     site.until_condition(
@@ -45,6 +48,7 @@ async fn prometheus_scrapes_every_pod_and_takes_a_remote_write_through_a_service
         };
         until_equal(metric, json!("4"), count).await;
     }
+    site.until_condition(Output, "write", ("Delivering", "True"), "").await;
 }
 
 #[tokio::test]
@@ -52,7 +56,8 @@ async fn a_bus_feeds_a_second_cluster_through_processors_in_order() {
     let site = Site::new("buses", 1).await;
     site.targets(&site.devices.add_many("d", 1).await, "default").await;
     site.put(Cluster, "hub", json!({"image": IMAGE})).await;
-    let (nats, kafka) = (Sink::nats("s3cret").await, Sink::kafka().await);
+    let nats = Server::nats(NODE, "s3cret").await;
+    let kafka = Server::kafka(NODE, None).await;
     nats.expose(&site, "nats").await;
     site.apply(Secret, "bus", json!({"stringData": {"password": "s3cret"}})).await;
     let from = json!([{"path": "password", "secretKeyRef": {"name": "bus", "key": "password"}}]);
@@ -116,39 +121,19 @@ async fn a_bus_feeds_a_second_cluster_through_processors_in_order() {
 #[tokio::test]
 async fn influxdb_otlp_tcp_and_udp_receive_data() {
     let site = Site::streaming("sinks", 1, 1).await;
-    let (influxdb, otlp) = (Sink::influxdb().await, Sink::otlp().await);
+    let (influxdb, for_writes) = Server::influxdb(NODE).await;
+    let otlp = Server::otlp(NODE).await;
     otlp.expose(&site, "otlp").await;
-    http()
-        .post(format!("http://{}/query?q=CREATE+DATABASE+telemetry", influxdb.address))
-        .send()
-        .await
-        .unwrap()
-        .error_for_status()
-        .unwrap();
-    // InfluxDB 1.6 lacks the write route of 1.8 and later. This changes the route, and not a byte of the data.
-    let (relay, target) = (TcpListener::bind((NODE, free_port())).await.unwrap(), influxdb.address);
-    let url = format!("http://{}", relay.local_addr().unwrap());
-    let forward = async move |RawQuery(query): RawQuery, lines: String| {
-        http()
-            .post(format!("http://{target}/write?{}", query.unwrap().replace("bucket=", "db=")))
-            .body(lines)
-            .send()
-            .await
-            .unwrap()
-            .status()
-    };
-    // Nor does it take unsigned numbers.
+    let url = format!("http://{for_writes}");
+    // InfluxDB 1.6 takes no unsigned numbers.
     site.put(
         Processor,
         "signed",
         json!({"type": "event-convert", "config": {"value-names": ["octets"], "type": "int"}}),
     )
     .await;
-    tokio::spawn(
-        axum::serve(relay, axum::Router::new().route("/api/v2/write", axum::routing::post(forward))).into_future(),
-    );
-    let (tcp, udp) =
-        (TcpListener::bind((NODE, free_port())).await.unwrap(), UdpSocket::bind((NODE, free_port())).await.unwrap());
+    let tcp = TcpListener::bind((NODE, free_port())).await.unwrap();
+    let udp = UdpSocket::bind((NODE, free_port())).await.unwrap();
     send_to(
         &site,
         json!({
@@ -161,10 +146,15 @@ async fn influxdb_otlp_tcp_and_udp_receive_data() {
     .await;
 
     let receive = async {
-        let (mut stream, mut datagram) = ([0; 4096], [0; 4096]);
-        let lengths =
-            (tcp.accept().await.unwrap().0.read(&mut stream).await.unwrap(), udp.recv(&mut datagram).await.unwrap());
-        [&stream[..lengths.0], &datagram[..lengths.1]].map(|bytes| String::from_utf8_lossy(bytes).into_owned())
+        let mut stream = [0; 4096];
+        let streamed = tcp.accept().await.unwrap().0.read(&mut stream).await.unwrap();
+        // The operator's checks are empty datagrams.
+        let mut datagram = [0; 4096];
+        let mut sent = 0;
+        while sent == 0 {
+            sent = udp.recv(&mut datagram).await.unwrap();
+        }
+        [&stream[..streamed], &datagram[..sent]].map(|bytes| String::from_utf8_lossy(bytes).into_owned())
     };
     let received = timeout(std::time::Duration::from_secs(90), receive).await.unwrap();
     assert!(received.iter().all(|text| text.contains("sinks/d0") && text.contains("/a/in-octets")), "{received:?}");
@@ -173,6 +163,11 @@ async fn influxdb_otlp_tcp_and_udp_receive_data() {
     })
     .await;
     until_equal("OTLP's metrics", true, async || otlp.process.output().contains("in_octets")).await;
+    until_equal("the states", json!(["Unknown", "Delivering", "Unknown", "Delivering", "Unknown"]), async || {
+        let status = site.get(Pipeline, "p").await["status"].take();
+        status["outputs"].as_array().unwrap().iter().map(|output| output["state"].clone()).collect::<Value>()
+    })
+    .await;
 }
 
 #[tokio::test]

@@ -6,6 +6,7 @@
 mod cert_manager;
 mod cross;
 mod data;
+mod delivery;
 mod discovery;
 mod edits;
 mod faults;
@@ -16,7 +17,6 @@ mod isolation;
 mod placement;
 mod pods;
 mod seeing;
-mod sinks;
 mod streaming;
 mod tls;
 mod tunnels;

@@ -3,14 +3,18 @@
 use std::{collections::BTreeSet, process::Command};
 
 use fleet_resources::Kind::{Target, TargetSource};
-use fleet_testkit::{Namespace, eventually, http, site::Site, until_equal};
+use fleet_testkit::{
+    Namespace, Server, eventually, http,
+    site::{NODE, Site},
+    until_equal,
+};
 use serde_json::{Value, json};
 
-use crate::{faults::leader, sinks::Sink};
+use crate::faults::leader;
 
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
 
-fn fleet(arguments: &[&str]) -> (i32, String) {
+pub fn fleet(arguments: &[&str]) -> (i32, String) {
     let output = Command::new(env!("CARGO_BIN_EXE_gnmic-fleet")).args(arguments).output().unwrap();
     (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap())
 }
@@ -86,7 +90,11 @@ async fn prometheus_finds_every_metric_that_the_dashboard_and_the_rules_use() {
     let source =
         json!({"type": "Static", "static": {"devices": [{"name": "a", "address": "192.0.2.1", "profile": "default"}]}});
     site.put(TargetSource, "inv", json!({"source": source})).await;
-    let prometheus = Sink::prometheus_of_the_operator().await;
+    let discovery = json!({"role": "endpoints", "kubeconfig_file": std::env::var("KUBECONFIG").unwrap(), "namespaces": {"names": ["gnmic-system"]}});
+    let only_metrics =
+        json!({"source_labels": ["__meta_kubernetes_endpoint_port_name"], "regex": "metrics", "action": "keep"});
+    let job = json!({"job_name": "operator", "scrape_interval": "1s", "honor_labels": true, "kubernetes_sd_configs": [discovery], "relabel_configs": [only_metrics]});
+    let prometheus = Server::prometheus(NODE, &json!({"scrape_configs": [job]}).to_string()).await;
     let used =
         [include_str!("../../deploy/monitoring/alerts.yaml"), include_str!("../../deploy/monitoring/dashboard.json")]
             .concat();

@@ -12,7 +12,9 @@ mod namespace;
 mod operator;
 mod process;
 mod relays;
+mod server;
 mod sink;
+mod valve;
 mod wait;
 
 pub use devices::{Devices, PASSWORD};
@@ -22,5 +24,7 @@ pub use namespace::{Namespace, condition, kubectl};
 pub use operator::Operator;
 pub use process::{Process, free_port};
 pub use relays::Relay;
+pub use server::Server;
 pub use sink::{Origin, Received, Sink};
+pub use valve::{Flow, Valve};
 pub use wait::{eventually, eventually_within, holds_for, until_equal, until_still};
