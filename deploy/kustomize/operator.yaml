@@ -265,6 +265,8 @@ spec:
             - run
             - --leader-elect=true
             - --metrics-bind-address=:8080
+            - --target-metrics=true
+            - --target-metric-labels=site,role
             - --api-bind-address=:8082
             - --kube-api-qps=2000
             - --kube-api-burst=2000

@@ -88,7 +88,7 @@ impl Bystanders {
         }
         bench.set_output("net/q/out", tcp_output(&bystanders.other_pipeline));
         let mut other = bench.subscribe("a", "/b").clone();
-        other.name = "net/q/b".to_owned();
+        "net/q/b".clone_into(&mut other.name);
         other.outputs = vec!["net/q/out".into()];
         bench.shared().subscriptions = [("net/p/a".into(), own), ("net/q/b".into(), other)].into();
         // Enough comes to fill a socket's buffers, or a batch, within seconds.

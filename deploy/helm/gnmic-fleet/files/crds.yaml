@@ -3336,6 +3336,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="ResourcesResolved")].status
       name: Resolved
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Delivering")].status
+      name: Delivering
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -3761,7 +3764,7 @@ spec:
             description: What the Pipeline selects, and whether it can run.
             properties:
               conditions:
-                description: "`Ready`, and `ResourcesResolved`, which names whatever is missing or held back."
+                description: "`Ready`, `Delivering`, and `ResourcesResolved`, which names whatever is missing or held back."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -3815,6 +3818,27 @@ spec:
                 description: The number of Inputs selected.
                 format: int32
                 type: integer
+              outputs:
+                description: Whether data reaches the sink of each Output that it names or selects.
+                items:
+                  properties:
+                    cause:
+                      description: Why it is failing, in one word.
+                      type: string
+                    message:
+                      description: Why it is failing, or why its state is unknown.
+                      type: string
+                    name:
+                      description: The Output's name.
+                      type: string
+                    state:
+                      description: "`Delivering`, `Failing`, or `Unknown` while there is no evidence either way."
+                      type: string
+                  required:
+                  - name
+                  - state
+                  type: object
+                type: array
               outputsCount:
                 description: The number of Outputs selected.
                 format: int32
@@ -3822,6 +3846,32 @@ spec:
               status:
                 description: "`Active`, `Incomplete`, `Error` or `Disabled`."
                 type: string
+              streams:
+                description: How many of its streams are in each state.
+                properties:
+                  down:
+                    description: >-
+                      Streams without a connection, a login, a pod, or a usable Subscription or
+                      Output.
+                    format: int32
+                    type: integer
+                  flowing:
+                    description: Streams whose data arrives when it is due.
+                    format: int32
+                    type: integer
+                  refused:
+                    description: Streams that the device ends.
+                    format: int32
+                    type: integer
+                  stale:
+                    description: Streams that are open, and whose data is overdue.
+                    format: int32
+                    type: integer
+                  starting:
+                    description: Streams that have no answer yet, and still time for one.
+                    format: int32
+                    type: integer
+                type: object
               subscriptionsCount:
                 description: The number of Subscriptions selected.
                 format: int32
@@ -3834,6 +3884,11 @@ spec:
                 description: The number of TunnelTargetPolicies selected.
                 format: int32
                 type: integer
+              warnings:
+                description: What runs as written, and is probably not what was meant.
+                items:
+                  type: string
+                type: array
             required:
             - inputsCount
             - outputsCount
@@ -4498,11 +4553,11 @@ spec:
               rule: "!has(self.streamSubscriptions) || size(self.streamSubscriptions) == 0 || !has(self.mode) || !(self.mode.upperAscii() in ['ONCE', 'POLL'])"
           status:
             description: >-
-              How its templates stand. Other problems with this object show on the Pipelines
-              that use it.
+              How its templates stand, and whether an Output delivers. Other problems with
+              this object show on the Pipelines that use it.
             properties:
               conditions:
-                description: "`CrossResolved`, and `CrossStale` while a last value stands in for one that cannot be read."
+                description: "`CrossResolved`, and `CrossStale` while a last value stands in for one that cannot be read. An Output that is in use also has `Delivering`."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -4579,6 +4634,9 @@ spec:
   - additionalPrinterColumns:
     - jsonPath: .spec.type
       name: Type
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Delivering")].reason
+      name: State
       type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
@@ -4823,11 +4881,11 @@ spec:
               rule: "!(has(self.serviceRef) || has(self.serviceSelector)) || !(self.type in ['prometheus', 'file', 'tcp', 'udp'])"
           status:
             description: >-
-              How its templates stand. Other problems with this object show on the Pipelines
-              that use it.
+              How its templates stand, and whether an Output delivers. Other problems with
+              this object show on the Pipelines that use it.
             properties:
               conditions:
-                description: "`CrossResolved`, and `CrossStale` while a last value stands in for one that cannot be read."
+                description: "`CrossResolved`, and `CrossStale` while a last value stands in for one that cannot be read. An Output that is in use also has `Delivering`."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -5072,11 +5130,11 @@ spec:
             type: object
           status:
             description: >-
-              How its templates stand. Other problems with this object show on the Pipelines
-              that use it.
+              How its templates stand, and whether an Output delivers. Other problems with
+              this object show on the Pipelines that use it.
             properties:
               conditions:
-                description: "`CrossResolved`, and `CrossStale` while a last value stands in for one that cannot be read."
+                description: "`CrossResolved`, and `CrossStale` while a last value stands in for one that cannot be read. An Output that is in use also has `Delivering`."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -5318,11 +5376,11 @@ spec:
             type: object
           status:
             description: >-
-              How its templates stand. Other problems with this object show on the Pipelines
-              that use it.
+              How its templates stand, and whether an Output delivers. Other problems with
+              this object show on the Pipelines that use it.
             properties:
               conditions:
-                description: "`CrossResolved`, and `CrossStale` while a last value stands in for one that cannot be read."
+                description: "`CrossResolved`, and `CrossStale` while a last value stands in for one that cannot be read. An Output that is in use also has `Delivering`."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
