@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fmt,
+    sync::LazyLock,
     time::Duration,
 };
 
@@ -187,17 +188,23 @@ fn blocking_problem(watches: &BTreeMap<Scope, Watch>, now: Instant) -> Option<Wa
     everywhere.or_else(|| problems.into_values().flatten().next().filter(|_| !one_works))
 }
 
+fn age_gauges() -> Option<GaugeVec> {
+    let options = Opts::new(
+        "gnmic_operator_watch_age_seconds",
+        "How long ago the API server last granted a list or watch of this kind. Above 30, changes may go unseen.",
+    );
+    GaugeVec::new(options, &["kind", "watched_namespace"]).ok()
+}
+
 impl Collector for Watches {
+    /// A registry takes only one collector without a description.
     fn desc(&self) -> Vec<&Desc> {
-        Vec::new()
+        static DESCRIBED: LazyLock<Option<GaugeVec>> = LazyLock::new(age_gauges);
+        DESCRIBED.iter().flat_map(Collector::desc).collect()
     }
 
     fn collect(&self) -> Vec<MetricFamily> {
-        let options = Opts::new(
-            "gnmic_operator_watch_age_seconds",
-            "How long ago the API server last granted a list or watch of this kind. Above 30, changes may go unseen.",
-        );
-        let Ok(ages) = GaugeVec::new(options, &["kind", "watched_namespace"]) else { return Vec::new() };
+        let Some(ages) = age_gauges() else { return Vec::new() };
         for (scope, watch) in &*self.0.borrow() {
             let labels = [scope.kind.as_str(), scope.namespace.as_deref().unwrap_or_default()];
             ages.with_label_values(&labels).set(watch.contact.elapsed().as_secs_f64());
