@@ -11,6 +11,7 @@ use fleet_model::{
 };
 use fleet_simulator::{Behaviour, Change, DeviceSpec, Security};
 use fleet_testkit::{Devices, holds_for, until_equal};
+use serde_json::json;
 
 use crate::bench::{settings, with_bench};
 
@@ -147,7 +148,7 @@ fn a_leader_whose_lease_may_have_lapsed_sends_nothing() {
         let devices = bench.devices.add_many("d", 1).await;
         bench.want(&devices, settings());
         bench.assign();
-        holds_for(2, "the outputs", true, async || bench.get("config").await["outputs"].is_null()).await;
+        holds_for(2, "the outputs", json!({}), async || bench.get("config/outputs").await).await;
         bench.tenure.extend_to(Instant::now() + Duration::from_hours(1));
         bench.devices.until(&[("/a", 1)]).await;
     });

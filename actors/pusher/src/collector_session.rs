@@ -250,7 +250,7 @@ impl CollectorSession {
         if plan.decision.synced && fresh {
             turn.quarantine.note_survival(now);
         }
-        if plan.decision.step.is_none() {
+        if plan.decision.step.is_none() && plan.decision.synced {
             self.refused = Failures::none();
         }
         let report = self.report(state, &plan, turn);
