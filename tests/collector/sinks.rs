@@ -59,7 +59,7 @@ impl Destination {
             }
             _ => {
                 behind = Some(Sink::start(HERE).address);
-                (None, json!({"address": address, "format": "proto"}))
+                (None, json!({"address": address, "format": "protojson", "delimiter": "\n"}))
             }
         };
         valve.connect(behind.or(server.as_ref().map(|server| server.address)).unwrap());
@@ -111,8 +111,9 @@ impl Bystanders {
         self.sibling.iter().chain([&self.other_pipeline])
     }
 
-    fn forget(&self) {
-        self.all().for_each(Sink::forget);
+    /// Messages that were waiting when a fault was recognised may arrive at any later time.
+    fn ignore_earlier(&self) {
+        self.all().for_each(Sink::ignore_earlier);
     }
 
     async fn assert_complete_and_in_order(&self) {
@@ -160,7 +161,7 @@ async fn break_and_mend(
     let recognised = broken.elapsed();
     holds_for(LONGEST_WAIT, "the failure", true, async || is_failing(bench)).await;
 
-    bystanders.forget();
+    bystanders.ignore_earlier();
     let before = goroutines(bench).await;
     holds_for(10, "the failure", true, async || is_failing(bench)).await;
     bystanders.assert_complete_and_in_order().await;
@@ -311,10 +312,11 @@ fn a_stuck_tcp_output_is_never_closed_and_a_collector_that_closes_one_is_replace
         let bystanders = Bystanders::start(bench, &output, true).await;
         valve.set(Flow::Stuck);
         until_health(bench, &OutputHealth::Failing(OutputFault::SinkTooSlow)).await;
+        bench.deliver().await;
 
         // A new operator finds out from the collector that the output is stuck.
         bench.stop_pusher();
-        bystanders.forget();
+        bystanders.ignore_earlier();
         bench.shared().outputs.remove(BAD);
         bench.deliver().await;
         bystanders.assert_complete_and_in_order().await;

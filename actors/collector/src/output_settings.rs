@@ -103,7 +103,9 @@ pub fn essence(key: &PluginKey, output: &Plugin) -> Plugin {
 fn detaching(type_: OutputType) -> Option<Value> {
     Some(match type_ {
         // Processors run only in this format.
-        OutputType::Tcp | OutputType::Udp => json!({"format": "event"}),
+        OutputType::Tcp => json!({"format": "event"}),
+        // Another buffer also frees the messages that wait at the old one.
+        OutputType::Udp => json!({"format": "event", "buffer-size": 1}),
         OutputType::Influxdb => json!({}),
         OutputType::PrometheusWrite => json!({"timeout": "1ms"}),
         OutputType::Nats | OutputType::Jetstream => json!({"format": "event", "write-timeout": "1ms"}),

@@ -80,9 +80,9 @@ impl Outputs {
         let mut changed = BTreeSet::new();
         for (key, output) in &mut self.running {
             let before = output.offered;
-            let was_detached = output.is_detached();
+            let phase = (output.is_detached(), output.is_attached());
             let is_first = output.observe(key, counters, now) && output.level.is_none();
-            if is_first || was_detached != output.is_detached() {
+            if is_first || phase != (output.is_detached(), output.is_attached()) {
                 output.level = Some(output.offered);
                 changed.insert(key.clone());
             }
@@ -150,7 +150,11 @@ impl Outputs {
 
     fn detach(&mut self, culprit: &Culprit, goroutines: u64, now: Instant) {
         if let Some(output) = self.running.get_mut(&culprit.key) {
-            output.detach(Some(OutputFault::SinkTooSlow), goroutines.saturating_sub(culprit.waiting / 2 + 1), now);
+            output.detach(
+                Some(OutputFault::SinkTooSlow),
+                Some(goroutines.saturating_sub(culprit.waiting / 2 + 1)),
+                now,
+            );
         }
         self.waiting.start_over();
     }

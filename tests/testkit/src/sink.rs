@@ -29,6 +29,7 @@ pub struct Received {
     /// Each event's name, tags and value names.
     pub series: BTreeSet<String>,
     pub last_arrival: Instant,
+    ignored_up_to: Option<u64>,
 }
 
 impl Received {
@@ -84,6 +85,14 @@ impl Sink {
         self.record.lock().unwrap().clear();
     }
 
+    /// Starts counting anew, and from now on ignores samples that are older than the latest so far.
+    pub fn ignore_earlier(&self) {
+        for received in self.record.lock().unwrap().values_mut() {
+            received.ignored_up_to = std::mem::take(&mut received.samples).pop_last();
+            received.out_of_order = 0;
+        }
+    }
+
     /// The number of lost samples of each source that lost any.
     pub fn losses(&self) -> BTreeMap<String, u64> {
         let mut losses = BTreeMap::new();
@@ -131,7 +140,11 @@ fn note(event: &Value, record: &mut BTreeMap<Origin, Received>) {
         out_of_order: 0,
         series: BTreeSet::new(),
         last_arrival: Instant::now(),
+        ignored_up_to: None,
     });
+    if Some(sample) <= received.ignored_up_to {
+        return;
+    }
     received.out_of_order += usize::from(received.samples.last().is_some_and(|last| sample < *last));
     received.samples.insert(sample);
     received.series.insert(format!("{} {} {name}", event["name"], event["tags"]));

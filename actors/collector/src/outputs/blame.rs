@@ -18,6 +18,8 @@ const PATIENCE: Duration = Duration::from_secs(12);
 const SUSPECTS_PATIENCE: Duration = Duration::from_secs(1);
 /// The counters are not read at one instant, so a lead must be worth more than this much of the traffic.
 const SMALLEST_LEAD: Duration = Duration::from_millis(250);
+/// The messages that waited for a detached output reach its siblings late, which puts them ahead for fewer polls than this.
+const CATCHING_UP: u32 = 15;
 /// Scrapes and calls have goroutines too.
 const SMALLEST_BACKLOG: u64 = 10;
 /// A backlog that is smaller than this share of an output's messages is not put down to it.
@@ -67,7 +69,10 @@ pub fn by_lead(outputs: &mut Outputs, messages_per_second: impl Fn(&PluginKey) -
             continue;
         };
         let patience = if output.is_suspect() { SUSPECTS_PATIENCE } else { PATIENCE };
-        if output.times_out() || output.lead.is_some_and(|lead| lead.has_lasted(patience, now)) {
+        let may_be_catching_up = !output.is_suspect() && !group.iter().all(|(_, other)| other.is_attached());
+        let is_lasting =
+            |lead: Backlog| lead.has_lasted(patience, now) && (!may_be_catching_up || lead.rises > CATCHING_UP);
+        if output.times_out() || output.lead.is_some_and(is_lasting) {
             culprits.push(Culprit { key: PluginKey::clone(key), waiting: gained(output) - least });
         }
     }

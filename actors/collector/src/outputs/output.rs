@@ -43,10 +43,11 @@ struct Detachment {
     retry_from: Instant,
     /// There is none while nothing is known of why an earlier operator detached it.
     fault: Option<OutputFault>,
-    /// Whether the sink was seen to be at fault, so that its return will be seen too.
-    was_sink_troubled: bool,
-    /// With no more goroutines than this, the messages that waited for it have gone.
-    drained_at: u64,
+    /// Whether the sink was seen to be away, so that its return will be seen too.
+    was_sink_away: bool,
+    /// With no more goroutines than this, the messages that waited for it have gone. An earlier operator's
+    /// number is not known.
+    drained_at: Option<u64>,
     is_drained: bool,
 }
 
@@ -113,7 +114,7 @@ impl Output {
             next_check: now,
         };
         if output_settings::is_detached(stored) {
-            output.detach(None, 0, now);
+            output.detach(None, None, now);
         }
         Some(output)
     }
@@ -129,7 +130,7 @@ impl Output {
         let counts = counters.output(self.type_, counter_name(key, &self.essence));
         self.writes.observe(counts, was_offered, self.stored_detached.is_some(), now);
         if let Phase::Detached(detachment) = &mut self.phase {
-            detachment.is_drained |= counters.goroutines <= detachment.drained_at;
+            detachment.is_drained |= detachment.drained_at.is_some_and(|limit| counters.goroutines <= limit);
         }
         self.advance(now);
         was_offered
@@ -141,14 +142,15 @@ impl Output {
             Phase::Probation { until, .. } if *until <= now => self.phase = Phase::Attached,
             Phase::Attached | Phase::Probation { .. } => {}
             Phase::Detached(detachment) => {
-                detachment.was_sink_troubled |= self.writes.is_troubled();
+                detachment.was_sink_away |= self.writes.is_sink_away();
                 if let Some(fault) = self.writes.health(now).fault() {
                     detachment.fault = Some(fault.clone());
                 }
-                let is_promising = if detachment.was_sink_troubled {
-                    !self.writes.is_troubled()
+                let is_promising = if detachment.was_sink_away {
+                    !self.writes.is_sink_away()
                 } else {
-                    detachment.retry_from <= now && (detachment.is_drained || !waits_for_ever)
+                    let has_backlog = waits_for_ever && detachment.drained_at.is_some() && !detachment.is_drained;
+                    detachment.retry_from <= now && !has_backlog
                 };
                 if !self.is_leaving && (is_promising || now - detachment.since >= LONGEST_RETRY) {
                     self.phase = Phase::Probation { until: now + PROBATION, fault: detachment.fault.take() };
@@ -180,19 +182,23 @@ impl Output {
         matches!(self.phase, Phase::Probation { .. })
     }
 
+    pub fn is_attached(&self) -> bool {
+        matches!(self.phase, Phase::Attached)
+    }
+
     pub fn is_suspect(&self) -> bool {
         self.is_on_probation() || self.writes.is_troubled()
     }
 
     /// Takes it off the path. Once the collector has `drained_at` goroutines or fewer, its backlog has gone.
-    pub fn detach(&mut self, fault: Option<OutputFault>, drained_at: u64, now: Instant) {
+    pub fn detach(&mut self, fault: Option<OutputFault>, drained_at: Option<u64>, now: Instant) {
         self.detachments += 1;
         self.lead = None;
         self.phase = Phase::Detached(Detachment {
             since: now,
             retry_from: now + self.retry.advance(),
-            fault: self.writes.health(now).fault().cloned().or(fault),
-            was_sink_troubled: false,
+            fault: self.health(now).fault().cloned().or(fault),
+            was_sink_away: false,
             drained_at,
             is_drained: false,
         });
@@ -200,14 +206,14 @@ impl Output {
 
     /// Puts it back at once, since another output seems to have been the cause.
     pub fn acquit(&mut self, now: Instant) {
-        if matches!(&self.phase, Phase::Detached(detachment) if !detachment.was_sink_troubled) {
+        if matches!(&self.phase, Phase::Detached(detachment) if !detachment.was_sink_away) {
             self.phase = Phase::Probation { until: now + PROBATION, fault: Some(OutputFault::SinkTooSlow) };
         }
     }
 
     /// Returns the sink, if it is time to check it.
     pub fn begin_check(&mut self, now: Instant) -> Option<Sink> {
-        let is_needed = self.writes.needs_check(now) || self.is_detached();
+        let is_needed = self.writes.needs_check(now) || self.is_detached() || self.lead.is_some();
         let sink = self.sink.as_ref().filter(|_| is_needed && self.next_check <= now)?;
         self.next_check = now + CHECK_PERIOD;
         Some(sink.clone())
@@ -215,7 +221,7 @@ impl Output {
 
     pub fn end_check(&mut self, sink: &Sink, result: Result<(), SinkFault>, now: Instant) {
         if self.sink.as_ref() == Some(sink) {
-            self.writes.note_check(result);
+            self.writes.note_check(result, now);
             self.advance(now);
         }
     }
@@ -234,7 +240,7 @@ impl Output {
         let drain_time = match (self.type_, &self.phase) {
             // It closes for good only if its worker is idle (`prometheus_write_output.go:549`).
             (OutputType::PrometheusWrite, _) => self.longest_request(),
-            (OutputType::Tcp, Phase::Detached(it)) if !it.is_drained && !it.was_sink_troubled => return Closing::Stuck,
+            (OutputType::Tcp, Phase::Detached(it)) if !it.is_drained && !it.was_sink_away => return Closing::Stuck,
             (type_, _) if is_silent && output_settings::can_detach(type_) => return Closing::Stuck,
             (OutputType::Kafka, _) if self.is_suspect() => {
                 duration(&self.essence, "recovery-wait-time").unwrap_or(USUAL_WAIT)

@@ -52,6 +52,8 @@ pub struct Writes {
     check: Option<Result<(), SinkFault>>,
     /// Whether the sink has ever answered the operator, which shows that no firewall is in the way.
     has_answered: bool,
+    /// When a check showed that the sink was back, unless a write has proved it since.
+    back_since: Option<Instant>,
 }
 
 fn period(type_: OutputType, output: &Plugin) -> Duration {
@@ -79,6 +81,7 @@ impl Writes {
             failures: None,
             check: None,
             has_answered: false,
+            back_since: None,
         }
     }
 
@@ -106,7 +109,9 @@ impl Writes {
         if has_written {
             self.last_write = Some(now);
             self.unwritten = None;
-            self.check.take_if(|_| self.type_ != OutputType::Nats);
+            self.back_since = None;
+            // A write outweighs a failed check, unless that shows a sink which answers too slowly to keep up.
+            self.check.take_if(|check| self.type_ != OutputType::Nats && *check != Err(SinkFault::Silent));
         } else if was_offered && self.type_ != OutputType::Tcp {
             self.unwritten = Some(Run::extend(self.unwritten, now));
         }
@@ -126,11 +131,12 @@ impl Writes {
             || self.unwritten.is_some_and(|run| now - run.first > self.period + MARGIN)
     }
 
-    pub fn note_check(&mut self, result: Result<(), SinkFault>) {
+    pub fn note_check(&mut self, result: Result<(), SinkFault>, now: Instant) {
         if result.is_ok() && self.sink_fault().is_some() {
             // The sink is back, and there may be no data to prove it with.
             self.failures = None;
             self.unwritten = None;
+            self.back_since = Some(now);
         }
         self.has_answered |= result.is_ok();
         self.check = Some(result);
@@ -152,6 +158,12 @@ impl Writes {
         self.failures.is_some() || self.sink_fault().is_some()
     }
 
+    /// Whether the sink is known to be away, by a sign that goes on while the output is detached.
+    pub fn is_sink_away(&self) -> bool {
+        self.sink_fault().is_some()
+            || (self.type_ == OutputType::Tcp && self.failure() == Some(WriteFailure::NoConnection))
+    }
+
     pub fn last_request_time(&self) -> Option<Duration> {
         self.counts.as_ref()?.last_write
     }
@@ -160,8 +172,15 @@ impl Writes {
         let can_show_arrival = !matches!(self.type_, OutputType::Prometheus | OutputType::Influxdb | OutputType::Udp);
         match self.fault(now) {
             Some(fault) => OutputHealth::Failing(fault),
+            None if let Some(since) = self.back_since.filter(|_| can_show_arrival && self.counts.is_some()) => {
+                if now - since < JUDGING_TIME { OutputHealth::Unjudged } else { OutputHealth::Unknown }
+            }
             None if can_show_arrival && self.last_write.is_some() => OutputHealth::Delivering,
-            None if !can_show_arrival && (self.check.is_some() || self.last_write.is_some()) => OutputHealth::Unknown,
+            None if (!can_show_arrival || self.counts.is_none())
+                && (self.check.is_some() || self.last_write.is_some()) =>
+            {
+                OutputHealth::Unknown
+            }
             None if now - self.since < JUDGING_TIME || self.is_idle_after_writing() => OutputHealth::Unjudged,
             None => OutputHealth::Unknown,
         }
