@@ -14,10 +14,11 @@ use fleet_model::{
     health::{Cause, TargetState},
 };
 use fleet_simulation::{
-    Condition, DeviceTraits, Network, OpenStream, Outcome, Script, Trace, fleet, run, scenarios, simulate,
+    Condition, DeviceTraits, Event, Network, OpenStream, Outcome, Script, SinkCondition, Trace, fleet, run, scenarios,
+    simulate,
 };
 use fleet_simulator::{Behaviour, Change, DeviceInfo, DeviceSpec, Firmware};
-use fleet_testkit::{Devices, Process, free_port};
+use fleet_testkit::{Devices, Flow, Process, Sink, Valve, free_port};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
@@ -42,6 +43,8 @@ struct RealNetwork {
     simulator: Devices,
     devices: Vec<(DeviceInfo, DeviceTraits, Condition)>,
     collectors: BTreeMap<Ordinal, Collector>,
+    sink: Sink,
+    valve: Valve,
 }
 
 fn firmware(traits: DeviceTraits, condition: Condition) -> Firmware {
@@ -81,7 +84,10 @@ impl RealNetwork {
             (runtime.block_on(simulator.add_one(spec)), *traits, Condition::Healthy)
         };
         let devices = script.devices.iter().enumerate().map(add).collect();
-        Self { runtime, simulator, devices, collectors: BTreeMap::new() }
+        let sink = Sink::start(Ipv4Addr::LOCALHOST);
+        let valve = Valve::new(Ipv4Addr::LOCALHOST);
+        valve.connect(sink.address);
+        Self { runtime, simulator, devices, collectors: BTreeMap::new(), sink, valve }
     }
 
     fn change(&self, device: usize, change: Change) {
@@ -168,6 +174,22 @@ impl Network for RealNetwork {
         let devices = self.runtime.block_on(self.simulator.devices()).unwrap();
         devices.iter().filter(|device| device.refused_logins > 0).count()
     }
+
+    fn sink_address(&self) -> String {
+        self.valve.address.to_string()
+    }
+
+    fn set_sink(&mut self, condition: SinkCondition) {
+        self.valve.set(match condition {
+            SinkCondition::Well => Flow::Open,
+            SinkCondition::Down => Flow::Down,
+            SinkCondition::Deaf => Flow::Stuck,
+        });
+    }
+
+    fn last_arrival(&self) -> Option<Instant> {
+        self.sink.received().values().map(|received| received.last_arrival).max()
+    }
 }
 
 /// Which devices get the few trials of a wrong password is a matter of timing.
@@ -187,10 +209,13 @@ fn difference(script: &Script) -> Option<String> {
 
 #[test]
 fn real_gnmic_passes_the_scripts_and_ends_as_the_model_does() {
-    let seeds = std::env::var("REAL_SEEDS").map_or(4, |count| count.parse().unwrap());
+    let seeds = std::env::var("REAL_SEEDS").map_or(3, |count| count.parse().unwrap());
     let is_short = |script: &Script| simulate(script, Trace::Off).unwrap().duration < LONGEST_SCRIPT;
-    let mut scripts = scenarios::all();
-    scripts.extend((0..).map(Script::draw).filter(is_short).take(seeds));
+    // These devices send too little ever to fill a real socket's buffers. `sinks.rs` has such sinks.
+    let can_be_real =
+        |script: &Script| !script.events.iter().any(|(_, it)| matches!(it, Event::Sink(SinkCondition::Deaf)));
+    let mut scripts: Vec<_> = scenarios::all().into_iter().filter(can_be_real).collect();
+    scripts.extend((0..).map(Script::draw).filter(can_be_real).filter(is_short).take(seeds));
     if let Ok(name) = std::env::var("SCRIPT") {
         scripts = vec![Script::named(&name).unwrap()];
     }

@@ -5,7 +5,7 @@ use std::{num::NonZeroU32, ops::Range, time::Duration};
 use fleet_model::pod::Exit;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
-use crate::{Condition, Event, Namespace, Script};
+use crate::{Condition, Event, Namespace, Script, SinkCondition};
 
 const MOST_PODS: usize = 4;
 /// Faults begin within this many seconds, so that they often overlap.
@@ -29,6 +29,9 @@ impl Script {
                 1 => drawing.draw_pod_fault(start),
                 _ => drawing.draw_change(start),
             }
+        }
+        if drawing.random.random_ratio(1, 3) {
+            drawing.draw_sink_fault();
         }
         drawing.script
     }
@@ -98,6 +101,20 @@ impl Drawing {
                 time += self.seconds(1..8);
             }
         }
+    }
+
+    fn draw_sink_fault(&mut self) {
+        // After a kill for lack of memory the Outputs return one by one, which the judge allows for only with one.
+        let is_out_of_memory =
+            |(_, event): &(_, Event)| matches!(event, Event::KillCollector { exit: Exit::OutOfMemory, .. });
+        if self.script.events.iter().any(is_out_of_memory) {
+            return;
+        }
+        let start = self.seconds(0..FAULTY_SECONDS);
+        let end = start + self.seconds(1..120);
+        let condition = self.one_of([SinkCondition::Down, SinkCondition::Deaf]);
+        self.script.add(start, Event::Sink(condition));
+        self.script.add(end, Event::Sink(SinkCondition::Well));
     }
 
     fn draw_pod_fault(&mut self, start: Duration) {

@@ -30,6 +30,10 @@ pub fn output() -> PluginKey {
     PluginKey::new(NAMESPACE, PIPELINE, "out")
 }
 
+pub fn sink() -> PluginKey {
+    PluginKey::new(NAMESPACE, PIPELINE, "sink")
+}
+
 /// The names sort as the numbers do.
 pub fn device_name(device: usize) -> String {
     format!("d{device:03}")
@@ -48,12 +52,14 @@ pub struct Intent {
     pub selected: BTreeSet<usize>,
     /// The path of each of the [`subscriptions`].
     pub paths: [Arc<str>; 2],
+    /// The address of the sink, if the Pipeline has one.
+    sink: Option<String>,
     edits: usize,
 }
 
 impl Intent {
-    pub fn new(devices: usize) -> Self {
-        Self { selected: (0..devices).collect(), paths: ["/a".into(), REFUSABLE_PATH.into()], edits: 0 }
+    pub fn new(devices: usize, sink: Option<String>) -> Self {
+        Self { selected: (0..devices).collect(), paths: ["/a".into(), REFUSABLE_PATH.into()], sink, edits: 0 }
     }
 
     pub fn edit_subscription(&mut self) {
@@ -82,6 +88,18 @@ impl Intent {
 
     fn shared_config(&self) -> SharedConfig {
         let mut shared = SharedConfig::default();
+        let mut discard = Plugin::default();
+        discard.set("type", "file");
+        discard.set("filename", "/dev/null");
+        shared.outputs.insert(output(), discard);
+        if let Some(address) = &self.sink {
+            let mut tcp = Plugin::default();
+            tcp.set("type", "tcp");
+            tcp.set("address", address);
+            tcp.set("format", "event");
+            tcp.set("delimiter", "\n");
+            shared.outputs.insert(sink(), tcp);
+        }
         for (key, path) in subscriptions().into_iter().zip(&self.paths) {
             let subscription = Subscription {
                 name: key.to_string(),
@@ -89,15 +107,11 @@ impl Intent {
                 mode: Subscription::STREAM.to_owned(),
                 stream_mode: Subscription::SAMPLE.to_owned(),
                 sample_interval: Some(nanos(SAMPLE_INTERVAL)),
-                outputs: vec![output()],
+                outputs: shared.outputs.keys().cloned().collect(),
                 ..Subscription::default()
             };
             shared.subscriptions.insert(key, subscription);
         }
-        let mut discard = Plugin::default();
-        discard.set("type", "file");
-        discard.set("filename", "/dev/null");
-        shared.outputs.insert(output(), discard);
         shared
     }
 }

@@ -3,6 +3,7 @@
 //! The judge knows the script, so it knows which harm a fault must do. Whatever goes beyond that is the operator's.
 
 mod allowances;
+mod sink;
 mod stream;
 
 use std::{
@@ -13,7 +14,7 @@ use std::{
 use fleet_model::{Ordinal, TargetKey, pod::Exit};
 use strum::Display;
 
-use self::{allowances::Allowances, stream::WatchedStream};
+use self::{allowances::Allowances, sink::WatchedSink, stream::WatchedStream};
 use crate::{
     Condition, Event, OpenStream, Script,
     fleet::{self, Intent},
@@ -40,8 +41,10 @@ pub enum Check {
     Doubled,
     /// No stream stays open that nobody wants.
     Unwanted,
-    /// Status says whether a stream delivers.
+    /// Status says whether a stream or an Output delivers.
     Status,
+    /// A bad sink does not go on starving the other Output.
+    Sibling,
     /// A wrong password reaches few devices.
     Logins,
     /// No pod is scaled away while it has Targets.
@@ -64,6 +67,7 @@ pub struct Violation {
 pub struct Situation<'a> {
     pub streams: Vec<OpenStream>,
     pub refusing_devices: usize,
+    pub last_arrival: Option<Instant>,
     pub exits: Vec<(Ordinal, Exit)>,
     pub intent: &'a Intent,
     pub kubernetes: &'a Kubernetes,
@@ -83,6 +87,7 @@ impl Situation<'_> {
 pub struct Judge {
     /// The streams of each device.
     devices: Vec<[WatchedStream; 2]>,
+    sink: Option<WatchedSink>,
     allowances: Allowances,
     /// Whether every device has refused the password since the start.
     is_wrong_everywhere: bool,
@@ -95,6 +100,7 @@ impl Judge {
         let watch = |device| [0, 1].map(|subscription| WatchedStream::new(device, subscription, log.start));
         Self {
             devices: (0..script.devices.len()).map(watch).collect(),
+            sink: script.has_sink().then(|| WatchedSink::new(log.start)),
             allowances: Allowances::new(script, log.start),
             is_wrong_everywhere: true,
             last_unrest: log.start,
@@ -105,6 +111,7 @@ impl Judge {
     pub fn note_event(&mut self, event: &Event, now: Instant) {
         self.last_unrest = now;
         self.allowances.note_event(event, now);
+        self.sink.iter_mut().for_each(|sink| sink.note_event(event, now));
         for stream in self.devices.iter_mut().flatten() {
             stream.note_event(event, now);
         }
@@ -125,7 +132,13 @@ impl Judge {
             let checked = stream.check(situation, &self.allowances, self.log);
             checked.map_err(|(check, what)| (check, format!("{stream} {what}")))?;
         }
-        if !self.allowances.is_calm() || !self.devices.iter().flatten().all(WatchedStream::is_well) {
+        let streams_are_well = self.devices.iter().flatten().all(WatchedStream::is_well);
+        if let Some(sink) = &mut self.sink {
+            let all_flow = streams_are_well && self.allowances.conditions().all(|it| it == Condition::Healthy);
+            sink.check(situation, &self.allowances, all_flow).map_err(|(check, what)| (check, what.to_owned()))?;
+        }
+        let sink_is_well = self.sink.as_ref().is_none_or(|sink| sink.is_well(situation.now));
+        if !self.allowances.is_calm() || !streams_are_well || !sink_is_well {
             self.last_unrest = situation.now;
         }
         if situation.now - self.log.start > LONGEST_RUN {

@@ -21,7 +21,7 @@ pub use judge::{Check, Violation};
 pub use log::Trace;
 pub use model::Model;
 pub use network::{Network, OpenStream};
-pub use script::{Condition, DeviceTraits, Event, Namespace, Script};
+pub use script::{Condition, DeviceTraits, Event, Namespace, Script, SinkCondition};
 pub use world::{Outcome, run};
 
 /// Runs a script against the model.

@@ -3,6 +3,7 @@
 mod device;
 mod gnmic;
 mod managed_target;
+mod outputs;
 
 use std::{collections::BTreeMap, time::Instant};
 
@@ -10,17 +11,25 @@ use fleet_collector::{ClientError, Observation, Request, Target};
 use fleet_model::Ordinal;
 
 use self::{device::Devices, gnmic::Gnmic};
-use crate::{Condition, Network, OpenStream, Script, fleet};
+use crate::{Condition, Network, OpenStream, Script, SinkCondition, fleet};
 
 pub struct Model {
     now: Instant,
     devices: Devices,
     collectors: BTreeMap<Ordinal, Gnmic>,
+    sink: SinkCondition,
+    last_arrival: Option<Instant>,
 }
 
 impl Model {
     pub fn new(script: &Script) -> Self {
-        Self { now: Instant::now(), devices: Devices::new(&script.devices), collectors: BTreeMap::new() }
+        Self {
+            now: Instant::now(),
+            devices: Devices::new(&script.devices),
+            collectors: BTreeMap::new(),
+            sink: SinkCondition::Well,
+            last_arrival: None,
+        }
     }
 
     fn collector(&mut self, pod: Ordinal) -> Result<&mut Gnmic, ClientError> {
@@ -38,6 +47,9 @@ impl Network for Model {
         self.now = events.fold(time, Instant::min).max(self.now);
         for collector in self.collectors.values_mut() {
             collector.advance(&mut self.devices, self.now);
+            if collector.write(self.sink, self.now) {
+                self.last_arrival = Some(self.now);
+            }
         }
     }
 
@@ -91,5 +103,17 @@ impl Network for Model {
 
     fn refusing_devices(&mut self) -> usize {
         self.devices.0.iter().filter(|device| device.has_refused).count()
+    }
+
+    fn sink_address(&self) -> String {
+        "sink:1".to_owned()
+    }
+
+    fn set_sink(&mut self, condition: SinkCondition) {
+        self.sink = condition;
+    }
+
+    fn last_arrival(&self) -> Option<Instant> {
+        self.last_arrival
     }
 }

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Instant};
 use fleet_collector::{ClientError, Observation, Request, Target};
 use fleet_model::Ordinal;
 
-use crate::Condition;
+use crate::{Condition, SinkCondition};
 
 /// A stream as its device sees it.
 #[derive(Clone, Debug)]
@@ -34,4 +34,9 @@ pub trait Network {
     fn open_streams(&mut self) -> Vec<OpenStream>;
     /// The number of devices that have refused a login.
     fn refusing_devices(&mut self) -> usize;
+
+    fn sink_address(&self) -> String;
+    fn set_sink(&mut self, condition: SinkCondition);
+    /// When the sink last received anything.
+    fn last_arrival(&self) -> Option<Instant>;
 }

@@ -10,6 +10,7 @@ use fleet_model::{
     Ordinal,
     cluster::{ClusterView, PlacementSummary},
     mail::PlacerMail,
+    output::OutputHealth,
     plan::Plan,
 };
 use fleet_placement::{Effect, Event, Placer};
@@ -84,7 +85,7 @@ impl Operator {
         self.status_writer.advance(statuses, pods.network.now());
     }
 
-    fn perform(&mut self, effect: Effect, pods: &mut PodAccess<'_, impl Network>, statuses: &StatusStore) {
+    fn perform(&mut self, effect: Effect, pods: &mut PodAccess<'_, impl Network>, statuses: &mut StatusStore) {
         match effect {
             Effect::Assign(ordinal, assignment) => {
                 if let Some(desired) = &assignment.desired {
@@ -101,7 +102,14 @@ impl Operator {
             Effect::PublishHealth(healths, _) => self.status_writer.publish(healths, pods.network.now()),
             Effect::Announce(incident) => pods.log.write(pods.network.now(), format_args!("{incident}")),
             Effect::WakeAt(time) => self.alarm = Some(time),
-            Effect::TellPipelines(_) | Effect::PublishCounts(_) => {}
+            Effect::TellPipelines(feedback) => {
+                let health = feedback.into_values().find_map(|mut it| it.outputs.remove(&fleet::sink()));
+                if health != Some(OutputHealth::Unjudged) && health != statuses.sink {
+                    pods.log.write(pods.network.now(), format_args!("the Output is {health:?}"));
+                    statuses.sink = health;
+                }
+            }
+            Effect::PublishCounts(_) => {}
         }
     }
 

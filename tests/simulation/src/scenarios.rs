@@ -4,12 +4,12 @@ use std::{num::NonZeroU32, time::Duration};
 
 use fleet_model::pod::Exit;
 
-use crate::{Condition, DeviceTraits, Event, Namespace, Script};
+use crate::{Condition, DeviceTraits, Event, Namespace, Script, SinkCondition};
 
 const SECOND: Duration = Duration::from_secs(1);
 
 pub fn all() -> Vec<Script> {
-    [devices(), pods(), operator()].concat()
+    [devices(), pods(), sinks(), operator()].concat()
 }
 
 fn restart_operator(unreadable_for: Duration) -> Event {
@@ -49,6 +49,16 @@ fn pods() -> Vec<Script> {
             .at(8.0, Event::Deselect(0..4))
             .at(20.0, Event::LoseChanges { pod: 0, count: 2 })
             .at(20.0, Event::Select(0..2)),
+    ]
+}
+
+fn sinks() -> Vec<Script> {
+    let outage = |name, condition| {
+        Script::new(name, 2, 8).at(8.0, Event::Sink(condition)).at(55.0, Event::Sink(SinkCondition::Well))
+    };
+    vec![
+        outage("dead-sink", SinkCondition::Down).at(30.0, restart_operator(Duration::ZERO)),
+        outage("deaf-sink", SinkCondition::Deaf),
     ]
 }
 

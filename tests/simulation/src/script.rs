@@ -49,6 +49,16 @@ impl Condition {
     }
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SinkCondition {
+    #[default]
+    Well,
+    /// Its port is closed.
+    Down,
+    /// It keeps its connections, and reads nothing.
+    Deaf,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Namespace {
     /// The namespace of the simulated Cluster.
@@ -63,6 +73,8 @@ pub enum Event {
     Become(Range<usize>, Condition),
     /// The streams that are open go mute for good. New ones work.
     FreezeStreams(Range<usize>),
+    /// A script with such an event gives the Pipeline a second Output, of the type `tcp`.
+    Sink(SinkCondition),
     Deselect(Range<usize>),
     Select(Range<usize>),
     /// The first subscription gets another path.
@@ -107,6 +119,10 @@ impl Script {
     pub fn named(name: &str) -> Option<Self> {
         let scenario = crate::scenarios::all().into_iter().find(|script| script.name == name);
         scenario.or_else(|| name.parse().ok().map(Self::draw))
+    }
+
+    pub fn has_sink(&self) -> bool {
+        self.events.iter().any(|(_, event)| matches!(event, Event::Sink(_)))
     }
 
     pub fn add(&mut self, time: Duration, event: Event) {

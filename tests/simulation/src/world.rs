@@ -57,6 +57,7 @@ struct World<'a, N> {
 pub fn run(script: &Script, network: &mut impl Network, trace: Trace) -> Result<Outcome, Violation> {
     let start = network.now();
     let log = Log { trace, start };
+    let intent = Intent::new(script.devices.len(), script.has_sink().then(|| network.sink_address()));
     let mut world = World {
         script,
         network,
@@ -64,7 +65,7 @@ pub fn run(script: &Script, network: &mut impl Network, trace: Trace) -> Result<
         operator: OperatorState::Down { until: start },
         statuses: StatusStore::default(),
         records: BTreeMap::new(),
-        intent: Intent::new(script.devices.len()),
+        intent,
         is_plan_sent: false,
         unreadable_until: start,
         judge: Judge::new(script, log),
@@ -96,6 +97,7 @@ impl<N: Network> World<'_, N> {
                 devices.for_each(|device| self.network.set_condition(device, condition));
             }
             Event::FreezeStreams(devices) => devices.for_each(|device| self.network.freeze_streams(device)),
+            Event::Sink(condition) => self.network.set_sink(condition),
             Event::Deselect(devices) => self.edit_intent().selected.retain(|device| !devices.contains(device)),
             Event::Select(devices) => self.edit_intent().selected.extend(devices),
             Event::EditSubscription => self.edit_intent().edit_subscription(),
@@ -133,6 +135,7 @@ impl<N: Network> World<'_, N> {
         let situation = Situation {
             streams: self.network.open_streams(),
             refusing_devices: self.network.refusing_devices(),
+            last_arrival: self.network.last_arrival(),
             exits: std::mem::take(&mut self.kubernetes.exits),
             intent: &self.intent,
             kubernetes: &self.kubernetes,

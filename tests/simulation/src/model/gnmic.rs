@@ -12,8 +12,8 @@ use fleet_collector::{
 };
 use fleet_model::{SubscriptionKey, TargetKey};
 
-use super::{device::Devices, managed_target::ManagedTarget};
-use crate::OpenStream;
+use super::{device::Devices, managed_target::ManagedTarget, outputs::Outputs};
+use crate::{OpenStream, SinkCondition};
 
 const QUEUE_SLOTS: usize = 128;
 
@@ -31,6 +31,7 @@ pub struct Gnmic {
     queue: VecDeque<Change>,
     targets: BTreeMap<TargetKey, ManagedTarget>,
     counters: Counters,
+    outputs: Outputs,
     /// The client hands out the same value for as long as the reply is the same.
     last_shown: Arc<RunningTargets>,
 }
@@ -100,6 +101,12 @@ impl Gnmic {
         {
             self.carry_out(change, devices, now);
         }
+    }
+
+    /// Hands what has come to the outputs, and returns whether any of it has reached the sink.
+    pub fn write(&mut self, sink: SinkCondition, now: Instant) -> bool {
+        let messages = self.targets.values_mut().map(|target| std::mem::take(&mut target.unwritten)).sum();
+        self.outputs.write(messages, &self.stored, sink, &mut self.counters, now)
     }
 
     fn carry_out(&mut self, change: Change, devices: &mut Devices, now: Instant) {

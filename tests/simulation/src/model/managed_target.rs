@@ -61,6 +61,8 @@ struct Stream {
 pub struct ManagedTarget {
     pub config: Target,
     pub shown: RunningTarget,
+    /// The responses that have yet to be handed to the outputs.
+    pub unwritten: u64,
     device: Option<usize>,
     dial: Option<Dial>,
     streams: BTreeMap<SubscriptionKey, Stream>,
@@ -75,7 +77,15 @@ fn unreachable() -> Fault {
 impl ManagedTarget {
     pub fn new(config: Target, devices: &mut Devices, now: Instant) -> Self {
         let shown = RunningTarget::default();
-        let mut target = Self { config, shown, device: None, dial: None, streams: BTreeMap::new(), doomed: Vec::new() };
+        let mut target = Self {
+            config,
+            shown,
+            unwritten: 0,
+            device: None,
+            dial: None,
+            streams: BTreeMap::new(),
+            doomed: Vec::new(),
+        };
         target.connect(devices, now);
         target
     }
@@ -237,6 +247,7 @@ impl ManagedTarget {
                     // The first values are followed by the response that ends them.
                     let responses = if has_answered { 1 } else { 2 };
                     counters.stream_mut(self.config.name.clone(), key.clone()).responses += responses;
+                    self.unwritten += responses;
                 }
                 if sends && !has_answered {
                     self.shown.error = None;

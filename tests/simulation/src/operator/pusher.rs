@@ -26,6 +26,8 @@ pub struct PodRecord {
     pub targets: BTreeSet<TargetKey>,
     /// Whether its collector had the Pipeline's Output at the last poll.
     pub has_output: bool,
+    /// By how many messages that Output was behind the one that sends to the sink.
+    pub withheld: u64,
 }
 
 /// The way to the pods.
@@ -45,7 +47,10 @@ impl<N: Network> PodAccess<'_, N> {
     fn observe(&mut self, pod: Ordinal, with_open_streams: bool) -> Result<Observation, ClientError> {
         self.reach(pod)?;
         let mut observed = self.network.observe(pod, with_open_streams)?;
-        self.records.entry(pod).or_default().has_output = observed.stored.shared.outputs.contains_key(&fleet::output());
+        let record = self.records.entry(pod).or_default();
+        record.has_output = observed.stored.shared.outputs.contains_key(&fleet::output());
+        record.withheld =
+            observed.counters.offered(&fleet::sink()).saturating_sub(observed.counters.offered(&fleet::output()));
         if self.masks_passwords {
             for target in Arc::make_mut(&mut observed.stored).targets.values_mut() {
                 if !target.settings.password.is_empty() {

@@ -9,6 +9,7 @@ use std::{
 use fleet_model::{
     TargetKey, changed_keys,
     health::{TargetHealth, TargetHealths},
+    output::OutputHealth,
 };
 use fleet_resources::{Kind, ObjectKey};
 use fleet_status::{WriteOutcome, WriteScheduler, cluster_state, target_health};
@@ -25,6 +26,8 @@ const NEIGHBOURS_TARGETS: usize = 100;
 #[derive(Default)]
 pub struct StatusStore {
     pub targets: HashMap<TargetKey, Arc<TargetHealth>>,
+    /// What the Pipeline was last told about the Output that sends to the sink.
+    pub sink: Option<OutputHealth>,
     denials: Vec<(Namespace, Instant)>,
 }
 
