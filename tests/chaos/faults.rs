@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use fleet_resources::Kind::{Pod, Target};
-use fleet_simulator::Change;
-use fleet_testkit::{eventually, http, kubectl, lab};
+use fleet_simulator::{Change, Firmware};
+use fleet_testkit::{Flow, eventually, http, kubectl, lab};
 use kube::api::ListParams;
 use serde_json::{Value, json};
 use tokio::time::Instant;
@@ -34,6 +34,8 @@ enum Ending {
     ThawCollector(Value),
     StopThrottling,
     TellTheTruth,
+    TakeAllPaths,
+    OpenSink,
     /// The devices come back by themselves.
     Rebooted,
 }
@@ -62,10 +64,19 @@ impl Faults {
             Fault::ExpireWatches => return expire_watches(world, replicas).await,
             Fault::Reboot(every, lasts) => {
                 let down_millis = lasts.as_millis().try_into().unwrap();
-                for device in world.wanted().filter(|device| !is_down(*device)).step_by(every) {
-                    world.site.devices.make(&world.devices[device].name, Change::Reboot { down_millis }).await;
-                }
+                change_devices(world, every, &Change::Reboot { down_millis }).await;
                 (lasts, Ending::Rebooted)
+            }
+            Fault::Mute(every) => return change_devices(world, every, &Change::FreezeStreams).await,
+            Fault::Refuse(every, lasts) => {
+                let firmware =
+                    Firmware { login_millis: 200, refused_paths: vec!["/".to_owned()], ..Firmware::default() };
+                change_devices(world, every, &Change::Firmware(firmware)).await;
+                (lasts, Ending::TakeAllPaths)
+            }
+            Fault::SinkDown(lasts) => {
+                world.valve.set(Flow::Down);
+                (lasts, Ending::OpenSink)
             }
             Fault::Inventory(reply, lasts) => {
                 world.answer(reply).await;
@@ -92,9 +103,17 @@ impl Faults {
                     drop(kubectl(&["delete", "flowschema/chaos", "--ignore-not-found"], "").unwrap());
                 }
                 Ending::TellTheTruth => world.answer(Reply::True).await,
+                Ending::TakeAllPaths => change_devices(world, 1, &Change::Firmware(Firmware::default())).await,
+                Ending::OpenSink => world.valve.set(Flow::Open),
                 Ending::Rebooted => {}
             }
         }
+    }
+}
+
+async fn change_devices(world: &World, every: usize, change: &Change) {
+    for device in (0..world.devices.len()).filter(|device| !is_down(*device)).step_by(every) {
+        world.site.devices.make(&world.devices[device].name, change.clone()).await;
     }
 }
 

@@ -3,14 +3,14 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use fleet_resources::Kind::{Cluster, Pipeline, Pod, Target, TargetSource};
+use fleet_resources::Kind::{Cluster, Output, Pipeline, Pod, Target, TargetSource};
 use fleet_simulator::Stream;
 use fleet_testkit::{condition, eventually};
 use serde_json::{Value, json};
 
 use crate::{
     replicas::Replicas,
-    world::{PIPELINES, World, is_down, selects, target_name},
+    world::{FRAGILE, PIPELINES, World, is_down, selects, target_name},
 };
 
 /// Devices send every 2 s.
@@ -98,7 +98,12 @@ impl Judge {
     async fn review(&mut self, world: &World) -> Vec<String> {
         let (targets, streams) = (self.watch_targets(world).await, world.site.devices.open().await);
         let pods = world.site.list(Pod).await;
-        let statuses = [target_statuses(world, &targets, &streams, &pods), other_statuses(world).await].concat();
+        let statuses = [
+            target_statuses(world, &targets, &streams, &pods),
+            other_statuses(world).await,
+            output_statuses(world).await,
+        ]
+        .concat();
         [wrong_streams(world, &streams), wrong_data(world), self.deletions.clone(), statuses].concat()
     }
 }
@@ -130,6 +135,10 @@ fn wrong_data(world: &World) -> Vec<String> {
         }
         complaints.extend(heard.keys().map(|origin| format!("crossed: {origin:?} reached the sink of {name}")));
     }
+    let fresh = world.fragile.received().values().filter(|received| received.last_arrival.elapsed() < FRESH).count();
+    let expected = world.wanted().filter(|device| selects(0, *device) && !is_down(*device)).count();
+    complaints
+        .extend((fresh != expected).then(|| format!("data: the fragile sink hears {fresh} of {expected} devices")));
     complaints
 }
 
@@ -173,6 +182,18 @@ async fn other_statuses(world: &World) -> Vec<String> {
         if object["status"][field] != json!(count) || condition(&object, "Ready")["status"] != "True" {
             complaints
                 .push(format!("status: {kind} {name} should be Ready with {count}, and says {}", object["status"]));
+        }
+    }
+    complaints
+}
+
+/// All sinks are well by now, and only the one that takes connections can be shown to receive.
+async fn output_statuses(world: &World) -> Vec<String> {
+    let mut complaints = Vec::new();
+    for (name, state) in [(FRAGILE, "Delivering"), (PIPELINES[0], "Unknown"), (PIPELINES[1], "Unknown")] {
+        let output = world.site.get(Output, name).await;
+        if condition(&output, "Delivering")["reason"] != state {
+            complaints.push(format!("status: Output {name} should be {state}, and says {}", output["status"]));
         }
     }
     complaints

@@ -32,6 +32,11 @@ pub enum Fault {
     ExpireWatches,
     /// Every nth device, for that long.
     Reboot(usize, Duration),
+    /// The open streams of every nth device go mute for good.
+    Mute(usize),
+    /// Every nth device logs in slowly and refuses all paths, for that long.
+    Refuse(usize, Duration),
+    SinkDown(Duration),
     Inventory(Reply, Duration),
 }
 
@@ -102,6 +107,9 @@ fn every_kind(random: &mut StdRng, gentle: bool) -> Vec<Fault> {
         Fault::Throttle(outage),
         Fault::ExpireWatches,
         Fault::Reboot(2 + any % 5, reboot),
+        Fault::Mute(2 + other % 5),
+        Fault::Refuse(3 + any % 5, lie),
+        Fault::SinkDown(freeze),
         Fault::Inventory(*[Slow, Error, LoginPage, CutOff].choose(random).unwrap(), lie),
         Fault::Inventory(*[Empty, Few, Invalid].choose(random).unwrap(), lie),
     ];

@@ -8,7 +8,10 @@ use fleet_resources::{
     REQUESTED_AT,
 };
 use fleet_simulator::{Behaviour, DeviceInfo, DeviceSpec};
-use fleet_testkit::{Devices, Inventory, PASSWORD, site::Site};
+use fleet_testkit::{
+    Devices, Inventory, PASSWORD, Valve,
+    site::{NODE, Site},
+};
 use futures::stream;
 use serde_json::{Value, json};
 
@@ -18,6 +21,7 @@ use crate::{
 };
 
 pub const PIPELINES: [&str; 2] = ["red", "blue"];
+pub const FRAGILE: &str = "fragile";
 const REPLICAS: usize = 3;
 const BY_HAND: usize = 6;
 /// The next few devices are down for good.
@@ -27,6 +31,9 @@ const LISTED: usize = 90;
 pub struct World {
     pub site: Site,
     pub sinks: [Sink; 2],
+    /// The first Pipeline also sends to this sink, through the valve.
+    pub fragile: fleet_testkit::Sink,
+    pub valve: Valve,
     /// Every device there has been. The others name them by their place here.
     pub devices: Vec<DeviceInfo>,
     pub listed: BTreeSet<usize>,
@@ -60,6 +67,8 @@ impl World {
         let mut world = Self {
             site: Site::new("chaos", REPLICAS).await,
             sinks: [Sink::start().await, Sink::start().await],
+            fragile: fleet_testkit::Sink::start(NODE),
+            valve: Valve::new(NODE),
             devices: Vec::new(),
             listed: (BY_HAND..BY_HAND + LISTED).collect(),
             by_hand: BTreeSet::new(),
@@ -76,13 +85,18 @@ impl World {
         let source = json!({"source": source, "interval": "10s", "timeout": "3s", "target": {"profile": "default"}});
         world.site.put(TargetSource, "inventory", source).await;
         world.answer(Reply::True).await;
+        world.valve.connect(world.fragile.address);
+        let mut fragile = world.fragile.output();
+        fragile["config"]["address"] = json!(world.valve.address);
+        world.site.put(Output, FRAGILE, fragile).await;
         for (index, name) in PIPELINES.into_iter().enumerate() {
             world.change(Change::EditSubscription(index)).await;
             let config = json!({"address": world.sinks[index].address, "format": "event"});
             world.site.put(Output, name, json!({"type": "udp", "config": config})).await;
             let selectors = json!([{"matchLabels": {name: "true"}}]);
+            let outputs = if index == 0 { json!([name, FRAGILE]) } else { json!([name]) };
             let fields =
-                json!({"targetSelectors": selectors, "subscriptionRefs": [name], "outputs": {"outputRefs": [name]}});
+                json!({"targetSelectors": selectors, "subscriptionRefs": [name], "outputs": {"outputRefs": outputs}});
             world.site.pipeline(name, fields).await;
         }
         world.restore().await;
@@ -176,7 +190,8 @@ impl World {
             Reply::LoginPage => (StatusCode::OK, "<html>Log in</html>".into()),
             Reply::CutOff => (StatusCode::OK, list[..list.len() * 9 / 10].to_owned().into()),
         });
-        (self.reply, self.edits) = (reply, self.edits + 1);
+        self.reply = reply;
+        self.edits += 1;
         let request = json!({"metadata": {"annotations": {REQUESTED_AT: self.edits.to_string()}}});
         self.site.patch(TargetSource, "inventory", request).await;
     }
