@@ -84,11 +84,12 @@ async fn cold_start(namespace: &Namespace, operator: &Operator, network: &Networ
     sheet.note("status writes", stage::api_server_metric(&status_writes) / targets as f64);
 }
 
-async fn rest(operator: &Operator, sheet: &mut Sheet) {
+pub async fn rest(operator: &Operator, sheet: &mut Sheet) {
     let writes = async || operator.writes().await + operator.metrics().await.sum(&["collector_steps_total"]).unwrap();
     let written = writes().await;
     let cpu = operator.process.cpu_seconds();
-    sleep(REST).await;
+    // Prometheus would scrape about once in this time.
+    tokio::join!(sleep(REST), operator.metrics());
     sheet.note("rest CPU %", (operator.process.cpu_seconds() - cpu) / REST.as_secs_f64() * 100.0);
     sheet.note("rest writes", (writes().await - written) as f64);
     sheet.note("rest MiB", operator.process.resident_mebibytes());

@@ -14,6 +14,7 @@ mod secrets;
 mod sources;
 mod stage;
 mod stand_ins;
+mod streams;
 
 use std::{path::PathBuf, process::ExitCode};
 
@@ -34,6 +35,8 @@ struct Cli {
 enum Command {
     /// From a NetBox to streams, with real collectors
     Fleet { targets: usize },
+    /// The cost at rest of five streams for each Target
+    Streams { targets: usize },
     /// One change among this many TargetSources and Pipelines
     Sources { count: usize },
     /// What Secrets cost that nothing refers to
@@ -50,6 +53,7 @@ async fn main() -> ExitCode {
     let mut figures = Figures::load(&folder);
     match command {
         Command::Fleet { targets } => fleet::measure(targets, figures.begin("fleet", targets)).await,
+        Command::Streams { targets } => streams::measure(targets, figures.begin("streams", targets)).await,
         Command::Sources { count } => sources::measure(count, figures.begin("sources", count)).await,
         Command::Secrets { count } => secrets::measure(count, figures.begin("secrets", count)).await,
         Command::StandIns { targets } => stand_ins::measure(targets, figures.begin("stand-ins", targets)).await,

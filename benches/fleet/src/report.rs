@@ -72,6 +72,15 @@ fn growth(figures: &Figures) -> Vec<(&'static str, Cell)> {
         ("The same in a storm of status writes | 1.5×", over("fleet", fleets, "storm ms", 1.5)),
         ("The same while every Target is synced | 1.5×", over("fleet", fleets, "sync ms", 1.5)),
         (
+            "CPU at rest with 5,000 Targets of five streams each, % of a core | 2",
+            at_most(figures.get("streams", 5_000, "rest CPU %"), 2.0),
+        ),
+        ("Writes meanwhile | 0", at_most(figures.get("streams", 5_000, "rest writes"), 0.0)),
+        (
+            "Peak memory with those 25,000 streams, MiB | ",
+            at_most(figures.get("streams", 5_000, "peak MiB"), f64::INFINITY),
+        ),
+        (
             "One change → its stream, ms with 1,000 sources and Pipelines / with 10 | 2×",
             over("sources", sources, "change ms", 2.0),
         ),
