@@ -254,3 +254,6 @@ fn routes(shared: &SharedConfig) -> BTreeMap<&str, Vec<Vec<&str>>> {
     }
     routes
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,168 @@
+use fleet_model::{
+    config::Subscription,
+    output::{OutputState, WriteFailure},
+};
+use serde_json::json;
+
+use super::*;
+use crate::Counters;
+
+const SECOND: Duration = Duration::from_secs(1);
+
+/// A collector that is polled each second, and whose counters the test moves.
+struct Collector {
+    outputs: Outputs,
+    stored: Arc<Config>,
+    counters: Counters,
+    now: Instant,
+}
+
+impl Collector {
+    /// Each output is given by its key and its type. A Pipeline's one subscription writes to all of its outputs.
+    fn with(outputs: &[(&str, &str)]) -> Self {
+        let mut stored = Config::default();
+        let mut counters = Counters::default();
+        counters.goroutines = 50;
+        for (key, type_) in outputs {
+            let key = PluginKey::from(*key);
+            let settings = json!({"type": type_, "address": "sink:1", "url": "http://sink/write"});
+            let output = serde_json::from_value(settings).unwrap();
+            counters.output_mut(output_settings::type_of(&output).unwrap(), key.as_str());
+            let subscription = format!("net/{}/s", key.pipeline().unwrap());
+            let shared = stored.shared_mut();
+            let routed: &mut Subscription = shared.subscriptions.entry(subscription.as_str().into()).or_default();
+            routed.outputs.push(key.clone());
+            shared.outputs.insert(key, output);
+        }
+        let now = Instant::now();
+        let mut collector = Self { outputs: Outputs::new(now), stored: stored.into(), counters, now };
+        for _ in 0..3 {
+            collector.poll(&outputs.iter().map(|(key, _)| (*key, 10)).collect::<Vec<_>>());
+        }
+        collector
+    }
+
+    /// Lets a second pass, in which these outputs are handed so many messages.
+    fn poll(&mut self, offered: &[(&str, u64)]) {
+        self.now += SECOND;
+        for (key, messages) in offered {
+            *self.counters.offered.entry((*key).into()).or_default() += messages;
+        }
+        let counters = Arc::new(self.counters.clone());
+        self.outputs
+            .observe(&Observation { stored: Arc::clone(&self.stored), counters, ..Observation::default() }, self.now);
+    }
+
+    fn detached(&self) -> Vec<&str> {
+        self.outputs.running.iter().filter(|(_, output)| output.is_detached()).map(|(key, _)| key.as_str()).collect()
+    }
+
+    fn state(&self) -> Option<OutputState> {
+        match self.outputs.health(self.now).next()?.1 {
+            OutputHealth::Delivering => Some(OutputState::Delivering),
+            OutputHealth::Failing(_) => Some(OutputState::Failing),
+            OutputHealth::Unknown => Some(OutputState::Unknown),
+            OutputHealth::Unjudged => None,
+        }
+    }
+
+    fn check(&mut self, result: Result<(), SinkFault>) {
+        let (key, output) = self.stored.shared.outputs.first_key_value().unwrap();
+        self.outputs.end_check(&Sink::of(key, output).unwrap(), result, self.now);
+    }
+}
+
+const A: &str = "net/p/a";
+const B: &str = "net/p/b";
+const LONE: &str = "net/q/lone";
+
+#[test]
+fn an_output_that_works_off_each_burst_is_never_detached() {
+    let mut collector = Collector::with(&[(A, "influxdb"), (B, "tcp")]);
+    for second in 0..300 {
+        // A burst of 2,000 messages each minute takes it 20 s, and half of them reach its sibling only afterwards.
+        match second % 60 {
+            0 => collector.poll(&[(A, 2_000), (B, 1_000)]),
+            1..=20 => collector.poll(&[(B, 50)]),
+            _ => collector.poll(&[]),
+        }
+        assert_eq!(collector.detached(), [""; 0], "at second {second}");
+    }
+}
+
+#[test]
+fn a_sibling_that_catches_up_is_not_taken_for_the_culprit() {
+    let mut collector = Collector::with(&[(A, "prometheus_write"), (B, "tcp")]);
+    while collector.detached().is_empty() {
+        collector.poll(&[(A, 10), (B, 5)]);
+    }
+    collector.check(Ok(()));
+    collector.check(Err(SinkFault::Silent));
+    for second in 0..120 {
+        collector.poll(&[(A, 10), (B, if second < 10 { 16 } else { 10 })]);
+        assert_eq!(collector.detached(), [A]);
+    }
+}
+
+#[test]
+fn of_two_outputs_without_siblings_the_one_whose_rate_fits_the_backlog_is_detached() {
+    let mut collector = Collector::with(&[(A, "tcp"), (LONE, "tcp")]);
+    for _ in 0..15 {
+        collector.counters.goroutines += if collector.detached().is_empty() { 10 } else { 0 };
+        collector.poll(&[(A, 30), (LONE, 10)]);
+    }
+    assert_eq!(collector.detached(), [LONE]);
+}
+
+#[test]
+fn a_wrong_guess_between_equal_outputs_is_taken_back() {
+    let mut collector = Collector::with(&[(A, "tcp"), (LONE, "tcp")]);
+    let mut innocent_seconds = 0;
+    for _ in 0..120 {
+        collector.counters.goroutines += if collector.detached().contains(&LONE) { 0 } else { 10 };
+        collector.poll(&[(A, 10), (LONE, 10)]);
+        innocent_seconds += usize::from(collector.detached().contains(&A));
+    }
+    assert_eq!(collector.detached(), [LONE]);
+    assert!((1..=15).contains(&innocent_seconds), "{innocent_seconds}");
+}
+
+#[test]
+fn goroutines_that_leak_slowly_or_come_once_are_no_backlog() {
+    let mut collector = Collector::with(&[(A, "tcp")]);
+    for second in 0..600 {
+        collector.counters.goroutines += u64::from(second % 10 == 0) + if second == 300 { 40 } else { 0 };
+        collector.poll(&[(A, 10)]);
+    }
+    assert_eq!(collector.detached(), [""; 0]);
+}
+
+#[test]
+fn one_refused_write_among_good_ones_does_not_show_and_refusals_in_a_row_do() {
+    let mut collector = Collector::with(&[(A, "prometheus_write")]);
+    let mut states = Vec::new();
+    for status in [204, 204, 400, 204, 204, 401, 401, 401, 204, 204, 204] {
+        let counts = collector.counters.output_mut(OutputType::PrometheusWrite, A);
+        match status {
+            204 => counts.written += 1,
+            _ => *counts.failures.entry(WriteFailure::Status(status)).or_default() += 1,
+        }
+        for _ in 0..10 {
+            collector.poll(&[(A, 1)]);
+            states.extend(collector.state());
+        }
+    }
+    states.dedup();
+    assert_eq!(states, [OutputState::Delivering, OutputState::Failing, OutputState::Delivering]);
+}
+
+#[test]
+fn a_sink_that_the_operator_has_never_reached_is_not_called_failing() {
+    let mut collector = Collector::with(&[(A, "influxdb")]);
+    let states =
+        [Err(SinkFault::Unreachable), Err(SinkFault::Refused), Ok(()), Err(SinkFault::Unreachable)].map(|result| {
+            collector.check(result);
+            collector.state().unwrap()
+        });
+    assert_eq!(states, [OutputState::Unknown, OutputState::Failing, OutputState::Unknown, OutputState::Failing]);
+}
