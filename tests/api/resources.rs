@@ -122,7 +122,7 @@ async fn a_prometheus_service_follows_its_output() {
     assert_eq!(service["spec"]["ports"][0]["targetPort"], 9100);
 
     namespace.put(Output, "prom", json!({"type": "prometheus", "service": {"labels": {"team": "no spaces"}}})).await;
-    namespace.until_condition(Cluster, "c", ("Ready", "False"), "metadata.labels").await;
+    namespace.until_condition(Pipeline, "p", ("Ready", "False"), "metadata.labels").await;
     namespace.put(Output, "prom", json!({"type": "prometheus"})).await;
     let service = namespace.until(Service, SCRAPE, "/spec/type", json!("ClusterIP")).await;
     assert_eq!(service["metadata"]["labels"]["team"], Value::Null);
