@@ -14,6 +14,7 @@ use axum::{
 use fleet_resources::Kind::{Cluster, Pipeline, Pod, StatefulSet};
 use fleet_testkit::{Namespace, eventually};
 use kube::api::{Patch, PatchParams};
+use prost::Message;
 use serde_json::{Map, Value, json};
 use tokio::{net::TcpListener, time::Instant};
 
@@ -71,11 +72,11 @@ async fn start_pods(namespace: &Namespace, pods: usize) {
 #[derive(Default)]
 struct Store {
     config: Map<String, Value>,
-    replies: Option<[String; 2]>,
+    replies: Option<[Vec<u8>; 3]>,
 }
 
 impl Store {
-    fn replies(&mut self) -> &[String; 2] {
+    fn replies(&mut self) -> &[Vec<u8>; 3] {
         self.replies.get_or_insert_with(|| {
             let running = |target: &Value| {
                 let streams = target["subscriptions"].as_array().unwrap().iter();
@@ -85,9 +86,48 @@ impl Store {
                 json!({"name": target["name"], "config": target, "state": state})
             };
             let targets = self.config.get("targets").and_then(Value::as_object).into_iter().flat_map(Map::values);
-            [json!(self.config).to_string(), json!(targets.map(running).collect::<Vec<_>>()).to_string()]
+            let listed = json!(targets.clone().map(running).collect::<Vec<_>>());
+            [json!(self.config).to_string().into(), listed.to_string().into(), counters(targets)]
         })
     }
+}
+
+/// The fields of Prometheus's `metrics.proto` that the operator reads.
+#[derive(Message)]
+struct MetricFamily {
+    #[prost(string, tag = "1")]
+    name: String,
+    #[prost(message, repeated, tag = "4")]
+    metrics: Vec<Metric>,
+}
+
+#[derive(Message)]
+struct Metric {
+    #[prost(message, repeated, tag = "1")]
+    labels: Vec<Label>,
+    #[prost(message, optional, tag = "3")]
+    counter: Option<f64>,
+}
+
+#[derive(Message)]
+struct Label {
+    #[prost(string, tag = "1")]
+    name: String,
+    #[prost(string, tag = "2")]
+    value: String,
+}
+
+/// Each stream has given its first values, and the response that ends them.
+fn counters<'a>(targets: impl Iterator<Item = &'a Value>) -> Vec<u8> {
+    let label = |name: &str, value: &Value| Label { name: name.to_owned(), value: value.as_str().unwrap().to_owned() };
+    let metrics = targets.flat_map(|target| {
+        target["subscriptions"].as_array().unwrap().iter().map(move |subscription| Metric {
+            labels: vec![label("target", &target["name"]), label("subscription", subscription)],
+            counter: Some(2.0),
+        })
+    });
+    let name = "gnmic_targets_subscribe_response_received_count".to_owned();
+    MetricFamily { name, metrics: metrics.collect() }.encode_length_delimited_to_vec()
 }
 
 /// By the address at which each pod is called.
@@ -113,6 +153,7 @@ fn collectors() -> Router {
     Router::new()
         .route("/api/v1/config", reply(0))
         .route("/api/v1/targets", reply(1))
+        .route("/metrics", reply(2))
         .route("/api/v1/config/apply", post(apply))
         .route("/api/v1/config/targets", post(add))
         .route("/api/v1/sse/{kind}", get(std::future::pending::<()>))
