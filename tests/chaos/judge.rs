@@ -25,7 +25,8 @@ struct Footprint {
     mebibytes: f64,
     descriptors: usize,
     actors: usize,
-    series: usize,
+    /// The number of series of each metric, apart from those that every Target has.
+    series: BTreeMap<String, usize>,
 }
 
 impl Footprint {
@@ -33,16 +34,22 @@ impl Footprint {
         let leader = replicas.leader().await?;
         let series = leader.metrics().await.0;
         let count = |words| series.iter().filter(|line| line.contains(words)).count();
+        let mut by_metric = BTreeMap::new();
+        for line in series.iter().filter(|line| !line.starts_with("gnmic_operator_target_")) {
+            let name = line.split(['{', ' ']).next().unwrap().trim_start_matches("gnmic_operator_");
+            *by_metric.entry(name.to_owned()).or_default() += 1;
+        }
         Some(Self {
             mebibytes: leader.process.resident_mebibytes(),
             descriptors: leader.process.descriptors(),
             actors: count("actor_restarts_total"),
-            series: series.len(),
+            series: by_metric,
         })
     }
 
     fn is_back_to(&self, start: &Self) -> bool {
-        (self.actors, self.series) == (start.actors, start.series)
+        self.actors == start.actors
+            && self.series == start.series
             && self.descriptors <= start.descriptors + SPARE_DESCRIPTORS
             && self.mebibytes <= start.mebibytes + SPARE_MEBIBYTES
     }
@@ -87,6 +94,13 @@ impl Judge {
     /// Each starts with the name of its check.
     pub async fn complaints(&mut self, world: &World, replicas: &Replicas) -> Vec<String> {
         let (mut complaints, footprint) = (self.review(world).await, Footprint::of_leader(replicas).await);
+        if let Some(leader) = replicas.leader().await {
+            let flowing = leader.metrics().await.sum(&["target_state", "Flowing"]);
+            let expected = world.wanted().filter(|device| !is_down(*device)).count() as u64;
+            complaints.extend(
+                (flowing != Some(expected)).then(|| format!("status: {flowing:?} Targets flow by the metrics")),
+            );
+        }
         if !footprint.as_ref().is_some_and(|it| it.is_back_to(&self.start)) {
             complaints.push(format!("footprint: {footprint:?}, after {:?}", self.start));
         } else if complaints.is_empty() {
