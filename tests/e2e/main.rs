@@ -14,6 +14,7 @@ mod gnmi;
 mod healing;
 mod install;
 mod isolation;
+mod moves;
 mod placement;
 mod pods;
 mod seeing;

@@ -1,53 +1,14 @@
 //! Each Target runs on one pod, and moves only when it must.
 
-use std::collections::BTreeSet;
-
 use fleet_resources::Kind::{Cluster, Pipeline, Target};
 use fleet_testkit::{
-    condition, holds_for,
+    condition,
     site::{IMAGE, Site},
     until_equal,
 };
 use serde_json::json;
 
-/// Scales, and asserts all the while that no device has two streams. Returns how many Targets moved.
-async fn scale(site: &Site, loads: &[usize]) -> usize {
-    let (before, collectors) = (site.devices.open().await, site.collectors().await);
-    site.kubectl(&["scale", "cluster/c", &format!("--replicas={}", loads.len())]);
-    until_equal("the loads", loads, async || {
-        let streams = site.devices.open().await;
-        assert_eq!(
-            streams.iter().map(|stream| &stream.device).collect::<BTreeSet<_>>().len(),
-            streams.len(),
-            "a device streams twice"
-        );
-        let mut loads = site.loads().await;
-        loads.sort_unstable();
-        loads
-    })
-    .await;
-    assert_eq!(site.until_ready().await["status"]["readyReplicas"], loads.len());
-    assert!(
-        site.collectors().await.iter().zip(&collectors).all(|(now, before)| now == before),
-        "a remaining pod restarted"
-    );
-    let after = site.devices.open().await;
-    before.iter().filter(|stream| !after.contains(stream)).count()
-}
-
-#[tokio::test]
-async fn scaling_evens_the_loads_with_the_fewest_moves_and_never_doubles_a_stream() {
-    let site = Site::streaming("scaling", 1, 9).await;
-    assert_eq!(scale(&site, &[3, 3, 3]).await, 6);
-    assert_eq!(scale(&site, &[4, 5]).await, 3);
-    assert_eq!(scale(&site, &[2, 2, 2, 3]).await, 4);
-    scale(&site, &[9]).await;
-    let streams = site.devices.open().await;
-    holds_for(10, "the streams, and Ready", (streams, json!("True")), async || {
-        (site.devices.open().await, condition(&site.get(Cluster, "c").await, "Ready")["status"].take())
-    })
-    .await;
-}
+use crate::moves::scale;
 
 #[tokio::test]
 async fn targets_beyond_the_capacity_wait_for_room() {

@@ -40,7 +40,7 @@ pub use desired::desired_config;
 pub use handshake::answers_handshake;
 pub use logins::LoginBreaker;
 pub use observation::Observation;
-pub use output_settings::{instrument_outputs, is_detached};
+pub use output_settings::{flush_time, instrument_outputs, is_detached};
 pub use outputs::{Outputs, Postponed};
 pub use pace::Pace;
 pub use path::{PathError, check_path};

@@ -24,6 +24,8 @@ const DISCARD: &str = "_discard";
 /// A failed request for metadata crashes the collector, unless it is the last one of its round
 /// (`prometheus_write_client.go:230`). With this many names in a request, there is only one.
 const METADATA_PER_REQUEST: u64 = 100_000;
+/// A pod is not kept for a timer that is longer than this.
+const LONGEST_FLUSH: Duration = Duration::from_mins(5);
 
 pub fn type_of(output: &Plugin) -> Option<OutputType> {
     OutputType::deserialize(output.setting("type")?).ok()
@@ -39,6 +41,26 @@ pub fn duration(output: &Plugin, key: &str) -> Option<Duration> {
         Value::Number(nanos) => nanos.as_u64().filter(|nanos| *nanos > 0).map(Duration::from_nanos),
         text => GoDuration::deserialize(text).ok()?.if_set(),
     }
+}
+
+/// How long the outputs may still hold data that they were handed. The collector exits without flushing them.
+pub fn flush_time(shared: &SharedConfig) -> Duration {
+    /// Nothing tells when a pod was scraped, so this covers the usual intervals.
+    const SCRAPE_INTERVAL: Duration = Duration::from_secs(30);
+    const WRITE_TIME: Duration = Duration::from_secs(1);
+    let of_output = |output: &Plugin| {
+        let timer =
+            |setting, default_seconds| duration(output, setting).unwrap_or(Duration::from_secs(default_seconds));
+        match type_of(output) {
+            Some(OutputType::Prometheus) => SCRAPE_INTERVAL,
+            Some(OutputType::PrometheusWrite) => timer("interval", 10),
+            Some(OutputType::Otlp) => timer("interval", 5),
+            Some(OutputType::Influxdb) => timer("flush-timer", 10),
+            Some(OutputType::Kafka) => timer("flush-frequency", 0),
+            _ => Duration::ZERO,
+        }
+    };
+    shared.outputs.values().map(|output| of_output(output).min(LONGEST_FLUSH) + WRITE_TIME).max().unwrap_or_default()
 }
 
 /// Turns on each output's counters, and keeps it from crashing the collector.

@@ -51,6 +51,16 @@ pub struct PlacementParams {
     pub failover_after: Duration,
     /// Whether a rollout may be replacing pods, which gives a missing pod more time.
     pub rolling_out: bool,
+    pub handover: Handover,
+}
+
+/// How a Target that streams changes pods.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Handover {
+    /// The old pod lets go once the new one's data arrives.
+    Overlap,
+    /// The new pod dials once the old one has let go.
+    StopFirst,
 }
 
 /// What placement needs of the workload, and how far it has got.

@@ -1,15 +1,16 @@
 //! Hands Targets to pods.
 //!
-//! A Target is never given to one pod until every other has confirmed that it does not have it, or has been evicted.
+//! Outside a [move](crate::moves), a Target is never given to one pod until every other has confirmed that it does
+//! not have it, or has been evicted.
 
 use std::{
     collections::{BTreeSet, HashMap},
     sync::Arc,
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use fleet_model::{
-    TargetKey,
+    Ordinal, TargetKey,
     assignment::{DesiredTarget, PodReport, SyncState},
     cluster::{PlacementParams, Progress},
     health::{Cause, StreamHealth, TargetHealth, TargetHealths},
@@ -20,8 +21,9 @@ use fleet_resources::intern;
 
 use crate::{
     Counts, Incident, MergedPlans, Placement, TargetCounts,
+    moves::{Move, Moves},
     pod_health::{PodHealth, Signs},
-    pods::{PodRecord, Pods},
+    pods::{Occupancy, PodRecord, Pods},
 };
 
 pub struct TargetAssigner {
@@ -33,6 +35,7 @@ pub struct TargetAssigner {
     unmoved: BTreeSet<TargetKey>,
     /// Targets that are placed, and that another pod may still have.
     waiting: BTreeSet<TargetKey>,
+    moves: Moves,
     /// What a pod that could be reached last found out about each device.
     last_known: HashMap<TargetKey, Arc<TargetHealth>>,
     /// The Targets whose entry in `healths` may be out of date.
@@ -53,12 +56,18 @@ impl TargetAssigner {
         let mut placement = Placement::new(params.replicas, params.capacity);
         let targets: BTreeSet<_> = plans.keys().filter(|target| plans.target(target).is_some()).collect();
         for target in &targets {
-            let mut holders = pods.iter().filter(|(_, record)| record.reports(target));
-            holders.find(|(ordinal, _)| placement.adopt(target, *ordinal));
+            let holders = pods.iter().filter(|(_, record)| record.reports(target));
+            let holders: Vec<_> = holders.map(|(ordinal, _)| ordinal).collect();
+            holders.iter().find(|ordinal| placement.adopt(target, **ordinal));
+            // Each keeps it for now, since one of them may be the old pod of a move.
+            for (ordinal, desired) in holders.into_iter().filter_map(|it| Some((it, plans.target(target)?))) {
+                pods.give(ordinal, target, DesiredTarget { last_known: statuses.get(*target).cloned(), ..desired });
+            }
         }
         for target in &targets {
             let named = statuses.get(*target).and_then(|health| pods.iter().find(|(_, it)| it.pod.name == health.pod));
-            if let Some((ordinal, _)) = named.filter(|_| !placement.contains(target))
+            if let Some((ordinal, _)) =
+                named.filter(|(_, record)| !placement.contains(target) && !record.reports(target))
                 && !placement.adopt(target, ordinal)
             {
                 pods.presume_present(ordinal, target);
@@ -72,6 +81,7 @@ impl TargetAssigner {
             rebalance_unconfirmed: false,
             unmoved: BTreeSet::new(),
             waiting: BTreeSet::new(),
+            moves: Moves::default(),
             last_known: statuses,
             outdated: BTreeSet::new(),
             healths: TargetHealths::new(),
@@ -87,12 +97,17 @@ impl TargetAssigner {
         if !report.sync.is_reached() || report.sync == SyncState::Observed {
             return;
         }
-        for target in changed.iter().filter(|target| self.placement.owner(target) == Some(report.ordinal)) {
+        for target in changed.iter().filter(|target| self.witness(target) == Some(report.ordinal)).collect::<Vec<_>>() {
             let is_news = |health: &&Arc<TargetHealth>| health.streams.values().any(|it| *it != StreamHealth::Starting);
             if let Some(health) = report.targets.get(target).filter(is_news) {
                 self.last_known.insert(target.clone(), Arc::clone(health));
             }
         }
+    }
+
+    /// The pod whose word on a Target counts.
+    fn witness(&self, target: &TargetKey) -> Option<Ordinal> {
+        self.moves.get(target).map_or_else(|| self.placement.owner(target), Move::witness)
     }
 
     /// Follows the plans and the reports so far.
@@ -101,6 +116,7 @@ impl TargetAssigner {
         params: &PlacementParams,
         plans: &mut MergedPlans,
         pods: &mut Pods,
+        flush_time: Duration,
         now: Instant,
     ) -> Vec<Incident> {
         let mut incidents = self.update_pod_health(params, pods, now);
@@ -108,11 +124,21 @@ impl TargetAssigner {
         incidents.extend(self.place(&changed, params, plans, pods));
         changed.extend(self.placement.take_moved());
         changed.append(&mut self.waiting);
+        changed.extend(self.moves.under_way().cloned());
+        changed.extend(self.outdated.iter().filter(|target| self.moves.get(target).is_some()).cloned());
+        for target in &changed {
+            if let Some(from) = self.moves.failed(target, pods, now) {
+                self.placement.put_back(target, from);
+            }
+            self.moves.follow(target, self.placement.owner(target), pods, now);
+        }
+        changed.extend(self.moves.start_queued(params.handover, pods, now));
         for target in changed {
             self.hand_over(&target, plans, pods);
             self.outdated.insert(target);
         }
-        if self.waiting.is_empty() && pods.iter().all(|(_, record)| record.answer() == Some(&SyncState::Synced)) {
+        pods.iter_mut().for_each(|(_, record)| record.update_occupancy(flush_time, now));
+        if !self.is_handing_over() && pods.iter().all(|(_, record)| record.answer() == Some(&SyncState::Synced)) {
             self.rebalance_unconfirmed = false;
         }
         for target in std::mem::take(&mut self.outdated) {
@@ -185,31 +211,49 @@ impl TargetAssigner {
         (targets > 0).then_some(Incident::Rebalance { targets })
     }
 
+    fn is_handing_over(&self) -> bool {
+        !self.waiting.is_empty() || !self.moves.is_empty()
+    }
+
     fn hand_over(&mut self, target: &TargetKey, plans: &MergedPlans, pods: &mut Pods) {
-        let owner = self.placement.owner(target);
-        pods.withdraw_from_others(owner, target);
-        let (Some(owner), Some(desired)) = (owner, plans.target(target)) else { return };
-        let Some(record) = pods.get(owner) else { return };
-        let given = record.given.get(target);
-        let is_elsewhere = pods.iter().any(|(ordinal, other)| ordinal != owner && other.may_still_have(target));
-        if is_elsewhere && given.is_none() && !record.reports(target) {
-            self.waiting.insert(target.clone());
-            return;
+        let moving = self.moves.get(target);
+        let holders = moving.map_or_else(|| Vec::from_iter(self.placement.owner(target)), Move::holders);
+        pods.withdraw_from_others(&holders, target);
+        for holder in holders {
+            let (Some(record), Some(desired)) = (pods.get(holder), plans.target(target)) else { continue };
+            let given = record.given.get(target);
+            let is_elsewhere = pods.iter().any(|(ordinal, other)| ordinal != holder && other.may_still_have(target));
+            if is_elsewhere && moving.is_none() && given.is_none() && !record.reports(target) {
+                self.waiting.insert(target.clone());
+                continue;
+            }
+            let last_known =
+                given.map_or_else(|| self.last_known.get(target).cloned(), |given| given.last_known.clone());
+            pods.give(holder, target, DesiredTarget { last_known, ..desired });
         }
-        let last_known = given.map_or_else(|| self.last_known.get(target).cloned(), |given| given.last_known.clone());
-        pods.give(owner, target, DesiredTarget { last_known, ..desired });
+    }
+
+    /// When something may change without any news.
+    pub fn next_deadline(&self, params: &PlacementParams, pods: &Pods, now: Instant) -> Option<Instant> {
+        let of_health = pods.iter().filter_map(|(_, record)| record.health.deadline(params));
+        let of_flushes = pods.iter().filter_map(|(_, record)| match record.occupancy {
+            Occupancy::Flushing { until } => Some(until),
+            Occupancy::Empty | Occupancy::Collecting => None,
+        });
+        of_health.chain(of_flushes).chain(self.moves.next_deadline()).filter(|deadline| *deadline > now).min()
     }
 
     fn refresh_health(&mut self, target: &TargetKey, pods: &Pods) {
         let Some(name) = target.target_name() else { return };
-        let Some(owner) = self.placement.owner(target) else {
+        if self.placement.owner(target).is_none() {
             self.healths.remove(name);
             return;
-        };
+        }
+        let Some(witness) = self.witness(target) else { return };
         let health_on = |record: &PodRecord| record.report.as_ref()?.targets.get(target).cloned();
         // Between two pods a Target keeps its last entry. Having none would mean that no Pipeline selects it.
         if let Some(health) =
-            pods.get(owner).and_then(health_on).or_else(|| pods.iter().find_map(|(_, it)| health_on(it)))
+            pods.get(witness).and_then(health_on).or_else(|| pods.iter().find_map(|(_, it)| health_on(it)))
         {
             set_if_changed(&mut self.healths, &intern(name), Some(health));
         }
@@ -220,9 +264,9 @@ impl TargetAssigner {
     }
 
     pub fn progress(&self, params: &PlacementParams, pods: &Pods) -> Progress {
-        // A surplus pod goes only when it has confirmed that it is empty.
-        let draining = pods.iter().rfind(|(_, record)| record.is_reached() && !record.is_confirmed_empty());
-        let moving = self.rebalance_owed || !self.waiting.is_empty();
+        // A surplus pod goes only when it has confirmed that it is empty, and has flushed its outputs.
+        let draining = pods.iter().rfind(|(_, record)| record.is_reached() && record.occupancy != Occupancy::Empty);
+        let moving = self.rebalance_owed || self.is_handing_over();
         let is_even = !moving
             && !self.rebalance_unconfirmed
             && self.unmoved.is_empty()
@@ -246,7 +290,8 @@ impl TargetAssigner {
             cluster: TargetCounts {
                 expected: selected,
                 assigned: self.placement.assigned(),
-                streaming: pods.reports().map(|report| report.flowing).sum(),
+                // A Target that overlaps streams on two pods.
+                streaming: pods.reports().map(|report| report.flowing).sum::<usize>().min(self.placement.assigned()),
             },
             unassigned: self.placement.unassigned(),
             pods: pods.iter().map(|(ordinal, record)| (record.pod.name.clone(), of_pod(ordinal, record))).collect(),

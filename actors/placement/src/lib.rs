@@ -8,6 +8,7 @@ mod assigner;
 mod feedback;
 mod messages;
 mod metrics;
+mod moves;
 mod placement;
 mod placer;
 mod plans;

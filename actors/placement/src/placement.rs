@@ -56,6 +56,14 @@ impl Placement {
         fits
     }
 
+    /// Returns a Target to the pod that it came from, if that pod stays and has room.
+    pub(crate) fn put_back(&mut self, target: &TargetKey, pod: usize) {
+        if self.pods.get(pod).is_some_and(|members| self.has_room(members)) {
+            self.release(target);
+            self.assign(target.clone(), pod);
+        }
+    }
+
     /// Puts a new Target on the emptiest pod.
     pub fn add(&mut self, target: TargetKey) {
         if !self.contains(&target) {

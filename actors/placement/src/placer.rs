@@ -1,7 +1,12 @@
 //! One Cluster's placement over time. No I/O.
 
-use std::{collections::HashMap, sync::Arc, time::Instant};
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
+use fleet_collector::flush_time;
 use fleet_model::{
     Name, TargetKey,
     assignment::{Assignment, DesiredPodState, PodReport, SyncState},
@@ -33,6 +38,8 @@ pub struct Placer {
     common: Option<DesiredPodState>,
     /// What they were last told.
     last_common: DesiredPodState,
+    /// How long the outputs of that may hold data.
+    flush_time: Duration,
     /// The selected policies, without their devices.
     policies: PolicyStates,
     summary: Arc<PlacementSummary>,
@@ -50,6 +57,7 @@ impl Placer {
             pods: Pods::new(first_revision),
             common: None,
             last_common: DesiredPodState::default(),
+            flush_time: Duration::ZERO,
             policies: PolicyStates::new(),
             summary: Arc::default(),
         }
@@ -152,10 +160,9 @@ impl Placer {
             }
             Phase::Gathering | Phase::ReadingBack => {}
             Phase::Running(assigner) => {
-                let incidents = assigner.update(&view.params, &mut self.plans, &mut self.pods, now);
+                let incidents = assigner.update(&view.params, &mut self.plans, &mut self.pods, self.flush_time, now);
                 effects.extend(incidents.into_iter().map(Effect::Announce));
-                let deadlines = self.pods.iter().filter_map(|(_, record)| record.health.deadline(&view.params));
-                effects.extend(deadlines.filter(|deadline| *deadline > now).min().map(Effect::WakeAt));
+                effects.extend(assigner.next_deadline(&view.params, &self.pods, now).map(Effect::WakeAt));
             }
         }
         self.assign(view, effects);
@@ -170,6 +177,7 @@ impl Placer {
             ..DesiredPodState::default()
         };
         if common != self.last_common {
+            self.flush_time = flush_time(&common.shared);
             self.last_common = common;
             self.pods.touch_all();
         }

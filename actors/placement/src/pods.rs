@@ -1,6 +1,9 @@
 //! What each pod has been told, and what it has answered.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::{Duration, Instant},
+};
 
 use fleet_model::{
     Ordinal, TargetKey,
@@ -16,7 +19,19 @@ use crate::{
     pod_health::{Absence, PodHealth},
 };
 
+/// Whether a pod has data that would be lost with it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Occupancy {
+    Empty,
+    Collecting,
+    /// Its last Target has gone, and its outputs may still hold samples.
+    Flushing {
+        until: Instant,
+    },
+}
+
 pub struct PodRecord {
+    pub occupancy: Occupancy,
     pub pod: Pod,
     pub health: PodHealth,
     pub report: Option<PodReport>,
@@ -52,8 +67,21 @@ impl PodRecord {
         self.pod.collector().is_some() && self.report.as_ref().is_some_and(|report| report.sync.is_reached())
     }
 
-    pub fn is_confirmed_empty(&self) -> bool {
-        self.withdrawn.is_empty() && self.report.as_ref().is_some_and(|report| report.targets.is_empty())
+    /// Whether it is to have the Target, and cannot be in the middle of removing it.
+    pub fn is_given(&self, target: &TargetKey) -> bool {
+        self.given.contains_key(target) && !self.withdrawn.contains_key(target)
+    }
+
+    pub fn update_occupancy(&mut self, flush_time: Duration, now: Instant) {
+        let is_confirmed_empty =
+            self.withdrawn.is_empty() && self.report.as_ref().is_some_and(|it| it.targets.is_empty());
+        self.occupancy = match self.occupancy {
+            _ if self.report.is_none() => Occupancy::Empty,
+            _ if !is_confirmed_empty => Occupancy::Collecting,
+            Occupancy::Collecting if !flush_time.is_zero() => Occupancy::Flushing { until: now + flush_time },
+            Occupancy::Flushing { until } if now < until => self.occupancy,
+            _ => Occupancy::Empty,
+        };
     }
 
     pub fn schedulability(&self) -> Schedulability {
@@ -98,6 +126,7 @@ impl Pods {
             let record = self.records.entry(*ordinal).or_insert_with(|| PodRecord {
                 pod: pod.clone(),
                 health: PodHealth::NeverReached(Absence::default()),
+                occupancy: Occupancy::Empty,
                 report: None,
                 given: OrdMap::new(),
                 withdrawn: HashMap::new(),
@@ -131,9 +160,9 @@ impl Pods {
         }
     }
 
-    /// Takes a Target from every pod but its owner.
-    pub fn withdraw_from_others(&mut self, owner: Option<Ordinal>, target: &TargetKey) {
-        for (_, record) in self.records.iter_mut().filter(|(ordinal, _)| Some(**ordinal) != owner) {
+    /// Takes a Target from every pod but these.
+    pub fn withdraw_from_others(&mut self, holders: &[Ordinal], target: &TargetKey) {
+        for (_, record) in self.records.iter_mut().filter(|(ordinal, _)| !holders.contains(ordinal)) {
             if record.given.remove(target).is_some() {
                 record.withdrawn.insert(target.clone(), self.revision);
                 record.revision = self.revision;

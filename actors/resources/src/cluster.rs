@@ -262,6 +262,17 @@ pub struct TargetDistribution {
     #[serde(default, skip_serializing_if = "GoDuration::is_unset")]
     #[schemars(transform = at_least("1s"))]
     pub failover_after: GoDuration,
+    /// How a Target that streams changes pods. With `Overlap` the new pod starts it first, so no sample is lost and one
+    /// may be repeated. With `StopFirst` the old pod lets go first. Unset means `Overlap`, or `StopFirst` under
+    /// `--compat go-operator`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub handover: Option<Handover>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Handover {
+    Overlap,
+    StopFirst,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

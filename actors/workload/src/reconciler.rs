@@ -241,9 +241,10 @@ impl Reconciler {
         let own = self.certificates.identities(tls, &digests);
         let pods =
             pods::describe(live, tls, Identities { own, go_operators: self.installation.inherited_identity.as_ref() });
-        effects.extend(
-            self.tell_placer(ClusterView { may_deliver, ..view::view(name, tls.spec, live, pods, &self.endpoints) }),
-        );
+        effects.extend(self.tell_placer(ClusterView {
+            may_deliver,
+            ..view::view(name, tls.spec, live, pods, &self.endpoints, self.installation.go_defaults)
+        }));
         if self.phase != Phase::Writing {
             self.phase = Phase::Outdated;
         }

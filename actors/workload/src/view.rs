@@ -5,11 +5,14 @@ use std::{collections::BTreeMap, num::NonZeroU32, time::Duration};
 use fleet_model::{
     Ordinal,
     assignment::DialSettings,
-    cluster::{ClusterView, PlacementParams},
+    cluster::{ClusterView, Handover, PlacementParams},
     plan::PipelineId,
     pod::Pod,
 };
-use fleet_resources::{cluster::ClusterSpec, pipeline::PipelineSpec};
+use fleet_resources::{
+    cluster::{self, ClusterSpec},
+    pipeline::PipelineSpec,
+};
 use fleet_watcher::Object;
 
 use crate::{pods::Live, ports::ScrapeEndpoint};
@@ -24,6 +27,7 @@ pub fn view(
     live: Live<'_>,
     pods: BTreeMap<Ordinal, Pod>,
     endpoints: &[ScrapeEndpoint],
+    go_defaults: bool,
 ) -> ClusterView {
     let pipelines = |is_meant: &dyn Fn(&Object<PipelineSpec>) -> bool| {
         let meant = live.namespace.pipelines.values().filter(|pipeline| is_meant(pipeline));
@@ -31,6 +35,11 @@ pub fn view(
     };
     let connections = spec.connections.unwrap_or_default();
     let failover_after = spec.failover_after();
+    let handover = match spec.target_distribution.as_ref().and_then(|it| it.handover) {
+        Some(cluster::Handover::StopFirst) => Handover::StopFirst,
+        None if go_defaults => Handover::StopFirst,
+        Some(cluster::Handover::Overlap) | None => Handover::Overlap,
+    };
     ClusterView {
         revision: 0,
         may_deliver: true,
@@ -43,6 +52,7 @@ pub fn view(
                 failover_after.max(GRACE_AFTER_AN_EDIT)
             },
             rolling_out: live.is_rolling_out(),
+            handover,
         },
         dialling: DialSettings {
             handshake_first: connections.handshake_first,

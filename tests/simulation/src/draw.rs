@@ -33,6 +33,10 @@ impl Script {
         if drawing.random.random_ratio(1, 3) {
             drawing.draw_sink_fault();
         }
+        drawing.script.stops_first = drawing.random.random_ratio(1, 4);
+        if drawing.random.random_ratio(1, 10) {
+            drawing.draw_planned_work();
+        }
         drawing.script
     }
 }
@@ -99,6 +103,20 @@ impl Drawing {
             for condition in [Condition::Down, Condition::Healthy] {
                 self.script.add(time, Event::Become(group.clone(), condition));
                 time += self.seconds(1..8);
+            }
+        }
+    }
+
+    /// Replaces the faults. It begins when even slow devices all stream.
+    fn draw_planned_work(&mut self) {
+        self.script.events.clear();
+        for _ in 0..3 {
+            let start = self.seconds(120..160);
+            let restart = start + self.seconds(0..5);
+            let down_for = self.seconds(0..20);
+            self.script.add(start, Event::Scale(self.random.random_range(1..=MOST_PODS)));
+            if self.random.random() {
+                self.script.add(restart, Event::RestartOperator { down_for, unreadable_for: Duration::ZERO });
             }
         }
     }

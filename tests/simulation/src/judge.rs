@@ -37,7 +37,9 @@ pub enum Check {
     Dark,
     /// No stream ends without a reason.
     Restart,
-    /// No stream is open twice.
+    /// Planned work leaves no device without its stream, even for a moment.
+    Gap,
+    /// No stream is open twice, outside a move.
     Doubled,
     /// No stream stays open that nobody wants.
     Unwanted,
@@ -69,6 +71,7 @@ pub struct Situation<'a> {
     pub refusing_devices: usize,
     pub last_arrival: Option<Instant>,
     pub exits: Vec<(Ordinal, Exit)>,
+    pub script: &'a Script,
     pub intent: &'a Intent,
     pub kubernetes: &'a Kubernetes,
     pub records: &'a BTreeMap<Ordinal, PodRecord>,
@@ -79,6 +82,10 @@ pub struct Situation<'a> {
 }
 
 impl Situation<'_> {
+    fn is_on_two_pods(&self, target: &TargetKey) -> bool {
+        self.records.values().filter(|record| record.targets.contains(target)).count() > 1
+    }
+
     fn holder(&self, target: &TargetKey) -> Option<(Ordinal, &PodRecord)> {
         self.records.iter().find(|(_, record)| record.targets.contains(target)).map(|(pod, record)| (*pod, record))
     }

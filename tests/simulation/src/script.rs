@@ -12,6 +12,7 @@ pub struct Script {
     pub per_second: Option<NonZeroU32>,
     /// Whether the collectors show a mask in place of each stored password.
     pub masks_passwords: bool,
+    pub stops_first: bool,
     /// Each event has its time after the start, and they are in that order.
     pub events: Vec<(Duration, Event)>,
 }
@@ -121,6 +122,14 @@ impl Script {
         scenario.or_else(|| name.parse().ok().map(Self::draw))
     }
 
+    /// Whether it has nothing but work that must cost no sample.
+    pub fn must_be_gapless(&self) -> bool {
+        let is_planned = |event: &Event| {
+            matches!(event, Event::Scale(_) | Event::RestartOperator { unreadable_for: Duration::ZERO, .. })
+        };
+        !self.stops_first && self.events.iter().all(|(_, event)| is_planned(event))
+    }
+
     pub fn has_sink(&self) -> bool {
         self.events.iter().any(|(_, event)| matches!(event, Event::Sink(_)))
     }
@@ -139,8 +148,11 @@ impl Script {
 
 impl fmt::Display for Script {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { name, pods, per_second, masks_passwords, .. } = self;
-        writeln!(formatter, "{name}: {pods} pods, perSecond {per_second:?}, passwords masked: {masks_passwords}")?;
+        let Self { name, pods, per_second, masks_passwords, stops_first, .. } = self;
+        writeln!(
+            formatter,
+            "{name}: {pods} pods, perSecond {per_second:?}, passwords masked: {masks_passwords}, stops first: {stops_first}"
+        )?;
         for group in self.devices.chunk_by(DeviceTraits::eq) {
             writeln!(formatter, "  {} devices with {:?}", group.len(), group[0])?;
         }

@@ -8,7 +8,7 @@ use std::{
 use fleet_model::{
     Ordinal,
     assignment::DialSettings,
-    cluster::{ClusterView, PlacementParams},
+    cluster::{ClusterView, Handover, PlacementParams},
     health::{Cause, TargetState},
 };
 
@@ -137,6 +137,7 @@ impl<N: Network> World<'_, N> {
             refusing_devices: self.network.refusing_devices(),
             last_arrival: self.network.last_arrival(),
             exits: std::mem::take(&mut self.kubernetes.exits),
+            script: self.script,
             intent: &self.intent,
             kubernetes: &self.kubernetes,
             records: &self.records,
@@ -180,6 +181,7 @@ impl<N: Network> World<'_, N> {
                 capacity: None,
                 failover_after: fleet::FAILOVER_AFTER,
                 rolling_out: false,
+                handover: if self.script.stops_first { Handover::StopFirst } else { Handover::Overlap },
             },
             dialling: DialSettings { handshake_first: true, per_second, login_timeout: fleet::LOGIN_TIMEOUT },
             pods: self.kubernetes.pods(),

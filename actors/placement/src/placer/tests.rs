@@ -1,9 +1,12 @@
-use std::{collections::BTreeMap, collections::BTreeSet, ops::Range, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use fleet_model::{
     Ordinal, SubscriptionKey, Uid,
     assignment::DialSettings,
-    cluster::PlacementParams,
+    cluster::{Handover, PlacementParams},
     config::{SharedConfig, Subscription},
     health::{Cause, Fault, StreamHealth, TargetHealths},
     plan::{Connection, PipelineConfig, PipelineId, Plan},
@@ -52,7 +55,13 @@ impl World {
     fn new(replicas: usize, targets: Range<usize>) -> Self {
         let mut world = Self {
             placer: Placer::new("net".into(), "c".into(), 1),
-            params: PlacementParams { replicas, capacity: None, failover_after: GRACE, rolling_out: false },
+            params: PlacementParams {
+                replicas,
+                capacity: None,
+                failover_after: GRACE,
+                rolling_out: false,
+                handover: Handover::StopFirst,
+            },
             terminating: BTreeSet::new(),
             is_readable: true,
             now: Instant::now(),
@@ -138,12 +147,13 @@ impl World {
             self.running.insert(ordinal, desired.targets.keys().cloned().collect());
         }
         let all: Vec<_> = self.running.values().flatten().collect();
-        assert_eq!(all.len(), all.iter().collect::<BTreeSet<_>>().len(), "a Target runs twice");
+        let is_doubled = all.len() > all.iter().collect::<BTreeSet<_>>().len();
+        assert!(!is_doubled || self.params.handover == Handover::Overlap, "a Target runs twice");
         self.report(ordinal, SyncState::Synced, &StreamHealth::Flowing)
     }
 
     fn settle(&mut self) {
-        for _ in 0..6 {
+        for _ in 0..50 {
             self.show_cluster();
             for ordinal in 0..8 {
                 self.obey(ordinal);
@@ -278,7 +288,71 @@ fn a_surplus_pod_stays_until_it_has_confirmed_that_it_is_empty() {
     world.show_cluster();
     assert_eq!(world.needed_replicas(), 2);
     world.obey(1);
+    assert_eq!(world.needed_replicas(), 2);
+    world.settle();
     assert_eq!(world.needed_replicas(), 1);
+}
+
+/// Scales from one pod to two, and stops when the new pod has been given its first Targets.
+fn overlapping(targets: usize) -> World {
+    let mut world = World::new(1, 0..targets);
+    world.params.handover = Handover::Overlap;
+    world.params.replicas = 2;
+    world.show_cluster();
+    world.obey(1);
+    world
+}
+
+fn given(world: &World) -> Vec<usize> {
+    world.assigned.values().map(|it| it.desired.as_ref().unwrap().targets.len()).collect()
+}
+
+#[test]
+fn the_old_pod_keeps_a_few_targets_at_a_time_until_their_data_arrives_on_the_new_one() {
+    let mut world = overlapping(40);
+    assert_eq!(given(&world), [40, 8]);
+    world.running.insert(1, world.assigned[&1].desired.as_ref().unwrap().targets.keys().cloned().collect());
+    world.report(1, SyncState::Synced, &StreamHealth::Starting);
+    assert_eq!(given(&world), [40, 8]);
+    assert!(world.healths.values().all(|health| health.is_flowing()));
+    world.obey(1);
+    assert_eq!(given(&world), [32, 16]);
+}
+
+#[test]
+fn a_move_that_a_new_operator_finds_half_done_drops_no_stream() {
+    let mut world = overlapping(4);
+    world.obey(1);
+    world.restart_operator();
+    world.select(0..4);
+    for _ in 0..10 {
+        world.show_cluster();
+        for pod in 0..2 {
+            world.obey(pod);
+            assert_eq!(world.running.values().flatten().collect::<BTreeSet<_>>().len(), 4);
+        }
+    }
+    assert_eq!(world.loads(), [2, 2]);
+}
+
+#[test]
+fn a_device_that_refuses_the_new_pod_stays_where_it_streams() {
+    let mut world = overlapping(2);
+    world.running.insert(1, world.assigned[&1].desired.as_ref().unwrap().targets.keys().cloned().collect());
+    world.report(1, SyncState::Synced, &StreamHealth::Down(Fault::new(Cause::LoginRefused, "no")));
+    world.now += Duration::from_mins(2);
+    world.show_cluster();
+    assert_eq!(given(&world), [2, 0]);
+}
+
+#[test]
+fn a_move_whose_data_never_arrives_stops_first_at_its_deadline() {
+    let mut world = overlapping(2);
+    world.now += Duration::from_mins(2);
+    world.show_cluster();
+    assert_eq!(given(&world), [1, 0]);
+    world.settle();
+    assert_eq!(world.loads(), [1, 1]);
 }
 
 #[test]

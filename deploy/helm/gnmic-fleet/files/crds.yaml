@@ -1485,6 +1485,15 @@ spec:
                         self.matches(r'^([+]?0|[+]?(([0-9]+([.][0-9]*)?|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)?$')
                     - message: must be at least 1s
                       rule: "!self.matches(r'^([+]?0|[+]?(([0-9]+([.][0-9]*)?|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)?$') || self == '' || duration(self) == duration('0s') || duration(self) >= duration('1s')"
+                  handover:
+                    description: >-
+                      How a Target that streams changes pods. With `Overlap` the new pod starts it
+                      first, so no sample is lost and one may be repeated. With `StopFirst` the old pod
+                      lets go first. Unset means `Overlap`, or `StopFirst` under `--compat go-operator`.
+                    enum:
+                    - Overlap
+                    - StopFirst
+                    type: string
                   podCapacity:
                     description: The most Targets that one pod takes. Unset or 0 means no limit.
                     format: int64

@@ -62,6 +62,8 @@ pub struct Allowances {
     last_split: Option<Instant>,
     /// While Targets have a reason to move, the last time at which they could not.
     moves_owed: Option<Instant>,
+    /// The number of Targets that each pod has been given.
+    given: Vec<usize>,
 }
 
 impl Allowances {
@@ -86,6 +88,7 @@ impl Allowances {
             last_denied: None,
             last_split: None,
             moves_owed: None,
+            given: Vec::new(),
         }
     }
 
@@ -124,6 +127,12 @@ impl Allowances {
         }
         if situation.statuses.denies(Namespace::Own, now) {
             self.last_denied = Some(now);
+        }
+        // Each move that begins or ends shows that the next has had to wait.
+        let given = situation.records.values().map(|record| record.targets.len()).collect();
+        let has_moved = std::mem::replace(&mut self.given, given) != self.given;
+        if has_moved || situation.records.values().flat_map(|it| &it.targets).any(|it| situation.is_on_two_pods(it)) {
+            self.moves_owed = self.moves_owed.and(Some(now));
         }
         // A pod that was written off must stay for a while, and be emptied, before Targets return to it.
         let moves_take = fleet::FAILOVER_AFTER + self.refill() * 2 + self.longest_hold();
@@ -231,10 +240,11 @@ impl Allowances {
         self.last_split.is_some_and(|split| self.now - split < self.refill())
     }
 
-    /// Removing Targets moves no others, and a device that hangs stays where it is.
+    /// Removing Targets moves no others, and a device that hangs, or fails on its new pod, stays where it is.
     pub fn expects_even_loads(&self) -> bool {
         let mut ever = self.conditions().chain(self.past_conditions.iter().map(|(condition, _)| *condition));
-        !self.has_deselected && !ever.any(|condition| condition == Condition::Hung)
+        !self.has_deselected
+            && !ever.any(|it| matches!(it, Condition::Hung | Condition::OtherPassword | Condition::RefusesPath))
     }
 
     pub fn is_calm(&self) -> bool {

@@ -53,6 +53,8 @@ pub struct WatchedStream {
     backoff: Duration,
     /// The last time at which a pod had to let go of the device. A dial from before may still be under way.
     last_released: Option<Instant>,
+    /// The last time at which two pods had been given the Target.
+    last_overlap: Option<Instant>,
     /// The last time at which the device was at fault, or had not got over that yet.
     last_troubled: Option<Instant>,
     /// The last time at which its status was true, or at which the truth changed.
@@ -77,6 +79,7 @@ impl WatchedStream {
             last_excused: now,
             backoff: Duration::ZERO,
             last_released: None,
+            last_overlap: None,
             last_troubled: None,
             status_right: now,
             status: None,
@@ -131,7 +134,16 @@ impl WatchedStream {
         let open: Vec<_> = situation.streams.iter().filter(is_own).collect();
         self.note_trouble(self.condition, now);
         self.check_ends(&open, situation, allowances, log)?;
-        if open.len() > 1 && !allowances.may_double() && !allowances.has_collector_just_ended() {
+        if !situation.script.stops_first && situation.is_on_two_pods(&self.target) {
+            self.last_overlap = Some(now);
+        }
+        let is_moving = self.last_overlap.is_some_and(|overlap| now - overlap < allowances.refill());
+        // A move that is called off may leave a dial under way, so either stream may be the one that ends.
+        self.open.iter_mut().for_each(|stream| stream.may_end |= is_moving);
+        if open.is_empty() && self.has_streamed && situation.script.must_be_gapless() {
+            return Err((Check::Gap, "has no stream"));
+        }
+        if open.len() > 1 && !is_moving && !allowances.may_double() && !allowances.has_collector_just_ended() {
             return Err((Check::Doubled, "is open twice"));
         }
 

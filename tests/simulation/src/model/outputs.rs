@@ -38,7 +38,7 @@ impl Outputs {
             to_file += std::mem::take(&mut self.withheld);
             arrived = std::mem::take(&mut self.waiting) + if is_attached { messages } else { 0 };
         } else if is_attached {
-            let withheld = (messages + u64::from(self.sink_goes_first)) / 2;
+            let withheld = if self.sink_goes_first { messages.div_ceil(2) } else { messages / 2 };
             self.sink_goes_first ^= messages % 2 == 1;
             self.waiting += messages;
             self.withheld += withheld;
