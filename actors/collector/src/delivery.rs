@@ -192,6 +192,12 @@ impl DeliveryState {
         self.streams.device(target).and_then(|device| device.stream(subscription)).is_some_and(Stream::has_trouble)
     }
 
+    pub(crate) fn has_only_parked_streams(&self, stored: &Target) -> bool {
+        let Some(device) = self.streams.device(&stored.name) else { return false };
+        let is_parked = |key| device.stream(key).is_some_and(Stream::is_parked);
+        !stored.subscriptions.is_empty() && stored.subscriptions.iter().all(is_parked)
+    }
+
     pub fn blocked_by<'a>(
         &'a self,
         observed: &'a Observation,

@@ -155,7 +155,13 @@ impl Stream {
         self.meter.observe(new_responses, self.cadence.interval(), now);
         self.in_doubt = false;
         if self.is_parked() {
-            return false;
+            // A busy manager may leave a mute stream open for long enough that it speaks again.
+            let speaks_again = self.cause() == Some(Cause::NoData) && evidence.started && new_responses > 0 && !failed;
+            if speaks_again {
+                self.last_response = now;
+                self.recover();
+            }
+            return speaks_again;
         }
         if !evidence.started {
             self.phase = Phase::NotStarted;

@@ -17,6 +17,8 @@ impl StepPlanner<'_> {
         let is_parked = |key| self.delivery.streams.device(key).is_some();
         let unwanted = || stored().map(|target| &target.name).filter(|key| !self.desired.targets.contains_key(*key));
         let to_recreate = stored().filter(|target| self.cannot_reconnect_in_place(target)).map(|target| &target.name);
+        // Its other streams may have to wait for the login breaker, and meanwhile the collector would retry these.
+        let only_parked = stored().filter(|it| self.delivery.has_only_parked_streams(it)).map(|it| &it.name);
         let failed = self.delivery.retries.iter().map(|failed| &failed.tried.name);
         let failed = failed.filter(|key| self.quirks().redials_failed_targets && self.has_failed(key));
 
@@ -25,7 +27,7 @@ impl StepPlanner<'_> {
             Purpose::Change,
             unwanted().filter(|key| !is_parked(key)).chain(to_recreate),
         )
-        .or_else(|| self.remove(StepKind::RemoveTargets, Purpose::Repair, unwanted()))
+        .or_else(|| self.remove(StepKind::RemoveTargets, Purpose::Repair, unwanted().chain(only_parked)))
         .or_else(|| self.remove(StepKind::RemoveFailedTargets, Purpose::Repair, failed))
         .or_else(|| self.repeat_lost_removals())
     }

@@ -210,7 +210,11 @@ impl WatchedStream {
         let is_wanted = situation.intent.selected.contains(&self.device);
         let has_path = open.iter().any(|stream| stream.path == situation.intent.paths[self.subscription]);
         let delivers = self.is_flowing && has_path && holder.is_some_and(|(_, record)| record.has_output);
-        let is_right = if is_wanted { delivers || self.condition != Condition::Healthy } else { open.is_empty() };
+        let is_right = if is_wanted {
+            delivers || self.condition != Condition::Healthy
+        } else {
+            open.is_empty() || allowances.may_double()
+        };
         if is_right {
             self.last_right = now;
         }
