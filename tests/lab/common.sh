@@ -12,6 +12,9 @@ export LAB_DIR=$lab_dir
 # The last release, against which upgrades and compatibility are tested.
 release_commit=29ba45c
 export LAB_RELEASE=$LAB_CACHE/release-$release_commit
+export node_ip=10.88.0.1
+
+busybox_file() { find "$tools/deb" -type f -name busybox -perm -u+x | head -1; }
 
 say() { printf '==> %s\n' "$*"; }
 
