@@ -2,12 +2,12 @@
 
 use criterion::{BatchSize, BenchmarkId, Criterion, criterion_group, criterion_main};
 use fleet_model::TargetKey;
-use fleet_placement::Placement;
+use fleet_placement::{Placement, Size};
 
 const PER_POD: usize = 500;
 
 fn filled(keys: &[TargetKey]) -> Placement {
-    let mut placement = Placement::new(keys.len() / PER_POD, None);
+    let mut placement = Placement::new(Size::of(keys.len() / PER_POD));
     for key in keys {
         placement.add(key.clone());
     }
@@ -32,8 +32,8 @@ fn placing(criterion: &mut Criterion) {
         });
         group.bench_function(BenchmarkId::new("one pod", targets), |bencher| {
             let grow = |placement: &mut Placement| {
-                placement.resize(targets / PER_POD + 1, None, |_| true);
-                placement.rebalance(|_| true)
+                placement.resize(Size::of(targets / PER_POD + 1), |_| true);
+                placement.rebalance(0, |_| true)
             };
             bencher.iter_batched_ref(|| filled(&keys), grow, BatchSize::LargeInput);
         });

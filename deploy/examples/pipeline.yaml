@@ -14,6 +14,10 @@ metadata:
   name: prometheus
 spec:
   type: prometheus
+  # With timestamps, a device keeps its series in Prometheus when it changes pods.
+  config:
+    export-timestamps: true
+    override-timestamps: true
 ---
 apiVersion: operator.gnmic.dev/v1alpha1
 kind: Pipeline

@@ -66,10 +66,14 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch, create, patch]
-  # Deleting is for a collector that a device has blocked.
+  # Deleting is for a pod that a rollout has emptied, or that a device has blocked.
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch, delete]
+  # The collectors' readiness gate.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
   - apiGroups: [""]
     resources: [services]
     verbs: [list, watch, create, patch, delete]

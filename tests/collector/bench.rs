@@ -176,7 +176,8 @@ impl Bench {
         let collector = Collector { instance, access: None, capabilities: self.capabilities.clone() };
         self.pusher.get_or_insert_with(start).0.send(Assignment {
             revision: self.revision,
-            pod: Pod { name: "pod-0".into(), state: PodState::Up(Arc::new(collector)), terminating: false },
+            pod: Pod::new("pod-0".into(), PodState::Up(Arc::new(collector))),
+            hold: false,
             desired: Some(desired),
             dialling: self.dialling,
         });
@@ -195,8 +196,10 @@ impl Bench {
     }
 
     pub fn report(&mut self) -> Option<&PodReport> {
-        if let Some(PlacerMail::Pod(report)) = self.reports.receive().now_or_never().and_then(|mut mail| mail.pop()) {
-            self.report = Some(report);
+        for mail in self.reports.receive().now_or_never().into_iter().flatten() {
+            if let PlacerMail::Pod(report) = mail {
+                self.report = Some(report);
+            }
         }
         self.report.as_ref().filter(|report| report.revision == self.revision)
     }

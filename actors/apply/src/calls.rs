@@ -37,3 +37,19 @@ pub async fn delete(client: &Client, key: &ObjectKey, uid: &Uid) -> Result<(), A
         other => Ok(other.map(drop)?),
     }
 }
+
+/// Changes single fields, whoever manages them.
+pub async fn merge(client: &Client, key: &ObjectKey, patch: &Value) -> Result<(), ApiFailure> {
+    let api = Raw::api(client.clone(), key.kind, &key.namespace);
+    Ok(api.patch(&key.name, &PatchParams::default(), &Patch::Merge(patch)).await.map(drop)?)
+}
+
+/// Makes a condition of a pod true, if that is still the one with this UID.
+pub async fn set_pod_condition(client: &Client, key: &ObjectKey, uid: &Uid, type_: &str) -> Result<(), ApiFailure> {
+    let patch = json!({"metadata": {"uid": uid}, "status": {"conditions": [{"type": type_, "status": "True"}]}});
+    let api = Raw::api(client.clone(), key.kind, &key.namespace);
+    match api.patch_status(&key.name, &PatchParams::default(), &Patch::Strategic(patch)).await {
+        Err(kube::Error::Api(refusal)) if refusal.is_not_found() || refusal.is_conflict() => Ok(()),
+        other => Ok(other.map(drop)?),
+    }
+}

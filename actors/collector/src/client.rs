@@ -15,7 +15,7 @@ use reqwest::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Config, Counters, Observation, PluginEvent, Request, counters,
+    Config, Counters, Observation, PluginEvent, Request, counters, hold,
     observation::RunningTargets,
     plugin_events,
     replies::{self, Parsed},
@@ -33,6 +33,7 @@ const LARGE_REPLY_BYTES: usize = 512 << 10;
 const CONFIG: &str = "api/v1/config";
 const APPLY: &str = "api/v1/config/apply";
 const POST_TARGET: &str = "api/v1/config/targets";
+const OUTPUTS: &str = "api/v1/config/outputs";
 const TARGETS: &str = "api/v1/targets";
 const SUBSCRIPTIONS: &str = "api/v1/subscriptions";
 const METRICS: &str = "metrics";
@@ -132,6 +133,12 @@ impl Client {
                 Ok(())
             }
         }
+    }
+
+    /// Keeps the pod's `preStop` hook waiting for another [`HOLD_TIME`](crate::HOLD_TIME).
+    pub async fn renew_hold(&self) -> Result<(), ClientError> {
+        self.post(OUTPUTS, &hold::output()).await?;
+        call(OUTPUTS, self.http.delete(format!("{}/{OUTPUTS}/{}", self.base, hold::OUTPUT))).await.map(drop)
     }
 
     /// The state of each output and input, and every change of it. Keep this stream for as long as the collector runs.

@@ -24,6 +24,8 @@ const RESPONSES: &str = "gnmic_targets_subscribe_response_received_count";
 const FAILURES: &str = "gnmic_subscribe_number_of_failed_subscribe_request_messages_total";
 const OFFERED: &str = "gnmic_outputs_msg_sent_to_output_count";
 const GOROUTINES: &str = "go_goroutines";
+const MEMORY: &str = "process_resident_memory_bytes";
+const CPU_TIME: &str = "process_cpu_seconds_total";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct StreamCounts {
@@ -39,6 +41,8 @@ pub struct Counters {
     pub offered: HashMap<PluginKey, u64>,
     outputs: HashMap<OutputType, HashMap<String, OutputCounts>>,
     pub goroutines: u64,
+    pub resident_bytes: Option<u64>,
+    pub cpu_time: Duration,
 }
 
 impl Counters {
@@ -85,6 +89,11 @@ impl Counters {
                     counters.offered = family.metrics.iter().map(|it| (it.label("name").into(), it.count())).collect();
                 }
                 GOROUTINES => counters.goroutines = family.metrics.iter().map(Metric::count).sum(),
+                MEMORY => counters.resident_bytes = family.metrics.first().map(Metric::count),
+                CPU_TIME => {
+                    let seconds = family.metrics.iter().map(Metric::value).sum();
+                    counters.cpu_time = Duration::try_from_secs_f64(seconds).unwrap_or_default();
+                }
                 _ => counters.add_outputs(&family),
             }
         }

@@ -52,7 +52,7 @@ pub fn flush_time(shared: &SharedConfig) -> Duration {
         let timer =
             |setting, default_seconds| duration(output, setting).unwrap_or(Duration::from_secs(default_seconds));
         match type_of(output) {
-            Some(OutputType::Prometheus) => SCRAPE_INTERVAL,
+            Some(OutputType::Prometheus) => timer("expiration", 60).min(SCRAPE_INTERVAL),
             Some(OutputType::PrometheusWrite) => timer("interval", 10),
             Some(OutputType::Otlp) => timer("interval", 5),
             Some(OutputType::Influxdb) => timer("flush-timer", 10),

@@ -31,8 +31,9 @@ pub fn for_cause(cause: Cause) -> &'static str {
         Cause::NoData => "Check that the paths have data on the device, and that its telemetry process is well.",
         Cause::SettingsUnresolved => "Create or correct what that names.",
         Cause::PodDown | Cause::PodUnreachable => {
-            "Look at the pod, with kubectl describe. Its Targets move to others after failoverAfter."
+            "Look at the pod, with kubectl describe. Its Targets move to other pods that answer."
         }
+        Cause::NoRoom => "Bring its pod back, add replicas, or raise the Cluster's resource limits or podCapacity.",
         Cause::OutOfMemory => "Raise the memory limit in the Cluster's resources, or add replicas.",
         Cause::Unexplained => "The operator keeps trying. The device's own log may say more.",
     }

@@ -27,6 +27,8 @@ pub struct Assignment {
     /// With none, the Pusher only reads the pod.
     pub desired: Option<DesiredPodState>,
     pub dialling: DialSettings,
+    /// Whether the pod, which is being deleted, must be kept running for now.
+    pub hold: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -9,12 +9,13 @@ use std::{
 };
 
 use crate::{
-    Name, Ordinal, PluginKey,
+    Name, Ordinal, PluginKey, Uid,
     assignment::{DialSettings, RestartRequest, SyncState},
     health::{PluginFault, StreamTally},
     output::OutputHealth,
     plan::{Files, PipelineId, Scrape},
     pod::Pod,
+    usage::Resource,
 };
 
 /// The Cluster as the workload sees it in Kubernetes.
@@ -49,8 +50,8 @@ pub struct PlacementParams {
     pub capacity: Option<usize>,
     /// How long a pod may be out of reach before its Targets move.
     pub failover_after: Duration,
-    /// Whether a rollout may be replacing pods, which gives a missing pod more time.
-    pub rolling_out: bool,
+    /// Whether a pod whose collector is known to have ended gets that time too.
+    pub waits_for_restart: bool,
     pub handover: Handover,
 }
 
@@ -76,6 +77,30 @@ pub struct PlacementSummary {
     pub pods: BTreeMap<Ordinal, PodSummary>,
     /// This is missing until placement has been read back from the pods.
     pub progress: Option<Progress>,
+    /// The outdated pods that are to be deleted now.
+    pub replaceable: Vec<Uid>,
+    pub stall: Option<RolloutStall>,
+    /// The names of the Targets of lost pods for which no other has room.
+    pub waiting_for_room: Vec<Name>,
+}
+
+/// Why an outdated pod cannot be emptied, so that replacing it would lose data.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RolloutStall {
+    pub pod: Name,
+    pub cause: StallCause,
+    /// The names of the Targets that keep it.
+    pub targets: Vec<Name>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum StallCause {
+    #[error("no other pod has room, and no extra pod can be had")]
+    NoRoom,
+    #[error("only this pod has their settings")]
+    Unresolved,
+    #[error("they fail on their new pod")]
+    Failing,
 }
 
 /// What all Pipelines of a Cluster need, apart from their Targets.
@@ -103,12 +128,18 @@ pub struct PodSummary {
     pub files_in_use: Arc<BTreeSet<String>>,
     pub relay_fault: Option<PluginFault>,
     pub restart: Option<RestartRequest>,
+    /// The pod's UID, once it has been given its Targets and has tried them.
+    pub filled: Option<Uid>,
+    /// The resource whose limit it has nearly reached.
+    pub overload: Option<Resource>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Progress {
     /// The pods that must exist: the Cluster's replicas, and any beyond them that still have Targets.
     pub needed_replicas: usize,
+    /// Whether there is to be one pod more than the Cluster's replicas.
+    pub needs_stand_in: bool,
     /// The number of pods over which the Targets are spread evenly. While a rebalance is owed, it is 0.
     pub balanced_for: usize,
     /// The number of Targets for which no pod has room.

@@ -47,6 +47,8 @@ pub enum Cause {
     OutOfMemory,
     /// The Target's collector does not answer the operator.
     PodUnreachable,
+    /// The Target's pod is lost, and the others cannot take it without risk to their own.
+    NoRoom,
     /// The error is none that the operator knows.
     Unexplained,
 }
@@ -215,6 +217,10 @@ impl TargetHealth {
 
     pub fn state(&self) -> TargetState {
         TargetState::of_streams(self.streams.values().map(StreamHealth::is_flowing))
+    }
+
+    pub fn has_flowing_stream(&self) -> bool {
+        self.streams.values().any(StreamHealth::is_flowing)
     }
 
     pub fn is_flowing(&self) -> bool {

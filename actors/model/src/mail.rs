@@ -14,6 +14,7 @@ use crate::{
     assignment::{Assignment, PodReport},
     cluster::{ClusterView, PipelineFeedback, PlacementSummary},
     plan::{PipelineId, Plan},
+    usage::PodUsage,
 };
 
 /// A message that states how things are now, so that a newer one makes it worthless.
@@ -51,6 +52,7 @@ pub enum PlacerMail {
     Plan(PipelineId, Option<Plan>),
     View(Arc<ClusterView>),
     Pod(PodReport),
+    Usage(PodUsage),
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,6 +60,7 @@ pub enum PlacerSlot {
     View,
     Plan(PipelineId),
     Pod(Ordinal),
+    Usage(Ordinal),
 }
 
 impl Mail for PlacerMail {
@@ -68,13 +71,14 @@ impl Mail for PlacerMail {
             Self::Plan(pipeline, _) => PlacerSlot::Plan(pipeline.clone()),
             Self::View(_) => PlacerSlot::View,
             Self::Pod(report) => PlacerSlot::Pod(report.ordinal),
+            Self::Usage(usage) => PlacerSlot::Usage(usage.ordinal),
         }
     }
 
     fn withdrawal(slot: PlacerSlot) -> Option<Self> {
         match slot {
             PlacerSlot::Plan(pipeline) => Some(Self::Plan(pipeline, None)),
-            PlacerSlot::View | PlacerSlot::Pod(_) => None,
+            PlacerSlot::View | PlacerSlot::Pod(_) | PlacerSlot::Usage(_) => None,
         }
     }
 }

@@ -14,6 +14,10 @@ use crate::{
 /// The folder in which collector pods have the [`Files`].
 pub const FILES_PATH: &str = "/etc/gnmic/target-tls";
 
+/// A Target with this label loads its pod as much as that many light ones.
+pub const WEIGHT_LABEL: &str = "operator.gnmic.dev/weight";
+pub const MAX_WEIGHT: u32 = 1_000_000;
+
 /// Certificates and keys for the pods. Each is named after its content, because the collector reads a file
 /// only when a target starts, and a new path restarts the target.
 pub type Files = BTreeMap<String, Arc<[u8]>>;
@@ -29,6 +33,8 @@ pub struct PipelineId {
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     pub targets: OrdMap<Name, Connection>,
+    /// The weights that Targets give themselves.
+    pub weights: OrdMap<Name, u32>,
     pub pipeline: Arc<PipelineConfig>,
     pub files: Arc<Files>,
     /// One sentence for each object that means something else to the Go operator.
@@ -98,6 +104,8 @@ pub struct Scrape {
     /// The port that the user asked for.
     pub listen: Option<u16>,
     pub path: String,
+    /// Whether its samples carry timestamps.
+    pub has_timestamps: bool,
     pub service_type: String,
     pub labels: BTreeMap<String, String>,
     pub annotations: BTreeMap<String, String>,

@@ -7,12 +7,16 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Name, Uid, Version,
     health::{Cause, Fault},
+    usage::Amounts,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pod {
     pub name: Name,
+    pub uid: Uid,
     pub state: PodState,
+    /// It was made from another template than the StatefulSet has now.
+    pub outdated: bool,
     /// Kubernetes has begun to delete it. Its collector may run for a while yet.
     pub terminating: bool,
 }
@@ -24,6 +28,10 @@ pub enum PodState {
 }
 
 impl Pod {
+    pub fn new(name: Name, state: PodState) -> Self {
+        Self { name, uid: Uid::default(), state, outdated: false, terminating: false }
+    }
+
     pub fn collector(&self) -> Option<&Arc<Collector>> {
         match &self.state {
             PodState::Up(collector) => Some(collector),
@@ -39,6 +47,8 @@ pub enum DownReason {
     Missing,
     #[error("the pod is not running")]
     Starting,
+    #[error("the pod is not running (Unschedulable)")]
+    Unschedulable,
     /// The text is Kubernetes's reason, such as `ImagePullBackOff`.
     #[error("the pod is not running ({0})")]
     Waiting(String),
@@ -99,6 +109,8 @@ pub struct PodCapabilities {
     pub relay_running: bool,
     #[serde(skip)]
     pub version: Option<Version>,
+    #[serde(skip)]
+    pub limits: Amounts,
     /// Only such a pod can still hold a configuration of the Go operator's.
     #[serde(skip)]
     pub made_by_go_operator: bool,

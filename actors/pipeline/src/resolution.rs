@@ -153,6 +153,7 @@ impl Resolution {
     pub fn plan(&self) -> Plan {
         Plan {
             targets: self.targets.connections.clone(),
+            weights: self.targets.weights.clone(),
             pipeline: Arc::clone(&self.data_path.value.config),
             files: Arc::clone(&self.files),
             ambiguities: Arc::clone(&self.ambiguities),
@@ -218,6 +219,7 @@ impl Resolution {
         let mut status = inputs.status(generation);
         let delivery = DeliveryInputs { data_path, targets: self.targets.connections.len(), feedback, stored };
         delivery.describe(&mut status, generation);
+        status.warnings.extend(self.targets.weight_warning());
         status
     }
 }

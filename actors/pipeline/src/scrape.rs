@@ -28,6 +28,7 @@ pub fn of_output(keys: &KeyMaker, name: &Name, spec: &OutputSpec) -> Result<Opti
         output: name.clone(),
         listen: listen.map_err(|problem| problem.in_field("config.listen"))?,
         path: path.map_err(|problem| problem.in_field("config.path"))?.to_owned(),
+        has_timestamps: spec.config.get("export-timestamps") == Some(&Value::Bool(true)),
         service_type: service.type_.as_str().to_owned(),
         labels: service.labels,
         annotations: service.annotations,

@@ -7,10 +7,12 @@ use std::{
 
 use fleet_model::{
     changed_keys,
-    plan::{Connection, Files},
+    plan::{Connection, Files, MAX_WEIGHT, WEIGHT_LABEL},
     set_if_changed,
 };
-use fleet_resources::{Kind, LabelSelector, Name, ObjectKey, intern, split_host_port, target::TargetSpec};
+use fleet_resources::{
+    Kind, LabelSelector, Name, ObjectKey, intern, split_host_port, target::TargetSpec, text::summarize,
+};
 use fleet_status::TargetProblems;
 use fleet_watcher::{Interest, Memo, Object, Snapshot, Table};
 use imbl::OrdMap;
@@ -35,6 +37,9 @@ pub struct SelectedTargets {
     seen: Table<TargetSpec>,
     profiles: BTreeMap<String, UsedProfile>,
     pub connections: OrdMap<Name, Connection>,
+    pub weights: OrdMap<Name, u32>,
+    /// The Targets whose weight label cannot be used.
+    bad_weights: BTreeSet<Name>,
     pub problems: TargetProblems,
     /// The names that no Target has.
     pub missing: BTreeSet<Name>,
@@ -52,6 +57,8 @@ impl SelectedTargets {
             seen: Table::new(),
             profiles: BTreeMap::new(),
             connections: OrdMap::new(),
+            weights: OrdMap::new(),
+            bad_weights: BTreeSet::new(),
             problems: OrdMap::new(),
         }
     }
@@ -102,11 +109,28 @@ impl SelectedTargets {
         let by_labels = Selection { names: &[], selectors: &self.selectors };
         let selected = target.filter(|target| is_named || by_labels.includes(&target.meta));
         let active = selected.filter(|target| !target.content.as_ref().is_ok_and(|spec| spec.suspend));
+        self.update_weight(name, active.and_then(|target| target.meta.labels.get(WEIGHT_LABEL)));
         let outcome = active.map(|target| self.connection(target, snapshot));
         let problem =
             outcome.as_ref().and_then(|outcome| outcome.as_ref().err()).map(|problem| intern(&problem.to_string()));
         set_if_changed(&mut self.problems, name, problem);
         set_if_changed(&mut self.connections, name, outcome.map(|outcome| outcome.unwrap_or(Connection::KeepExisting)));
+    }
+
+    fn update_weight(&mut self, name: &Name, label: Option<&str>) {
+        let weight = label.and_then(|text| text.parse().ok()).filter(|weight| (1..=MAX_WEIGHT).contains(weight));
+        if label.is_some() && weight.is_none() {
+            self.bad_weights.insert(name.clone());
+        } else {
+            self.bad_weights.remove(name);
+        }
+        set_if_changed(&mut self.weights, name, weight);
+    }
+
+    pub fn weight_warning(&self) -> Option<String> {
+        let targets = summarize(self.bad_weights.iter(), 3, ", ");
+        let rule = format!("The label {WEIGHT_LABEL} must be a whole number from 1 to {MAX_WEIGHT}");
+        (!self.bad_weights.is_empty()).then(|| format!("{rule}, so the measured rate counts for {targets}"))
     }
 
     fn connection(&mut self, target: &Object<TargetSpec>, snapshot: &Snapshot) -> Result<Connection, Problem> {

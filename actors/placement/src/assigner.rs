@@ -3,6 +3,8 @@
 //! Outside a [move](crate::moves), a Target is never given to one pod until every other has confirmed that it does
 //! not have it, or has been evicted.
 
+mod progress;
+
 use std::{
     collections::{BTreeSet, HashMap},
     sync::Arc,
@@ -12,18 +14,20 @@ use std::{
 use fleet_model::{
     Ordinal, TargetKey,
     assignment::{DesiredTarget, PodReport, SyncState},
-    cluster::{PlacementParams, Progress},
-    health::{Cause, StreamHealth, TargetHealth, TargetHealths},
+    cluster::{Handover, PlacementParams},
+    health::{Cause, TargetHealth, TargetHealths},
     plan::Connection,
-    set_if_changed,
 };
-use fleet_resources::intern;
 
 use crate::{
-    Counts, Incident, MergedPlans, Placement, TargetCounts,
+    Incident, MergedPlans, Placement, Size,
+    healths::{Healths, Witness},
+    load::Load,
     moves::{Move, Moves},
+    placement::Schedulability,
     pod_health::{PodHealth, Signs},
     pods::{Occupancy, PodRecord, Pods},
+    rollout::{Rollout, StandIn},
 };
 
 pub struct TargetAssigner {
@@ -36,11 +40,25 @@ pub struct TargetAssigner {
     /// Targets that are placed, and that another pod may still have.
     waiting: BTreeSet<TargetKey>,
     moves: Moves,
-    /// What a pod that could be reached last found out about each device.
-    last_known: HashMap<TargetKey, Arc<TargetHealth>>,
-    /// The Targets whose entry in `healths` may be out of date.
-    outdated: BTreeSet<TargetKey>,
-    healths: TargetHealths,
+    /// The Targets of pods that are draining or evicted for which no other has room.
+    stranded: BTreeSet<TargetKey>,
+    rollout: Rollout,
+    load: Load,
+    healths: Healths,
+}
+
+fn size(params: &PlacementParams, rollout: &Rollout) -> Size {
+    Size { replicas: params.replicas, has_stand_in: rollout.stand_in == StandIn::Serving, capacity: params.capacity }
+}
+
+/// The settings of an unresolved Target exist only in the pod that runs it.
+fn is_resolved(plans: &MergedPlans, target: &TargetKey) -> bool {
+    plans.target(target).is_some_and(|it| it.connection != Connection::KeepExisting)
+}
+
+/// A device that blocked its pod would only block the next.
+fn is_movable(plans: &MergedPlans, healths: &Healths, target: &TargetKey) -> bool {
+    is_resolved(plans, target) && healths.last_known(target).and_then(|it| it.cause()) != Some(Cause::DeviceHangs)
 }
 
 impl TargetAssigner {
@@ -52,10 +70,14 @@ impl TargetAssigner {
         plans: &MergedPlans,
         pods: &mut Pods,
         mut statuses: HashMap<TargetKey, Arc<TargetHealth>>,
+        now: Instant,
     ) -> Self {
-        let mut placement = Placement::new(params.replicas, params.capacity);
+        let mut rollout = Rollout::default();
+        rollout.update_stand_in(params.replicas, pods, false, now);
+        let mut placement = Placement::new(size(params, &rollout));
         let targets: BTreeSet<_> = plans.keys().filter(|target| plans.target(target).is_some()).collect();
         for target in &targets {
+            placement.set_weight(target, plans.weight(target).unwrap_or(1));
             let holders = pods.iter().filter(|(_, record)| record.reports(target));
             let holders: Vec<_> = holders.map(|(ordinal, _)| ordinal).collect();
             holders.iter().find(|ordinal| placement.adopt(target, **ordinal));
@@ -74,6 +96,8 @@ impl TargetAssigner {
             }
         }
         statuses.retain(|target, _| targets.contains(target));
+        // An earlier operator may have emptied any of them a moment ago.
+        pods.iter_mut().for_each(|(_, record)| record.occupancy = Occupancy::Collecting);
         pods.touch_all();
         Self {
             placement,
@@ -82,14 +106,15 @@ impl TargetAssigner {
             unmoved: BTreeSet::new(),
             waiting: BTreeSet::new(),
             moves: Moves::default(),
-            last_known: statuses,
-            outdated: BTreeSet::new(),
-            healths: TargetHealths::new(),
+            stranded: BTreeSet::new(),
+            rollout,
+            load: Load::default(),
+            healths: Healths::new(statuses),
         }
     }
 
     pub fn note_outdated(&mut self, targets: Vec<TargetKey>) {
-        self.outdated.extend(targets);
+        self.healths.outdated.extend(targets);
     }
 
     /// Remembers what a report says about the devices themselves, which helps the next pod that gets them.
@@ -97,17 +122,31 @@ impl TargetAssigner {
         if !report.sync.is_reached() || report.sync == SyncState::Observed {
             return;
         }
-        for target in changed.iter().filter(|target| self.witness(target) == Some(report.ordinal)).collect::<Vec<_>>() {
-            let is_news = |health: &&Arc<TargetHealth>| health.streams.values().any(|it| *it != StreamHealth::Starting);
-            if let Some(health) = report.targets.get(target).filter(is_news) {
-                self.last_known.insert(target.clone(), Arc::clone(health));
+        for target in changed {
+            if let Some(health) = report.targets.get(target)
+                && self.witness(target) == Witness::Pod(report.ordinal)
+            {
+                self.healths.learn(target, health);
             }
         }
     }
 
-    /// The pod whose word on a Target counts.
-    fn witness(&self, target: &TargetKey) -> Option<Ordinal> {
-        self.moves.get(target).map_or_else(|| self.placement.owner(target), Move::witness)
+    fn witness(&self, target: &TargetKey) -> Witness {
+        let Some(owner) = self.placement.owner(target) else { return Witness::Nobody };
+        match self.moves.get(target) {
+            Some(moving) => moving.witness().map_or(Witness::Pending, Witness::Pod),
+            None if self.waits_for_room(target) => Witness::LostPod(owner),
+            None => Witness::Pod(owner),
+        }
+    }
+
+    fn is_stranded_on(&self, kind: Schedulability, target: &TargetKey) -> bool {
+        self.stranded.contains(target)
+            && self.placement.owner(target).is_some_and(|pod| self.placement.schedulability(pod) == kind)
+    }
+
+    fn waits_for_room(&self, target: &TargetKey) -> bool {
+        self.is_stranded_on(Schedulability::Evicted, target)
     }
 
     /// Follows the plans and the reports so far.
@@ -120,44 +159,43 @@ impl TargetAssigner {
         now: Instant,
     ) -> Vec<Incident> {
         let mut incidents = self.update_pod_health(params, pods, now);
+        self.load.measure(plans, pods, &mut self.placement, now);
+        self.update_stand_in(params, pods, now);
+        self.rollout.update_turn(params.replicas, pods, &self.placement, self.is_handing_over());
+
         let mut changed = plans.take_changed_targets();
-        incidents.extend(self.place(&changed, params, plans, pods));
+        self.place(&changed, params, plans, pods);
+        self.update_stand_in(params, pods, now);
+        incidents.extend(self.rebalance(params, plans, pods, now));
         changed.extend(self.placement.take_moved());
-        changed.append(&mut self.waiting);
-        changed.extend(self.moves.under_way().cloned());
-        changed.extend(self.outdated.iter().filter(|target| self.moves.get(target).is_some()).cloned());
-        for target in &changed {
-            if let Some(from) = self.moves.failed(target, pods, now) {
-                self.placement.put_back(target, from);
-            }
-            self.moves.follow(target, self.placement.owner(target), pods, now);
-        }
-        changed.extend(self.moves.start_queued(params.handover, pods, now));
-        for target in changed {
-            self.hand_over(&target, plans, pods);
-            self.outdated.insert(target);
-        }
-        pods.iter_mut().for_each(|(_, record)| record.update_occupancy(flush_time, now));
-        if !self.is_handing_over() && pods.iter().all(|(_, record)| record.answer() == Some(&SyncState::Synced)) {
-            self.rebalance_unconfirmed = false;
-        }
-        for target in std::mem::take(&mut self.outdated) {
-            self.refresh_health(&target, pods);
+        self.advance_moves(changed, params.handover, plans, pods, now);
+
+        self.update_pods(params.handover, pods, flush_time, now);
+        for target in std::mem::take(&mut self.healths.outdated) {
+            self.healths.refresh(&target, self.witness(&target), pods);
         }
         incidents
     }
 
     fn update_pod_health(&mut self, params: &PlacementParams, pods: &mut Pods, now: Instant) -> Vec<Incident> {
-        let another_pod_is_reached =
-            pods.iter().any(|(ordinal, record)| ordinal < params.replicas && record.is_reached());
+        let reached = pods.iter().filter(|(ordinal, record)| *ordinal <= params.replicas && record.is_reached());
+        let reached: Vec<_> = reached.map(|(ordinal, _)| ordinal).collect();
+        let has_stand_in = self.rollout.stand_in.is_wanted();
         let mut incidents = Vec::new();
         for (ordinal, record) in pods.iter_mut() {
-            let synced = record.answer() == Some(&SyncState::Synced);
-            let signs = Signs { reached: record.is_reached(), synced, another_pod_is_reached };
+            let targets = self.placement.count(ordinal);
+            let can_take_over = |other: &Ordinal| *other != ordinal && (*other < params.replicas || has_stand_in);
+            // A stand-in that is slow to start has nothing to fail over, and must not then have to prove itself.
+            let is_awaited = ordinal >= params.replicas && targets == 0 && record.pod.collector().is_none();
+            let signs = Signs {
+                reached: record.is_reached(),
+                synced: record.answer() == Some(&SyncState::Synced),
+                has_lost_targets: std::mem::take(&mut record.has_ended) && targets > 0,
+                another_pod_is_reached: !is_awaited && reached.iter().any(can_take_over),
+            };
             let before = record.health;
             record.health = before.next(signs, params, now);
             self.rebalance_owed |= before.was_evicted() && !record.health.was_evicted();
-            let targets = self.placement.load(ordinal);
             if record.health == PodHealth::Evicted && before != PodHealth::Evicted && targets > 0 {
                 incidents.push(Incident::Failover { pod: record.pod.name.clone(), targets });
             }
@@ -165,50 +203,113 @@ impl TargetAssigner {
         incidents
     }
 
-    fn place(
-        &mut self,
-        changed: &BTreeSet<TargetKey>,
-        params: &PlacementParams,
-        plans: &MergedPlans,
-        pods: &Pods,
-    ) -> Option<Incident> {
-        let schedulability = (0..params.replicas).map(|ordinal| pods.get(ordinal).map(PodRecord::schedulability));
-        self.placement.set_schedulability(schedulability.map(Option::unwrap_or_default).collect());
+    fn update_stand_in(&mut self, params: &PlacementParams, pods: &Pods, now: Instant) {
+        let lacks_room = self.stranded.iter().any(|target| self.is_stranded_on(Schedulability::Draining, target));
+        self.rollout.update_stand_in(params.replicas, pods, lacks_room, now);
+    }
+
+    fn place(&mut self, changed: &BTreeSet<TargetKey>, params: &PlacementParams, plans: &MergedPlans, pods: &Pods) {
+        let size = size(params, &self.rollout);
+        let of_pod = |ordinal| Some(pods.get(ordinal)?.schedulability(self.rollout.turn() == Some(ordinal)));
+        let schedulability: Vec<_> = (0..size.pods()).map(of_pod).map(Option::unwrap_or_default).collect();
+        self.rebalance_owed |= schedulability.contains(&Schedulability::Draining);
+        self.placement.set_schedulability(schedulability);
         // Removals go first, so that the loads which additions see are the final ones.
         for target in changed.iter().filter(|target| plans.target(target).is_none()) {
             self.placement.remove(target);
-            self.last_known.remove(target);
+            self.healths.forget(target);
+            self.load.forget(target);
             self.unmoved.remove(target);
         }
-        // The settings of an unresolved Target exist only in the pod that runs it.
-        let is_resolved =
-            |target: &TargetKey| plans.target(target).is_some_and(|it| it.connection != Connection::KeepExisting);
-        self.rebalance_owed |= self.placement.resize(params.replicas, params.capacity, is_resolved);
-        for target in changed.iter().filter(|target| is_resolved(target)) {
+        self.rebalance_owed |= self.placement.resize(size, |target| is_resolved(plans, target));
+        for target in changed.iter().filter(|target| is_resolved(plans, target)) {
+            self.load.weigh(target, plans, &mut self.placement);
             self.placement.add(target.clone());
             self.rebalance_owed |= self.unmoved.remove(target);
         }
-        // A device that blocked its pod would only block the next.
-        let hangs =
-            |target: &TargetKey| self.last_known.get(target).and_then(|it| it.cause()) == Some(Cause::DeviceHangs);
-        let is_movable = |target: &TargetKey| is_resolved(target) && !hangs(target);
-        self.placement.fail_over(is_movable);
+        let stranded = self.placement.evacuate(|target| is_movable(plans, &self.healths, target));
+        self.healths.outdated.extend(stranded.union(&self.stranded).cloned());
+        self.stranded = stranded;
+    }
 
+    fn rebalance(
+        &mut self,
+        params: &PlacementParams,
+        plans: &MergedPlans,
+        pods: &Pods,
+        now: Instant,
+    ) -> Option<Incident> {
         // Moving a Target to a pod that is not up yet, or is about to go, would only interrupt it.
         let is_decided =
             |record: &PodRecord| (record.is_reached() && !record.pod.terminating) || record.health.was_evicted();
-        if !self.rebalance_owed || !(0..params.replicas).all(|ordinal| pods.get(ordinal).is_some_and(is_decided)) {
+        let is_replacing = self.rollout.turn().is_some() || self.rollout.stand_in == StandIn::Serving;
+        if is_replacing || !(0..params.replicas).all(|ordinal| pods.get(ordinal).is_some_and(is_decided)) {
             return None;
         }
-        self.rebalance_owed = false;
-        let targets = self.placement.rebalance(is_movable);
-        self.rebalance_unconfirmed |= targets > 0;
-        self.unmoved.clear();
-        if !self.placement.is_even() {
-            let placed = plans.keys().filter(|target| self.placement.contains(target));
-            self.unmoved.extend(placed.filter(|target| !is_resolved(target)).cloned());
+        let movable = |target: &TargetKey| is_movable(plans, &self.healths, target);
+        let mut targets = self.load.spread(&mut self.placement, movable, now);
+        if std::mem::take(&mut self.rebalance_owed) {
+            targets += self.placement.rebalance(0, movable);
+            self.rebalance_unconfirmed |= targets > 0;
+            self.unmoved.clear();
+            if self.placement.imbalance() > 1 {
+                let placed = plans.keys().filter(|target| self.placement.contains(target));
+                self.unmoved.extend(placed.filter(|target| !is_resolved(plans, target)).cloned());
+            }
         }
         (targets > 0).then_some(Incident::Rebalance { targets })
+    }
+
+    fn advance_moves(
+        &mut self,
+        mut changed: BTreeSet<TargetKey>,
+        handover: Handover,
+        plans: &MergedPlans,
+        pods: &mut Pods,
+        now: Instant,
+    ) {
+        changed.append(&mut self.waiting);
+        changed.extend(self.moves.under_way().cloned());
+        changed.extend(self.healths.outdated.iter().filter(|target| self.moves.get(target).is_some()).cloned());
+        for target in &changed {
+            if let Some(from) = self.moves.failed(target, pods, now) {
+                self.placement.put_back(target, from);
+            }
+            self.moves.follow(target, self.placement.owner(target), pods, now);
+        }
+        changed.extend(self.moves.start_queued(handover, pods, now));
+        for target in changed {
+            self.hand_over(&target, plans, pods);
+            self.healths.outdated.insert(target);
+        }
+    }
+
+    fn update_pods(&mut self, handover: Handover, pods: &mut Pods, flush_time: Duration, now: Instant) {
+        for (ordinal, record) in pods.iter_mut() {
+            record.update_occupancy(flush_time, now);
+            let is_waited_for = |target| self.placement.owner(target) == Some(ordinal);
+            record.update_filling(|| self.moves.has_any_to(ordinal) || self.waiting.iter().any(is_waited_for), now);
+        }
+        let holds = pods.iter().map(|(ordinal, record)| (ordinal, self.needs_hold(ordinal, record, handover, pods)));
+        for (ordinal, hold) in holds.collect::<Vec<_>>() {
+            pods.set_hold(ordinal, hold);
+        }
+        if !self.is_handing_over() && pods.iter().all(|(_, record)| record.answer() == Some(&SyncState::Synced)) {
+            self.rebalance_unconfirmed = false;
+        }
+    }
+
+    /// A pod that is being deleted is kept running only while that saves data. So a namespace goes quickly.
+    fn needs_hold(&self, ordinal: Ordinal, record: &PodRecord, handover: Handover, pods: &Pods) -> bool {
+        match record.occupancy {
+            _ if !record.pod.terminating => false,
+            Occupancy::Empty => false,
+            Occupancy::Flushing { .. } => true,
+            Occupancy::Collecting if record.is_blocked() && handover == Handover::StopFirst => false,
+            Occupancy::Collecting => {
+                self.rollout.stand_in == StandIn::Starting || self.moves.has_way_out_of(ordinal, pods)
+            }
+        }
     }
 
     fn is_handing_over(&self) -> bool {
@@ -228,7 +329,7 @@ impl TargetAssigner {
                 continue;
             }
             let last_known =
-                given.map_or_else(|| self.last_known.get(target).cloned(), |given| given.last_known.clone());
+                given.map_or_else(|| self.healths.last_known(target).cloned(), |given| given.last_known.clone());
             pods.give(holder, target, DesiredTarget { last_known, ..desired });
         }
     }
@@ -240,61 +341,12 @@ impl TargetAssigner {
             Occupancy::Flushing { until } => Some(until),
             Occupancy::Empty | Occupancy::Collecting => None,
         });
-        of_health.chain(of_flushes).chain(self.moves.next_deadline()).filter(|deadline| *deadline > now).min()
-    }
-
-    fn refresh_health(&mut self, target: &TargetKey, pods: &Pods) {
-        let Some(name) = target.target_name() else { return };
-        if self.placement.owner(target).is_none() {
-            self.healths.remove(name);
-            return;
-        }
-        let Some(witness) = self.witness(target) else { return };
-        let health_on = |record: &PodRecord| record.report.as_ref()?.targets.get(target).cloned();
-        // Between two pods a Target keeps its last entry. Having none would mean that no Pipeline selects it.
-        if let Some(health) =
-            pods.get(witness).and_then(health_on).or_else(|| pods.iter().find_map(|(_, it)| health_on(it)))
-        {
-            set_if_changed(&mut self.healths, &intern(name), Some(health));
-        }
+        let of_fillings = pods.iter().filter_map(|(_, record)| record.filling.deadline());
+        let others = [self.moves.next_deadline(), self.rollout.deadline()].into_iter().flatten();
+        of_health.chain(of_flushes).chain(of_fillings).chain(others).filter(|deadline| *deadline > now).min()
     }
 
     pub fn healths(&self) -> &TargetHealths {
-        &self.healths
-    }
-
-    pub fn progress(&self, params: &PlacementParams, pods: &Pods) -> Progress {
-        // A surplus pod goes only when it has confirmed that it is empty, and has flushed its outputs.
-        let draining = pods.iter().rfind(|(_, record)| record.is_reached() && record.occupancy != Occupancy::Empty);
-        let moving = self.rebalance_owed || self.is_handing_over();
-        let is_even = !moving
-            && !self.rebalance_unconfirmed
-            && self.unmoved.is_empty()
-            && !pods.iter().any(|(_, record)| record.health.was_evicted());
-        Progress {
-            needed_replicas: draining.map_or(0, |(ordinal, _)| ordinal + 1).max(params.replicas),
-            balanced_for: if is_even { params.replicas } else { 0 },
-            unassigned: self.placement.unassigned(),
-            moving,
-        }
-    }
-
-    /// A Target that a Pipeline selects is expected to stream, even if that Pipeline is broken.
-    pub fn counts(&self, selected: usize, pods: &Pods) -> Counts {
-        let of_pod = |ordinal, record: &PodRecord| TargetCounts {
-            expected: self.placement.load(ordinal),
-            assigned: record.given.len(),
-            streaming: record.report.as_ref().map_or(0, |report| report.flowing),
-        };
-        Counts {
-            cluster: TargetCounts {
-                expected: selected,
-                assigned: self.placement.assigned(),
-                // A Target that overlaps streams on two pods.
-                streaming: pods.reports().map(|report| report.flowing).sum::<usize>().min(self.placement.assigned()),
-            },
-            unassigned: self.placement.unassigned(),
-            pods: pods.iter().map(|(ordinal, record)| (record.pod.name.clone(), of_pod(ordinal, record))).collect(),
-        }
+        self.healths.current()
     }
 }

@@ -6,6 +6,9 @@
 mod actor;
 mod assigner;
 mod feedback;
+mod filling;
+mod healths;
+mod load;
 mod messages;
 mod metrics;
 mod moves;
@@ -14,10 +17,13 @@ mod placer;
 mod plans;
 mod pod_health;
 mod pods;
+mod rollout;
+mod room;
+mod weights;
 
 pub use actor::PlacementContext;
 pub use messages::{Counts, Effect, Event, Incident, TargetCounts};
 pub use metrics::PlacementMetrics;
-pub use placement::Placement;
+pub use placement::{Placement, Size};
 pub use placer::Placer;
 pub use plans::MergedPlans;

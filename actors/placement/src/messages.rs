@@ -42,7 +42,7 @@ pub enum Effect {
 /// Something that an engineer will want to find afterwards. The variant's name is the reason of its Event.
 #[derive(Clone, Debug, PartialEq, Eq, IntoStaticStr, thiserror::Error)]
 pub enum Incident {
-    #[error("{pod} is out of reach, so its {targets} Targets move to the other pods as far as they have room")]
+    #[error("{pod} is down or out of reach, so its {targets} Targets move to the other pods as far as they have room")]
     Failover { pod: Name, targets: usize },
     #[error("Moving {targets} Targets to even out the pods")]
     Rebalance { targets: usize },

@@ -70,7 +70,11 @@ fn health_on<'a>(pods: &'a Pods, pod: Ordinal, target: &TargetKey) -> Option<&'a
 }
 
 fn streams_on(pods: &Pods, pod: Ordinal, target: &TargetKey) -> bool {
-    health_on(pods, pod, target).is_some_and(|health| health.streams.values().any(StreamHealth::is_flowing))
+    health_on(pods, pod, target).is_some_and(TargetHealth::has_flowing_stream)
+}
+
+fn takes_moves(record: &PodRecord) -> bool {
+    record.is_reached() && !record.pod.terminating
 }
 
 impl Move {
@@ -144,11 +148,32 @@ impl Moves {
         self.0.values().filter_map(|it| it.deadline()).min()
     }
 
-    /// The old pod of a move whose time is up while the device fails on the new one. Stopping first would not help it.
+    pub fn has_any_to(&self, pod: Ordinal) -> bool {
+        self.0.values().any(|it| it.to == pod)
+    }
+
+    /// Whether a Target can still leave this pod for one that will stay.
+    pub fn has_way_out_of(&self, pod: Ordinal, pods: &Pods) -> bool {
+        // A blocked pod doubles every stream that has left it, which is too much to pay for a device that fails.
+        let is_blocked = pods.get(pod).is_some_and(PodRecord::is_blocked);
+        let mut leaving = self.0.iter().filter(|(_, it)| it.from == pod && pods.get(it.to).is_some_and(takes_moves));
+        leaving.any(|(target, it)| !is_blocked || it.arrival(target, pods) != Arrival::Failing)
+    }
+
+    /// The Targets that stream on this pod and fail on their new one.
+    pub fn failing_from<'a>(&'a self, pod: Ordinal, pods: &'a Pods) -> impl Iterator<Item = &'a TargetKey> {
+        let from_pod = self.0.iter().filter(move |(_, it)| it.from == pod);
+        from_pod.filter(|(target, it)| it.arrival(target, pods) == Arrival::Failing).map(|(target, _)| target)
+    }
+
+    /// The old pod of a move whose time is up, if stopping first would not help and that pod can keep the Target.
     pub fn failed(&self, target: &TargetKey, pods: &Pods, now: Instant) -> Option<Ordinal> {
         let moving = self.get(target)?;
         let is_overdue = matches!(moving.stage, Stage::Overlapping { deadline } if deadline <= now);
-        (is_overdue && moving.arrival(target, pods) == Arrival::Failing).then_some(moving.from)
+        let old = pods.get(moving.from).filter(|old| is_overdue && !old.pod.terminating)?;
+        // A new template with which nothing streams is more likely at fault than the device.
+        let doubts_template = old.pod.outdated && pods.get(moving.to)?.streaming().next().is_none();
+        (doubts_template || moving.arrival(target, pods) == Arrival::Failing).then_some(moving.from)
     }
 
     /// Begins, advances or ends the move of a Target that belongs on `owner`.
@@ -173,9 +198,8 @@ impl Moves {
             Handover::Overlap => (Stage::Overlapping { deadline }, OVERLAPS_FOR_ONE_POD),
             Handover::StopFirst => (Stage::Stopping { deadline }, 1),
         };
-        let is_ready = |record: &PodRecord| record.is_reached() && !record.pod.terminating;
         let mut room: BTreeMap<_, _> =
-            pods.iter().filter(|(_, it)| is_ready(it)).map(|(pod, _)| (pod, limit)).collect();
+            pods.iter().filter(|(_, it)| takes_moves(it)).map(|(pod, _)| (pod, limit)).collect();
         // A device that fails on its new pod takes none of that pod's time while it waits for its deadline.
         let busy = self
             .0

@@ -16,7 +16,7 @@ use fleet_model::{
     mail::PlacerMail,
 };
 
-use crate::{Effect, Event, MergedPlans, assigner::TargetAssigner, feedback, pods::Pods};
+use crate::{Effect, Event, MergedPlans, assigner::TargetAssigner, feedback, filling::Filling, pods::Pods};
 
 /// Nothing is removed from a pod on a partial view, so Targets are assigned only in the last phase.
 enum Phase {
@@ -71,7 +71,8 @@ impl Placer {
                 Event::Mail(PlacerMail::Plan(pipeline, plan)) => self.plans.set(&pipeline, plan),
                 Event::Mail(PlacerMail::View(view)) => effects.push(self.take_view(view)),
                 Event::Mail(PlacerMail::Pod(report)) => self.take_report(&report),
-                Event::Statuses(statuses) => self.read_back(statuses),
+                Event::Mail(PlacerMail::Usage(usage)) => self.pods.take_usage(usage),
+                Event::Statuses(statuses) => self.read_back(statuses, now),
             }
         }
         let Some(view) = self.view.clone() else { return effects };
@@ -115,7 +116,7 @@ impl Placer {
         }
     }
 
-    fn read_back(&mut self, statuses: HashMap<TargetKey, Arc<TargetHealth>>) {
+    fn read_back(&mut self, statuses: HashMap<TargetKey, Arc<TargetHealth>>, now: Instant) {
         let Some(view) = &self.view else { return };
         for pipeline in &view.unreadable_pipelines {
             if !self.plans.has_plan(pipeline) {
@@ -126,7 +127,8 @@ impl Placer {
             }
         }
         let rebalance_owed = view.balanced_for.is_some_and(|pods| pods != view.params.replicas);
-        let assigner = TargetAssigner::read_back(&view.params, rebalance_owed, &self.plans, &mut self.pods, statuses);
+        let assigner =
+            TargetAssigner::read_back(&view.params, rebalance_owed, &self.plans, &mut self.pods, statuses, now);
         self.phase = Phase::Running(assigner.into());
     }
 
@@ -192,7 +194,7 @@ impl Placer {
             let desired = common.map(|common| DesiredPodState { targets: record.given.clone(), ..common.clone() });
             effects.push(Effect::Assign(
                 ordinal,
-                Assignment { revision, pod: record.pod.clone(), desired, dialling: view.dialling },
+                Assignment { revision, pod: record.pod.clone(), desired, dialling: view.dialling, hold: record.hold },
             ));
         }
     }
@@ -222,24 +224,28 @@ impl Placer {
                 files_in_use: report.map(|report| Arc::clone(&report.files_in_use)).unwrap_or_default(),
                 relay_fault: report.and_then(|report| report.plugin_faults.get(RELAY_OUTPUT).cloned()),
                 restart: report.and_then(|report| report.restart.clone()),
+                filled: (record.filling == Filling::Done).then(|| record.pod.uid.clone()),
+                overload: record.overload,
             };
             (ordinal, summary)
         });
-        let mut progress = match &self.phase {
-            Phase::Running(assigner) => Some(assigner.progress(&view.params, &self.pods)),
-            Phase::Gathering | Phase::ReadingBack => None,
-        };
-        if let Some(progress) = &mut progress {
-            progress.moving |= !is_delivering;
-        }
-        PlacementSummary {
+        let mut summary = PlacementSummary {
             revision: view.revision,
             awaited: self.awaited(view),
             needs: Arc::clone(&self.needs),
             targets: self.plans.keys().len(),
             pods: pods.collect(),
-            progress,
+            ..PlacementSummary::default()
+        };
+        if let Phase::Running(assigner) = &self.phase {
+            let mut progress = assigner.progress(&view.params, &self.pods);
+            progress.moving |= !is_delivering;
+            summary.progress = Some(progress);
+            summary.replaceable = assigner.replaceable(&view.params, &self.pods);
+            summary.stall = assigner.stall(&self.pods);
+            summary.waiting_for_room = assigner.waiting_for_room();
         }
+        summary
     }
 }
 

@@ -97,6 +97,8 @@ impl MergedPlans {
         for name in changed_keys(&old.plan.targets, &new.plan.targets) {
             self.select(pipeline, name, new.plan.targets.get(name));
         }
+        let reweighed: Vec<_> = changed_keys(&old.plan.weights, &new.plan.weights).map(|name| self.key(name)).collect();
+        self.changed_targets.extend(reweighed);
         if new.subscriptions != old.subscriptions {
             let keys: Vec<_> = new.plan.targets.keys().map(|name| self.key(name)).collect();
             self.changed_targets.extend(keys);
@@ -165,6 +167,13 @@ impl MergedPlans {
         };
         let subscriptions = lists.reduce(unite).filter(|subscriptions| !subscriptions.is_empty())?;
         Some(DesiredTarget { connection: selected.connection.clone(), subscriptions, last_known: None })
+    }
+
+    /// The weight that a Target gives itself.
+    pub(crate) fn weight(&self, key: &TargetKey) -> Option<u32> {
+        let name = key.target_name()?;
+        let mut entries = self.targets.get(key)?.pipelines.iter().filter_map(|pipeline| self.entries.get(pipeline));
+        entries.find_map(|entry| entry.plan.weights.get(name).copied())
     }
 
     fn configs(&self) -> impl Iterator<Item = &PipelineConfig> {

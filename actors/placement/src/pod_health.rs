@@ -1,13 +1,10 @@
 //! When a pod counts as gone, and when as back.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use fleet_model::cluster::PlacementParams;
 
 use crate::placement::Schedulability;
-
-/// This is enough to pull an image. A rollout that takes longer is stuck.
-const ROLLOUT_GRACE: Duration = Duration::from_mins(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PodHealth {
@@ -29,34 +26,28 @@ pub enum PodHealth {
 pub struct Absence {
     /// The time does not count while no other pod could take over, or a cold start's first pod would get everything.
     since: Option<Instant>,
-    /// It went during a rollout, which Kubernetes may call done before the last pod is back.
-    in_rollout: bool,
-}
-
-impl Absence {
-    fn deadline(self, params: &PlacementParams) -> Option<Instant> {
-        let grace = if self.in_rollout { params.failover_after.max(ROLLOUT_GRACE) } else { params.failover_after };
-        Some(self.since? + grace)
-    }
 }
 
 /// What is known of a pod and its Cluster at one moment.
 #[derive(Clone, Copy)]
+#[expect(clippy::struct_excessive_bools, reason = "these are independent observations, and no state")]
 pub struct Signs {
     pub reached: bool,
     /// Whether it has taken its latest assignment.
     pub synced: bool,
+    /// Whether a collector that had Targets has just ended. The next one starts empty.
+    pub has_lost_targets: bool,
     pub another_pod_is_reached: bool,
 }
 
 impl PodHealth {
     pub fn next(self, signs: Signs, params: &PlacementParams, now: Instant) -> Self {
         let is_due = self.deadline(params).is_some_and(|deadline| deadline <= now);
-        let prolong = |absence: Absence| Absence {
-            since: absence.since.or(Some(now)).filter(|_| signs.another_pod_is_reached),
-            in_rollout: absence.in_rollout || params.rolling_out,
-        };
+        let prolong =
+            |absence: Absence| Absence { since: absence.since.or(Some(now)).filter(|_| signs.another_pod_is_reached) };
         match self {
+            // All pods together dial its devices sooner than it would alone.
+            _ if signs.has_lost_targets && signs.another_pod_is_reached && !params.waits_for_restart => Self::Evicted,
             Self::NeverReached(_) | Self::Unreachable(_) | Self::Healthy if signs.reached => Self::Healthy,
             Self::NeverReached(_) | Self::Unreachable(_) if is_due && signs.another_pod_is_reached => Self::Evicted,
             Self::NeverReached(absence) => Self::NeverReached(prolong(absence)),
@@ -72,7 +63,7 @@ impl PodHealth {
     /// When it may change without any news.
     pub fn deadline(self, params: &PlacementParams) -> Option<Instant> {
         match self {
-            Self::NeverReached(absence) | Self::Unreachable(absence) => absence.deadline(params),
+            Self::NeverReached(absence) | Self::Unreachable(absence) => Some(absence.since? + params.failover_after),
             Self::Recovering { since } => Some(since + params.failover_after),
             Self::Healthy | Self::Evicted => None,
         }

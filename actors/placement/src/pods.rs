@@ -7,16 +7,20 @@ use std::{
 
 use fleet_model::{
     Ordinal, TargetKey,
+    activity::PodActivity,
     assignment::{DesiredTarget, PodReport, SyncState},
     changed_keys,
     pod::Pod,
     set_if_changed,
+    usage::{Amounts, PodUsage, Resource},
 };
 use imbl::OrdMap;
 
 use crate::{
+    filling::Filling,
     placement::Schedulability,
     pod_health::{Absence, PodHealth},
+    room,
 };
 
 /// Whether a pod has data that would be lost with it.
@@ -24,7 +28,7 @@ use crate::{
 pub enum Occupancy {
     Empty,
     Collecting,
-    /// Its last Target has gone, and its outputs may still hold samples.
+    /// Its last stream has gone, and its outputs may still hold samples.
     Flushing {
         until: Instant,
     },
@@ -34,7 +38,15 @@ pub struct PodRecord {
     pub occupancy: Occupancy,
     pub pod: Pod,
     pub health: PodHealth,
+    pub filling: Filling,
+    /// Whether its collector has ended since its health was last judged.
+    pub has_ended: bool,
+    /// Whether it is kept running although it is being deleted.
+    pub hold: bool,
     pub report: Option<PodReport>,
+    pub activity: PodActivity,
+    pub unread_usage: Option<Amounts>,
+    pub overload: Option<Resource>,
     pub given: OrdMap<TargetKey, DesiredTarget>,
     /// The Targets that were taken from it, each with the revision that it has yet to answer.
     withdrawn: HashMap<TargetKey, u64>,
@@ -72,21 +84,69 @@ impl PodRecord {
         self.given.contains_key(target) && !self.withdrawn.contains_key(target)
     }
 
+    /// Whether its collector takes no more changes, and so cannot let go of any Target.
+    pub fn is_blocked(&self) -> bool {
+        self.report.as_ref().is_some_and(|report| report.restart.is_some())
+    }
+
+    /// The Targets that it is to have, and of which some data arrives.
+    pub fn streaming(&self) -> impl Iterator<Item = &TargetKey> {
+        let reported = self.report.iter().flat_map(|report| &report.targets);
+        reported
+            .filter(|(key, health)| health.has_flowing_stream() && self.given.contains_key(*key))
+            .map(|(key, _)| key)
+    }
+
+    pub fn limits(&self) -> Amounts {
+        self.pod.collector().map(|collector| collector.capabilities.limits).unwrap_or_default()
+    }
+
     pub fn update_occupancy(&mut self, flush_time: Duration, now: Instant) {
-        let is_confirmed_empty =
-            self.withdrawn.is_empty() && self.report.as_ref().is_some_and(|it| it.targets.is_empty());
+        let is_letting_go = || {
+            let mut reported = self.report.iter().flat_map(|report| report.targets.keys());
+            !self.withdrawn.is_empty() || reported.any(|key| !self.given.contains_key(key))
+        };
+        let is_collecting = self.streaming().next().is_some() || (!self.is_blocked() && is_letting_go());
         self.occupancy = match self.occupancy {
-            _ if self.report.is_none() => Occupancy::Empty,
-            _ if !is_confirmed_empty => Occupancy::Collecting,
+            _ if self.report.is_none() || self.pod.collector().is_none() => Occupancy::Empty,
+            _ if is_collecting => Occupancy::Collecting,
             Occupancy::Collecting if !flush_time.is_zero() => Occupancy::Flushing { until: now + flush_time },
             Occupancy::Flushing { until } if now < until => self.occupancy,
             _ => Occupancy::Empty,
         };
     }
 
-    pub fn schedulability(&self) -> Schedulability {
-        let at_best = if self.pod.terminating { Schedulability::Suspect } else { Schedulability::Healthy };
+    /// `awaits_targets` says whether any have yet to come from other pods.
+    pub fn update_filling(&mut self, awaits_targets: impl FnOnce() -> bool, now: Instant) {
+        if self.filling == Filling::Done || !self.is_reached() {
+            return;
+        }
+        let Some(report) = &self.report else { return };
+        let has_tried_all = || !report.streams.values().any(|streams| streams.starting > 0);
+        let is_settled = self.health == PodHealth::Healthy && self.answer() == Some(&SyncState::Synced);
+        self.filling = self.filling.next(report.flowing, is_settled && has_tried_all() && !awaits_targets(), now);
+    }
+
+    /// `has_turn` says whether a rollout is emptying it.
+    pub fn schedulability(&self, has_turn: bool) -> Schedulability {
+        let at_best = match (self.pod.terminating || has_turn, self.is_reached()) {
+            (true, true) => Schedulability::Draining,
+            (true, false) => Schedulability::Suspect,
+            (false, _) => Schedulability::Healthy,
+        };
         self.health.schedulability().max(at_best)
+    }
+
+    fn follow(&mut self, pod: &Pod) {
+        let instance = |pod: &Pod| pod.collector().map(|collector| collector.instance.clone());
+        if instance(&self.pod).is_some_and(|earlier| Some(earlier) != instance(pod)) {
+            self.has_ended = true;
+            self.overload = None;
+        }
+        if self.pod.uid != pod.uid {
+            self.filling = Filling::NotBegun;
+        }
+        self.pod = pod.clone();
     }
 }
 
@@ -127,13 +187,19 @@ impl Pods {
                 pod: pod.clone(),
                 health: PodHealth::NeverReached(Absence::default()),
                 occupancy: Occupancy::Empty,
+                filling: Filling::NotBegun,
+                has_ended: false,
+                hold: false,
                 report: None,
+                activity: PodActivity::default(),
+                unread_usage: None,
+                overload: None,
                 given: OrdMap::new(),
                 withdrawn: HashMap::new(),
                 revision: self.revision,
             });
             if record.pod != *pod {
-                record.pod = pod.clone();
+                record.follow(pod);
                 record.revision = self.revision;
             }
         }
@@ -150,6 +216,21 @@ impl Pods {
         }
         record.report = Some(report);
         changed
+    }
+
+    pub fn take_usage(&mut self, usage: PodUsage) {
+        if let Some(record) = self.records.get_mut(&usage.ordinal) {
+            record.overload = room::overload(record.overload, usage.used, record.limits());
+            record.unread_usage = Some(usage.used);
+            record.activity = usage.streams;
+        }
+    }
+
+    pub fn set_hold(&mut self, ordinal: Ordinal, hold: bool) {
+        if let Some(record) = self.records.get_mut(&ordinal).filter(|record| record.hold != hold) {
+            record.hold = hold;
+            record.revision = self.revision;
+        }
     }
 
     pub fn give(&mut self, ordinal: Ordinal, key: &TargetKey, target: DesiredTarget) {

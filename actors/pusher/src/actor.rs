@@ -114,7 +114,7 @@ impl Pusher {
                 }
                 self.shared.activity.set(&self.pod, Some(PodActivity::default()));
             }
-            Effect::Poll { with_open_streams } => self.poll(with_open_streams, context),
+            Effect::Poll { with_open_streams, renews_hold } => self.poll(with_open_streams, renews_hold, context),
             Effect::Send { step, requests } => {
                 tracing::debug!(%step, requests = requests.len(), "sending");
                 self.shared.metrics.steps.inc();
@@ -128,15 +128,19 @@ impl Pusher {
             Effect::CheckSink(sink) => self.check_sink(sink, context),
             Effect::ShowActivity(streams) => self.shared.activity.set(&self.pod, Some(streams)),
             Effect::Report(report) => self.placer.send(PlacerMail::Pod(report)),
+            Effect::Usage(usage) => self.placer.send(PlacerMail::Usage(usage)),
             Effect::WakeAt(time) => self.alarm.set_at(time, context),
         }
     }
 
-    fn poll(&mut self, with_open_streams: bool, context: &mut Context<Self>) {
+    fn poll(&mut self, with_open_streams: bool, renews_hold: bool, context: &mut Context<Self>) {
         let client = self.client();
         let polled = self.collector.clone();
         let polling = wrap_future(async move {
             let mut client = client?;
+            if renews_hold && let Err(error) = client.renew_hold().await {
+                tracing::warn!(%error, "cannot hold the pod");
+            }
             Ok((client.observe(with_open_streams).await?, client))
         });
         self.call =

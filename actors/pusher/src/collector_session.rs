@@ -13,12 +13,13 @@ use fleet_collector::{
 use fleet_model::{
     RetryDelay, SubscriptionKey, TargetKey,
     assignment::{DesiredPodState, PodReport, RestartReason, RestartRequest, SyncState},
-    health::{Cause, Fault, StreamHealth, TargetHealth},
+    health::{Cause, Fault, TargetHealth},
     output::OutputHealth,
     pod::{Collector, CollectorInstance},
+    usage::PodUsage,
 };
 
-use crate::{Effect, Event, report, turn::Turn};
+use crate::{Effect, Event, report, turn::Turn, usage::UsageMeter};
 
 /// After a step, the collector is polled again after as long as has passed since that step, starting with this.
 const QUICKEST_POLL: Duration = Duration::from_millis(10);
@@ -30,6 +31,8 @@ const POLL_WHILE_SYNCING: Duration = Duration::from_secs(1);
 const ASK_OTHER_PODS_AGAIN: Duration = Duration::from_millis(50);
 /// While a pod fills, polls come far more often than anyone reads these figures.
 const ACTIVITY_PERIOD: Duration = Duration::from_secs(1);
+/// This is a small part of the time that a hold lasts.
+const RENEWAL_PERIOD: Duration = Duration::from_secs(1);
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(5);
 /// A collector's container runs a moment before it listens.
@@ -91,6 +94,8 @@ pub struct CollectorSession {
     delivery: DeliveryState,
     outputs: Outputs,
     next_activity: Instant,
+    next_renewal: Instant,
+    usage: UsageMeter,
     has_answered: bool,
     last_step: Instant,
     /// Whether the last step was the first half of a rerun.
@@ -110,6 +115,8 @@ impl CollectorSession {
             delivery: DeliveryState::new(Quirks::of(collector.capabilities.version), now),
             outputs: Outputs::new(now),
             next_activity: now,
+            next_renewal: now,
+            usage: UsageMeter::default(),
             has_answered: false,
             last_step: now,
             is_rerunning: false,
@@ -176,7 +183,11 @@ impl CollectorSession {
 
     fn poll(&mut self, calm: Option<Observation>, turn: &mut Turn<'_, '_>) {
         self.phase = Phase::Polling { since: turn.now, calm };
-        turn.effects.push(Effect::Poll { with_open_streams: self.delivery.needs_open_streams() });
+        let renews_hold = turn.assignment.hold && self.next_renewal <= turn.now;
+        if renews_hold {
+            self.next_renewal = turn.now + RENEWAL_PERIOD;
+        }
+        turn.effects.push(Effect::Poll { with_open_streams: self.delivery.needs_open_streams(), renews_hold });
     }
 
     fn take_observation(&mut self, observed: Observation, turn: &mut Turn<'_, '_>) {
@@ -195,15 +206,24 @@ impl CollectorSession {
         let streams_changed = self.delivery.observe_streams(&observed, turn.limits.breaker, now);
         self.outputs.observe(&observed, now);
         turn.effects.extend(self.outputs.begin_checks(now).into_iter().map(Effect::CheckSink));
-        if self.next_activity <= now {
-            self.next_activity = now + ACTIVITY_PERIOD;
-            turn.effects.push(Effect::ShowActivity(self.delivery.activity()));
-        }
+        self.publish_figures(&observed, turn);
         self.phase = if repeats_calm && !streams_changed && !self.has_output_news(turn) {
-            Phase::Calm { observed, next_poll: self.next_poll(true, now) }
+            Phase::Calm { observed, next_poll: self.next_poll(true, turn) }
         } else {
             Phase::Deciding(observed)
         };
+    }
+
+    fn publish_figures(&mut self, observed: &Observation, turn: &mut Turn<'_, '_>) {
+        if turn.now < self.next_activity {
+            return;
+        }
+        self.next_activity = turn.now + ACTIVITY_PERIOD;
+        let streams = self.delivery.activity();
+        turn.effects.push(Effect::ShowActivity(Arc::clone(&streams)));
+        if let Some(used) = self.usage.observe(&observed.counters, turn.now) {
+            turn.effects.push(Effect::Usage(PodUsage { ordinal: turn.last_report.ordinal, used, streams }));
+        }
     }
 
     fn has_output_news(&self, turn: &Turn<'_, '_>) -> bool {
@@ -224,12 +244,12 @@ impl CollectorSession {
         is_lasting.then(|| Fault::new(Cause::PodUnreachable, error))
     }
 
-    fn next_poll(&self, synced: bool, now: Instant) -> Instant {
+    fn next_poll(&self, synced: bool, turn: &Turn<'_, '_>) -> Instant {
         let mut wait =
             (self.last_answer - self.last_step.min(self.last_answer)).clamp(QUICKEST_POLL, self.delivery.poll_period());
-        if self.delivery.expects_news(now) {
+        if self.delivery.expects_news(turn.now) {
             wait = wait.min(POLL_WHILE_EXPECTING);
-        } else if !synced || self.delivery.needs_open_streams() || self.outputs.is_watchful() {
+        } else if !synced || turn.assignment.hold || self.delivery.needs_open_streams() || self.outputs.is_watchful() {
             wait = wait.min(POLL_WHILE_SYNCING);
         }
         // Many streams may fall due within moments of each other, and one poll serves them all.
@@ -243,7 +263,7 @@ impl CollectorSession {
         let now = turn.now;
         let Some(state) = &turn.assignment.desired else {
             let report = report::inventory(turn.last_report, turn.assignment, &observed);
-            self.wait(observed, self.next_poll(true, now), None, turn);
+            self.wait(observed, self.next_poll(true, turn), None, turn);
             return report;
         };
         let mut plan = self.plan(state, observed.clone(), turn);
@@ -257,7 +277,7 @@ impl CollectorSession {
         let is_at_rest = plan.decision.is_at_rest() && !plan.awaits_edit_turn && !plan.postponed.is_draining;
         self.start_handshakes(&mut plan.decision, turn);
 
-        let next_poll = self.next_poll(report.sync == SyncState::Synced, now);
+        let next_poll = self.next_poll(report.sync == SyncState::Synced, turn);
         let awaits_other_pods = plan.decision.awaits_trial || plan.awaits_edit_turn;
         match plan.decision.step {
             Some(step) if step.replaces_all() && !fresh => self.poll(None, turn),
@@ -304,7 +324,7 @@ impl CollectorSession {
         let last_known = |key: &TargetKey| state.targets.get(key)?.last_known.as_deref();
         self.delivery.follow(&mut desired, &observed, last_known, turn.limits.breaker, now);
         turn.streamed_before.retain(|key| state.targets.contains_key(key) || desired.targets.contains_key(key));
-        let has_streamed = |key: &&TargetKey| last_known(key).is_some_and(has_flowing_stream);
+        let has_streamed = |key: &&TargetKey| last_known(key).is_some_and(TargetHealth::has_flowing_stream);
         turn.streamed_before.extend(desired.targets.keys().filter(has_streamed).cloned());
         let awaits_edit_turn = turn.pace_edits(&mut desired, &observed);
 
@@ -386,7 +406,7 @@ impl CollectorSession {
             restart,
             ..report::with_targets(turn.last_report, turn.assignment, observed.targets(), health)
         };
-        let flowing = report.targets.iter().filter(|(_, health)| has_flowing_stream(health));
+        let flowing = report.targets.iter().filter(|(_, health)| health.has_flowing_stream());
         turn.streamed_before.extend(flowing.map(|(key, _)| key.clone()));
         report
     }
@@ -399,8 +419,4 @@ fn streams_of(state: &DesiredPodState, key: &TargetKey, observed: &Observation) 
         state.policies.iter().filter(|it| type_.is_some_and(|type_| it.pattern.matches(key.as_str(), type_)));
     let wishes = state.targets.get(key).into_iter().chain(policies.map(|policy| &policy.target));
     wishes.flat_map(|target| target.subscriptions.iter().cloned()).collect()
-}
-
-fn has_flowing_stream(health: &TargetHealth) -> bool {
-    health.streams.values().any(StreamHealth::is_flowing)
 }

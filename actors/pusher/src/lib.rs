@@ -10,6 +10,7 @@ mod report;
 mod session;
 mod sink_checks;
 mod turn;
+mod usage;
 
 pub use actor::{PusherContext, PusherMetrics};
 pub use messages::{DialLimits, Effect, Event};

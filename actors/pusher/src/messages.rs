@@ -7,6 +7,7 @@ use fleet_model::{
     activity::PodActivity,
     assignment::{Assignment, PodReport},
     output::SinkFault,
+    usage::PodUsage,
 };
 
 pub enum Event {
@@ -31,6 +32,8 @@ pub enum Effect {
     Disconnect,
     Poll {
         with_open_streams: bool,
+        /// Whether to renew the pod's hold first. That briefly changes what the collector stores.
+        renews_hold: bool,
     },
     /// Make these calls in order, and stop at the first that fails.
     Send {
@@ -43,6 +46,7 @@ pub enum Effect {
     FollowPlugins,
     CheckSink(Sink),
     Report(PodReport),
+    Usage(PodUsage),
     ShowActivity(PodActivity),
     /// Call the session again at this time, even without an event. This replaces the earlier time.
     WakeAt(Instant),

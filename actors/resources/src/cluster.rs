@@ -87,7 +87,7 @@ pub struct ClusterSpec {
     /// The pods' tolerations.
     #[serde(default)]
     pub tolerations: Vec<Toleration>,
-    /// The pods' affinity.
+    /// The pods' affinity. Without a `podAntiAffinity` or `topologySpreadConstraints`, they prefer separate nodes.
     pub affinity: Option<Affinity>,
     /// How the pods spread over the topology.
     #[serde(default)]
@@ -257,8 +257,8 @@ pub struct TargetDistribution {
     /// The most Targets that one pod takes. Unset or 0 means no limit.
     #[schemars(range(min = 0))]
     pub pod_capacity: Option<i64>,
-    /// How long a pod may be down or silent before its Targets move to the others. Unset means 15s.
-    /// A pod that is replaced by a rollout gets five minutes at least.
+    /// How long a pod may be down or silent before its Targets move to the others. Unset means 15s for a silent
+    /// pod, and no time for one whose collector has ended.
     #[serde(default, skip_serializing_if = "GoDuration::is_unset")]
     #[schemars(transform = at_least("1s"))]
     pub failover_after: GoDuration,
@@ -322,8 +322,8 @@ pub struct ClusterStatus {
     pub inputs_count: i32,
     /// The number of distinct Outputs that those Pipelines select.
     pub outputs_count: i32,
-    /// `Ready`, `ConfigApplied` and `CapacityExhausted`; also `CertificatesReady` with TLS, and
-    /// `GNMIServed` with `api.gnmiPort`.
+    /// `Ready`, `ConfigApplied` and `CapacityExhausted`; also `CertificatesReady` with TLS,
+    /// `GNMIServed` with `api.gnmiPort`, and `Overloaded` while a pod is near its limits.
     #[serde(default)]
     #[schemars(transform = conditions)]
     pub conditions: Vec<Condition>,

@@ -9,6 +9,8 @@ pub const READY: &str = "Ready";
 pub const CONFIG_APPLIED: &str = "ConfigApplied";
 /// On Clusters: some Targets fit on no pod. True is the bad state.
 pub const CAPACITY_EXHAUSTED: &str = "CapacityExhausted";
+/// On Clusters while true: a pod has nearly reached its limit of memory or CPU.
+pub const OVERLOADED: &str = "Overloaded";
 /// On Clusters that ask for TLS: the certificates are issued.
 pub const CERTIFICATES_READY: &str = "CertificatesReady";
 /// On Clusters that set `api.gnmiPort`: the pods serve their data on it.

@@ -47,6 +47,6 @@ pub fn capabilities(spec: &ClusterSpec) -> PodCapabilities {
         tunnel: spec.grpc_tunnel.is_some(),
         relay_running: true,
         version: Version::of_image(&spec.image),
-        made_by_go_operator: false,
+        ..PodCapabilities::default()
     }
 }

@@ -15,6 +15,7 @@ mod manifests;
 mod objects;
 mod pods;
 mod ports;
+mod quantity;
 mod reconciler;
 mod status;
 mod sync;

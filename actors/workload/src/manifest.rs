@@ -17,12 +17,20 @@ pub struct Manifest {
     pub body: Value,
     /// Whether it also replaces all that the Go operator set.
     pub supersedes: bool,
+    /// A merge patch to send first. It removes what the API server has filled in, which no apply can.
+    pub clears: Option<Value>,
 }
 
 impl Manifest {
     pub fn new(kind: Kind, object: &impl Serialize) -> Self {
         let body = json!(object);
-        Self { kind, name: body["metadata"]["name"].as_str().unwrap_or_default().to_owned(), body, supersedes: false }
+        Self {
+            kind,
+            name: body["metadata"]["name"].as_str().unwrap_or_default().to_owned(),
+            body,
+            supersedes: false,
+            clears: None,
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The Kubernetes objects that a Cluster should have. No I/O.
 
 mod network;
+mod protection;
 mod stateful_set;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,6 +18,7 @@ use k8s_openapi::{
     apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString},
 };
 use kube::core::ObjectMeta;
+use serde_json::json;
 
 use crate::{
     Installation, bootstrap,
@@ -43,6 +45,8 @@ pub struct ManifestInputs<'a> {
     pub live: Option<&'a StatefulSetInfo>,
     /// This is set while the Go operator's pod template stays.
     pub adopted_with: Option<&'a str>,
+    /// Whether the pods get what [`protection`] adds.
+    pub protects_pods: bool,
 }
 
 /// Lists them in the order in which to apply them, since a pod must not start before its file is right.
@@ -55,16 +59,26 @@ pub fn all(inputs: &ManifestInputs<'_>) -> Vec<Manifest> {
         manifests.push(files_secret(cluster, files));
     }
     if let Some(digest) = inputs.adopted_with {
-        manifests.push(adoption::stateful_set(stateful_set_metadata(inputs), inputs.replicas, digest));
+        let set = adoption::stateful_set(stateful_set_metadata(inputs), inputs.replicas, digest);
+        manifests.push(replacing_on_delete(set, inputs.live));
     } else if tls.blockers.is_empty() {
         let config = bootstrap::config_file(spec);
         manifests.push(config_map(cluster, &config));
-        manifests.push(stateful_set::manifest(inputs, &config));
+        manifests.push(replacing_on_delete(stateful_set::manifest(inputs, &config), inputs.live));
     }
     manifests.extend(spec.grpc_tunnel.as_ref().map(|tunnel| network::tunnel_service(cluster, tunnel)));
     manifests.push(disruption_budget(cluster));
     manifests.extend(endpoints.iter().filter_map(|endpoint| network::scrape_service(cluster, endpoint)));
     manifests
+}
+
+/// Only the operator knows when a pod is empty, so Kubernetes must replace none by itself.
+fn replacing_on_delete(mut set: Manifest, live: Option<&StatefulSetInfo>) -> Manifest {
+    set.body["spec"]["updateStrategy"] = json!({"type": "OnDelete"});
+    if live.is_some_and(|live| live.has_rolling_update) {
+        set.clears = Some(json!({"spec": {"updateStrategy": {"rollingUpdate": null}}}));
+    }
+    set
 }
 
 /// The StatefulSet's annotations hold what a later operator must know.

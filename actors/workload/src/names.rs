@@ -31,6 +31,11 @@ pub const ISSUED_FOR: &str = "operator.gnmic.dev/issued-for";
 /// On an Output's Service, this holds its port. The spec would do, but people edit that by hand.
 pub const PORT_RECORD: &str = "operator.gnmic.dev/port";
 
+/// On the Service of an Output that exports timestamps, this holds its key. A scraper can use that in place of the pod.
+pub const TIMESTAMPED_OUTPUT: &str = "operator.gnmic.dev/timestamped-output";
+/// This readiness gate keeps a pod unavailable until it has been given its Targets and has tried them.
+pub const FILLED_GATE: &str = "operator.gnmic.dev/filled";
+
 pub const COLLECTOR_CONTAINER: &str = "gnmic";
 pub const RELAY_CONTAINER: &str = "gnmi";
 pub const REST_PORT: &str = "rest";

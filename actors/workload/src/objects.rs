@@ -9,7 +9,7 @@ use fleet_model::{
     plan::{FILES_PATH, Files},
 };
 use fleet_resources::{Kind, ObjectKey};
-use fleet_watcher::{DataObject, Meta};
+use fleet_watcher::{DataObject, Meta, PodInfo};
 
 use crate::{
     Installation,
@@ -20,18 +20,27 @@ use crate::{
     names,
     pods::{self, Live},
     ports::ScrapeEndpoint,
+    sync::Change,
 };
 
 /// The part of a Placer's summary on which the objects depend.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Demands {
     needs: Arc<PipelineNeeds>,
-    /// The replicas that are needed, and the number that the Targets are spread over, once Targets are placed.
-    /// Before that the view is partial, and nothing is removed.
-    sizes: Option<(usize, usize)>,
+    /// This is missing until Targets are placed. Before that the view is partial, and nothing is removed.
+    sizes: Option<Sizes>,
     /// The paths that the collectors' targets refer to. They are not known while a collector cannot be asked.
     files_in_use: Option<BTreeSet<String>>,
     pods_to_restart: BTreeSet<Uid>,
+    pods_to_replace: Vec<Uid>,
+    filled_pods: BTreeSet<Uid>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Sizes {
+    needed_replicas: usize,
+    needs_stand_in: bool,
+    balanced_for: usize,
 }
 
 impl From<&PlacementSummary> for Demands {
@@ -40,9 +49,15 @@ impl From<&PlacementSummary> for Demands {
         let all_answer = !pods().any(|pod| matches!(pod.sync, SyncState::Unreachable(_)));
         Self {
             needs: Arc::clone(&summary.needs),
-            sizes: summary.progress.map(|progress| (progress.needed_replicas, progress.balanced_for)),
+            sizes: summary.progress.map(|progress| Sizes {
+                needed_replicas: progress.needed_replicas,
+                needs_stand_in: progress.needs_stand_in,
+                balanced_for: progress.balanced_for,
+            }),
             files_in_use: all_answer.then(|| pods().flat_map(|pod| pod.files_in_use.iter().cloned()).collect()),
             pods_to_restart: pods().filter_map(|pod| Some(pod.restart.as_ref()?.pod_uid.clone())).collect(),
+            pods_to_replace: summary.replaceable.clone(),
+            filled_pods: pods().filter_map(|pod| pod.filled.clone()).collect(),
         }
     }
 }
@@ -59,7 +74,8 @@ pub struct ObjectPlanner<'a> {
 
 pub struct ObjectPlan {
     pub manifests: Vec<Manifest>,
-    pub deletions: Vec<(Kind, Meta)>,
+    /// The changes that follow the manifests.
+    pub others: Vec<Change>,
     pub tls: TlsPlan,
 }
 
@@ -86,7 +102,7 @@ impl ObjectPlanner<'_> {
         let tls = if adopted_with.is_some() { TlsPlan::default() } else { certificates.plan(self.tls) };
         let rest_ports =
             self.live.pods().filter_map(|(_, pod)| pods::rest_port(pod)).chain([spec.rest_port()]).collect();
-        let balanced_for = self.demands.sizes.map(|(_, balanced_for)| balanced_for).or(self.live.balanced_for());
+        let balanced_for = self.demands.sizes.map(|sizes| sizes.balanced_for).or(self.live.balanced_for());
         let manifests = manifests::all(&ManifestInputs {
             cluster,
             spec,
@@ -99,20 +115,43 @@ impl ObjectPlanner<'_> {
             rest_ports: &rest_ports,
             live: self.live.set(),
             adopted_with: adopted_with.as_deref(),
+            protects_pods: self.protects_pods(),
         });
-        let mut deletions =
-            if is_complete { self.surplus(&manifests, &tls, adopted_with.is_some()) } else { Vec::new() };
-        let blocked =
-            self.live.pods().filter(|(meta, pod)| !pod.terminating && self.demands.pods_to_restart.contains(&meta.uid));
-        deletions.extend(blocked.map(|(meta, _)| (Kind::Pod, meta.clone())));
-        Some(ObjectPlan { manifests, deletions, tls })
+        let surplus = if is_complete { self.surplus(&manifests, &tls, adopted_with.is_some()) } else { Vec::new() };
+        let deletions = surplus.into_iter().map(|(kind, meta)| Change::Delete(kind, meta));
+        let others = deletions.chain(self.live.pods().filter_map(|(meta, pod)| self.pod_change(meta, pod))).collect();
+        Some(ObjectPlan { manifests, others, tls })
+    }
+
+    fn pod_change(&self, meta: &Meta, pod: &PodInfo) -> Option<Change> {
+        let Demands { pods_to_restart, pods_to_replace, filled_pods, .. } = self.demands;
+        let is_gated = pod.closed_gates.iter().any(|gate| gate == names::FILLED_GATE);
+        let is_due = pods_to_replace.contains(&meta.uid) && self.live.is_edit_observed();
+        if pod.terminating {
+            None
+        } else if is_due || pods_to_restart.contains(&meta.uid) {
+            Some(Change::Delete(Kind::Pod, meta.clone()))
+        } else {
+            (is_gated && filled_pods.contains(&meta.uid)).then(|| Change::OpenGate(meta.clone()))
+        }
+    }
+
+    /// Devices that dial out lose samples whenever their pod is replaced. So the pods of an earlier release that
+    /// may have such devices get the hook, the gate and the spreading only with a change that replaces them anyway.
+    fn protects_pods(&self) -> bool {
+        self.tls.spec.grpc_tunnel.is_none()
+            || self.live.set().is_none_or(|set| set.has_readiness_gate || adoption::has_inherited_template(set))
+            || self.live.pods().any(|(meta, _)| self.live.is_outdated(meta))
     }
 
     /// The StatefulSet grows at once, and shrinks only as far as pods are known to be empty.
     fn replicas(&self) -> usize {
         let wanted = usize::from(self.tls.spec.replicas);
         let live = self.live.replicas().unwrap_or(wanted);
-        self.demands.sizes.map_or(live, |(needed, _)| needed.min(live)).max(wanted)
+        match self.demands.sizes {
+            Some(sizes) => sizes.needed_replicas.min(live).max(wanted + usize::from(sizes.needs_stand_in)),
+            None => live.max(wanted),
+        }
     }
 
     /// A Target whose settings cannot be resolved still refers to files that no plan has any more.

@@ -10,7 +10,7 @@ use fleet_resources::ObjectId;
 use fleet_watcher::{ContainerInfo, Meta, Namespace, Object, PodInfo, StatefulSetInfo};
 use k8s_openapi::api::core::v1::ContainerStateTerminated;
 
-use crate::{certificates::TlsContext, go_operator, names};
+use crate::{certificates::TlsContext, go_operator, names, quantity};
 
 /// What exists of a Cluster's workload.
 #[derive(Clone, Copy)]
@@ -49,14 +49,15 @@ impl<'a> Live<'a> {
         self.set().and_then(|set| set.status.ready_replicas).unwrap_or_default()
     }
 
-    /// The controller deletes a rollout's first pod before it reports on the new generation.
+    /// Until then, the StatefulSet's status may name an earlier template as the latest.
     pub fn is_edit_observed(self) -> bool {
         let reported = self.stateful_set.zip(self.set());
         reported.is_none_or(|(object, set)| set.status.observed_generation == Some(object.meta.generation))
     }
 
-    pub fn is_rolling_out(self) -> bool {
-        self.set().is_some_and(|set| set.status.current_revision != set.status.update_revision)
+    pub fn is_outdated(self, pod: &Meta) -> bool {
+        let latest = self.set().and_then(|set| set.status.update_revision.as_deref());
+        latest.is_some_and(|latest| pod.labels.get(names::REVISION_LABEL) != Some(latest))
     }
 
     /// Whether exactly this many pods exist, all of them ready and made from the latest template.
@@ -101,7 +102,7 @@ pub struct Identities<'a> {
 pub fn describe(live: Live<'_>, tls: TlsContext<'_>, identities: Identities<'_>) -> BTreeMap<Ordinal, Pod> {
     let missing = (0..usize::from(tls.spec.replicas)).map(|ordinal| {
         let name = names::pod(&tls.cluster.key.name, ordinal).into();
-        (ordinal, Pod { name, state: PodState::Down(DownReason::Missing), terminating: false })
+        (ordinal, Pod::new(name, PodState::Down(DownReason::Missing)))
     });
     let existing = live.pods().filter_map(|(meta, pod)| {
         let state = match instance(meta, pod) {
@@ -111,7 +112,14 @@ pub fn describe(live: Live<'_>, tls: TlsContext<'_>, identities: Identities<'_>)
             }
             None => PodState::Down(down_reason(pod)),
         };
-        Some((names::ordinal(&meta.name)?, Pod { name: meta.name.clone(), state, terminating: pod.terminating }))
+        let pod = Pod {
+            name: meta.name.clone(),
+            uid: meta.uid.clone(),
+            state,
+            outdated: live.is_outdated(meta),
+            terminating: pod.terminating,
+        };
+        Some((names::ordinal(&meta.name)?, pod))
     });
     missing.chain(existing).collect()
 }
@@ -143,6 +151,9 @@ fn exit(end: &ContainerStateTerminated) -> Exit {
 }
 
 fn down_reason(pod: &PodInfo) -> DownReason {
+    if pod.unscheduled.as_deref() == Some("Unschedulable") {
+        return DownReason::Unschedulable;
+    }
     let container = collector(pod);
     let waiting = container.and_then(|container| container.waiting.clone()).or_else(|| pod.unscheduled.clone());
     let waits_to_restart = waiting.as_deref().is_none_or(|reason| reason == "CrashLoopBackOff");
@@ -172,7 +183,8 @@ fn capabilities(meta: &Meta, pod: &PodInfo) -> PodCapabilities {
         meta.annotations.get(names::CAPABILITIES).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
     };
     let version = collector(pod).and_then(|container| Version::of_image(&container.image));
-    PodCapabilities { relay_running: runs_relay(pod), version, ..declared }
+    let limits = collector(pod).map(quantity::limits).unwrap_or_default();
+    PodCapabilities { relay_running: runs_relay(pod), version, limits, ..declared }
 }
 
 #[cfg(test)]

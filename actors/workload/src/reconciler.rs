@@ -304,7 +304,7 @@ impl Reconciler {
             demands: &self.demands,
         };
         let plan = planner.plan(&mut self.certificates)?;
-        let review = self.sync.review(&self.cluster, plan.manifests, plan.deletions, live.namespace, now);
+        let review = self.sync.review(&self.cluster, plan.manifests, plan.others, live.namespace, now);
         self.service_faults = ports::faults(&self.endpoints, &review.problems);
         let is_failing_service = |name: &str| {
             self.endpoints.iter().any(|it| it.service == name && self.service_faults.contains_key(&it.scrape.key))

@@ -1,9 +1,14 @@
 //! A Cluster's status, derived in one place.
 
-use fleet_model::{assignment::SyncState, cluster::PlacementSummary};
+use fleet_model::{
+    assignment::SyncState,
+    cluster::{PlacementSummary, RolloutStall},
+};
 use fleet_resources::{
     cluster::{ClusterSpec, ClusterStatus},
-    condition::{self, CAPACITY_EXHAUSTED, CERTIFICATES_READY, CONFIG_APPLIED, Condition, GNMI_SERVED, READY},
+    condition::{
+        self, CAPACITY_EXHAUSTED, CERTIFICATES_READY, CONFIG_APPLIED, Condition, GNMI_SERVED, OVERLOADED, READY,
+    },
     count,
     text::summarize,
 };
@@ -33,6 +38,8 @@ pub enum Reason {
     ConfigurationFailed,
     SufficientCapacity,
     InsufficientCapacity,
+    RolloutStalled,
+    NearLimit,
     Serving,
     RelayImageUnset,
     RelayFailed,
@@ -49,6 +56,8 @@ impl Reason {
                 | Self::WorkloadFailed
                 | Self::ConfigurationFailed
                 | Self::InsufficientCapacity
+                | Self::RolloutStalled
+                | Self::NearLimit
                 | Self::RelayImageUnset
                 | Self::RelayFailed
         )
@@ -119,13 +128,12 @@ impl StatusInputs<'_> {
             Finding::no(Reason::WorkloadFailed, summarize(objects.problems.iter(), 3, "; "))
         } else if let Some(certificates) = certificates.as_ref().filter(|it| !it.holds) {
             Finding::no(Reason::CertificatesNotReady, &certificates.message)
+        } else if let Some(stall) = &self.summary.stall {
+            rollout_stalled(stall)
         } else if !applied.holds {
             Finding::no(Reason::ClusterNotReady, &applied.message)
         } else if !(objects.applied && self.live.is_rolled_out(replicas)) {
-            Finding::no(
-                Reason::ClusterNotReady,
-                format!("Rolling out: {} of {replicas} pods are ready", self.live.ready_replicas()),
-            )
+            Finding::no(Reason::ClusterNotReady, self.rollout_progress(replicas))
         } else {
             Finding::yes(Reason::ClusterReady, "All pods are ready and configured")
         };
@@ -134,6 +142,7 @@ impl StatusInputs<'_> {
             certificates.map(|finding| (CERTIFICATES_READY, finding)),
             Some((CONFIG_APPLIED, applied)),
             Some((CAPACITY_EXHAUSTED, self.capacity_exhausted())),
+            self.overloaded().map(|finding| (OVERLOADED, finding)),
             spec.gnmi_port().map(|_| (GNMI_SERVED, self.gnmi_served(spec, has_relay_image))),
         ])
     }
@@ -167,11 +176,35 @@ impl StatusInputs<'_> {
         self.summary.progress.map_or(0, |progress| progress.unassigned)
     }
 
+    fn rollout_progress(&self, replicas: i32) -> String {
+        match self.live.pods().filter(|(meta, _)| self.live.is_outdated(meta)).count() {
+            0 => format!("Rolling out: {} of {replicas} pods are ready", self.live.ready_replicas()),
+            outdated => format!("Rolling out: {outdated} of {replicas} pods have yet to be replaced"),
+        }
+    }
+
     fn capacity_exhausted(&self) -> Finding {
+        let waiting = &self.summary.waiting_for_room;
+        if !waiting.is_empty() {
+            let targets = summarize(waiting.iter(), 5, ", ");
+            return Finding::yes(
+                Reason::InsufficientCapacity,
+                format!("A lost pod's Targets wait for room: {targets}"),
+            );
+        }
         match self.unassigned() {
             0 => Finding::no(Reason::SufficientCapacity, "Every Target has a pod"),
             left => Finding::yes(Reason::InsufficientCapacity, format!("No pod has room for {left} of the Targets")),
         }
+    }
+
+    fn overloaded(&self) -> Option<Finding> {
+        let overloads = self.summary.pods.iter().filter_map(|(ordinal, pod)| Some((*ordinal, pod.overload?)));
+        let (pods, resources): (Vec<_>, Vec<_>) = overloads.unzip();
+        let resource = resources.first()?;
+        let pods = summarize(pods.into_iter().map(|ordinal| names::pod(self.name, ordinal)), 3, ", ");
+        let message = format!("Near a limit: {pods}. Raise spec.resources.limits.{resource} or spec.replicas");
+        Some(Finding::yes(Reason::NearLimit, message))
     }
 
     fn config_applied(&self) -> Finding {
@@ -223,6 +256,13 @@ impl StatusInputs<'_> {
             )
         }
     }
+}
+
+fn rollout_stalled(RolloutStall { pod, cause, targets }: &RolloutStall) -> Finding {
+    let targets = summarize(targets.iter(), 5, ", ");
+    let message =
+        format!("Replacing {pod} would silence {targets}: {cause}. Mend that, or delete the pod to go on regardless");
+    Finding::no(Reason::RolloutStalled, message)
 }
 
 fn certificates_ready(validity: &Result<(), SpecError>, objects: &ObjectFindings) -> Finding {

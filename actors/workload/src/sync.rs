@@ -13,7 +13,10 @@ use fleet_resources::{Kind, Name, ObjectId, ObjectKey, text::digest};
 use fleet_watcher::{ApiFailure, Meta, Namespace, Unreadable};
 use strum::{Display, IntoStaticStr};
 
-use crate::manifest::{Manifest, belongs_to};
+use crate::{
+    manifest::{Manifest, belongs_to},
+    names,
+};
 
 /// How long the cache may go on showing an object as it was before our write.
 const CACHE_LAG: Duration = Duration::from_secs(2);
@@ -25,6 +28,8 @@ pub enum Change {
     /// The metadata is that of the object as it is now, if it exists.
     Apply(Manifest, Option<Meta>),
     Delete(Kind, Meta),
+    /// Lets a pod become ready.
+    OpenGate(Meta),
 }
 
 impl Change {
@@ -32,20 +37,24 @@ impl Change {
         match self {
             Self::Apply(manifest, _) => (manifest.kind, manifest.name.as_str().into()),
             Self::Delete(kind, live) => (*kind, live.name.clone()),
+            Self::OpenGate(pod) => (Kind::Pod, pod.name.clone()),
         }
     }
 
     fn live(&self) -> Option<&Meta> {
         match self {
             Self::Apply(_, live) => live.as_ref(),
-            Self::Delete(_, live) => Some(live),
+            Self::Delete(_, live) | Self::OpenGate(live) => Some(live),
         }
     }
 
-    /// A deletion has no manifest, and so no digest.
+    /// Tells two changes to one object apart. A deletion has none.
     fn digest(&self) -> Option<String> {
-        let Self::Apply(manifest, _) = self else { return None };
-        Some(digest(manifest.body.to_string(), 16))
+        match self {
+            Self::Apply(manifest, _) => Some(digest(manifest.body.to_string(), 16)),
+            Self::OpenGate(_) => Some(names::FILLED_GATE.to_owned()),
+            Self::Delete(..) => None,
+        }
     }
 }
 
@@ -115,7 +124,7 @@ impl ObjectSync {
         &mut self,
         cluster: &ObjectId,
         manifests: Vec<Manifest>,
-        deletions: Vec<(Kind, Meta)>,
+        others: Vec<Change>,
         namespace: &Namespace,
         now: Instant,
     ) -> Review {
@@ -123,8 +132,7 @@ impl ObjectSync {
             let live = namespace.meta(manifest.kind, &manifest.name).cloned();
             Change::Apply(manifest, live)
         });
-        let changes: Vec<_> =
-            applies.chain(deletions.into_iter().map(|(kind, live)| Change::Delete(kind, live))).collect();
+        let changes: Vec<_> = applies.chain(others).collect();
         let objects: std::collections::BTreeSet<_> = changes.iter().map(Change::object).collect();
         self.writes.retain(|object, _| objects.contains(object));
 

@@ -1,6 +1,6 @@
 //! Tells the Placer what Kubernetes has of its Cluster.
 
-use std::{collections::BTreeMap, num::NonZeroU32, time::Duration};
+use std::{collections::BTreeMap, num::NonZeroU32};
 
 use fleet_model::{
     Ordinal,
@@ -17,9 +17,6 @@ use fleet_watcher::Object;
 
 use crate::{pods::Live, ports::ScrapeEndpoint};
 
-/// This is as long as a rollout gives a pod.
-const GRACE_AFTER_AN_EDIT: Duration = Duration::from_mins(5);
-
 /// The view still lacks its revision, and the faults of Services.
 pub fn view(
     cluster: &str,
@@ -34,7 +31,6 @@ pub fn view(
         meant.map(|pipeline| PipelineId { name: pipeline.meta.name.clone(), uid: pipeline.meta.uid.clone() }).collect()
     };
     let connections = spec.connections.unwrap_or_default();
-    let failover_after = spec.failover_after();
     let handover = match spec.target_distribution.as_ref().and_then(|it| it.handover) {
         Some(cluster::Handover::StopFirst) => Handover::StopFirst,
         None if go_defaults => Handover::StopFirst,
@@ -46,12 +42,8 @@ pub fn view(
         params: PlacementParams {
             replicas: spec.replicas.into(),
             capacity: spec.pod_capacity(),
-            failover_after: if live.is_edit_observed() {
-                failover_after
-            } else {
-                failover_after.max(GRACE_AFTER_AN_EDIT)
-            },
-            rolling_out: live.is_rolling_out(),
+            failover_after: spec.failover_after(),
+            waits_for_restart: spec.target_distribution.as_ref().is_some_and(|it| it.failover_after.if_set().is_some()),
             handover,
         },
         dialling: DialSettings {

@@ -1,10 +1,10 @@
 //! Carries out one change to a Cluster's objects.
 
-use fleet_resources::ObjectKey;
+use fleet_resources::{Kind, ObjectKey};
 use kube::Client;
 
 use crate::{
-    go_operator,
+    go_operator, names,
     sync::{Change, Outcome},
 };
 
@@ -15,7 +15,14 @@ pub async fn perform(client: &Client, namespace: &str, change: &Change) -> Outco
             if manifest.supersedes {
                 go_operator::fields::inherit(client, &key).await?;
             }
+            if let Some(patch) = &manifest.clears {
+                fleet_apply::merge(client, &key, patch).await?;
+            }
             fleet_apply::apply(client, &key, manifest.body.clone(), live.as_ref().map(|live| &live.uid)).await.map(Some)
+        }
+        Change::OpenGate(pod) => {
+            let key = ObjectKey::new(Kind::Pod, namespace, pod.name.clone());
+            fleet_apply::set_pod_condition(client, &key, &pod.uid, names::FILLED_GATE).await.map(|()| Some(pod.clone()))
         }
         Change::Delete(kind, live) => {
             fleet_apply::delete(client, &ObjectKey::new(*kind, namespace, live.name.clone()), &live.uid)

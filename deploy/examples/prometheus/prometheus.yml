@@ -10,3 +10,12 @@ scrape_configs:
         action: keep
       - source_labels: [__meta_kubernetes_service_annotation_prometheus_io_path]
         target_label: __metrics_path__
+      - source_labels: [__meta_kubernetes_service_annotation_operator_gnmic_dev_timestamped_output]
+        target_label: timestamped_output
+    # Samples with timestamps need no pod to tell them apart, so a device that moves keeps its series.
+    metric_relabel_configs:
+      - source_labels: [timestamped_output]
+        regex: (.+)
+        target_label: instance
+      - regex: timestamped_output
+        action: labeldrop

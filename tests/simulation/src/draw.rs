@@ -34,8 +34,12 @@ impl Script {
             drawing.draw_sink_fault();
         }
         drawing.script.stops_first = drawing.random.random_ratio(1, 4);
-        if drawing.random.random_ratio(1, 10) {
+        if drawing.random.random_ratio(1, 8) {
             drawing.draw_planned_work();
+        }
+        drawing.script.waits_for_restart = drawing.random.random_ratio(1, 4);
+        if drawing.random.random_ratio(1, 5) {
+            drawing.draw_replacement();
         }
         drawing.script
     }
@@ -119,6 +123,21 @@ impl Drawing {
                 self.script.add(restart, Event::RestartOperator { down_for, unreadable_for: Duration::ZERO });
             }
         }
+    }
+
+    fn draw_replacement(&mut self) {
+        let is_planned = self.script.must_be_gapless();
+        let start = self.seconds(if is_planned { 120..160 } else { 0..FAULTY_SECONDS });
+        // A rollout rightly waits for ever for a device that streams and would refuse its new pod.
+        let refuses = |(_, event): &(_, Event)| {
+            matches!(event, Event::Become(_, Condition::OtherPassword | Condition::RefusesPath))
+        };
+        let event = if self.random.random() && !self.script.events.iter().any(refuses) {
+            Event::RollOut
+        } else {
+            Event::Evict(self.random.random_range(0..self.script.pods))
+        };
+        self.script.add(start, event);
     }
 
     fn draw_sink_fault(&mut self) {

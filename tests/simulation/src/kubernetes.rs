@@ -5,6 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use fleet_collector::HOLD_TIME;
 use fleet_model::{
     Ordinal, Uid, Version,
     cluster::PlacementSummary,
@@ -14,7 +15,7 @@ use fleet_model::{
 use crate::Network;
 
 const START_TIME: Duration = Duration::from_secs(2);
-const TERMINATION_TIME: Duration = Duration::from_secs(3);
+const GRACE_PERIOD: Duration = Duration::from_mins(10);
 /// The kubelet tells of a process that has ended only after this long.
 const KUBELET_LAG: Duration = Duration::from_millis(700);
 
@@ -33,14 +34,17 @@ enum Phase {
     Restarting {
         until: Instant,
     },
-    /// The pod is being deleted, and its collector runs to the end.
+    /// The pod is being deleted, and its collector runs for as long as its hook waits.
     Terminating {
         until: Instant,
+        grace_ends: Instant,
+        is_surplus: bool,
     },
 }
 
 struct PodModel {
     uid: Uid,
+    template: usize,
     phase: Phase,
     restarts: i32,
     previous_exit: Option<Exit>,
@@ -56,6 +60,8 @@ pub struct Kubernetes {
     pub balanced_for: Option<usize>,
     pods: BTreeMap<Ordinal, PodModel>,
     pods_made: usize,
+    /// The number of the pod template.
+    pub template: usize,
     /// The collectors that have ended since the judge was last told.
     pub exits: Vec<(Ordinal, Exit)>,
 }
@@ -69,7 +75,10 @@ impl Kubernetes {
         self.pods_made += 1;
         let uid = Uid::new(self.pods_made.to_string());
         let phase = Phase::Starting { until };
-        self.pods.insert(ordinal, PodModel { uid, phase, restarts: 0, previous_exit: None, partitioned_until: None });
+        self.pods.insert(
+            ordinal,
+            PodModel { uid, template: self.template, phase, restarts: 0, previous_exit: None, partitioned_until: None },
+        );
     }
 
     fn running(&mut self, ordinal: Ordinal) -> Option<&mut PodModel> {
@@ -91,6 +100,22 @@ impl Kubernetes {
         }
     }
 
+    /// Deletes a pod gracefully.
+    pub fn evict(&mut self, ordinal: Ordinal, now: Instant) {
+        let is_surplus = ordinal >= self.size;
+        if let Some(pod) = self.running(ordinal) {
+            pod.phase = Phase::Terminating { until: now + HOLD_TIME, grace_ends: now + GRACE_PERIOD, is_surplus };
+        }
+    }
+
+    /// Takes in when the operator has last renewed a pod's hold.
+    pub fn hold(&mut self, ordinal: Ordinal, renewed: Instant) {
+        if let Some(Phase::Terminating { until, grace_ends, .. }) = self.pods.get_mut(&ordinal).map(|it| &mut it.phase)
+        {
+            *until = (renewed + HOLD_TIME).clamp(*until, *grace_ends);
+        }
+    }
+
     pub fn partition(&mut self, ordinal: Ordinal, until: Instant) {
         if let Some(pod) = self.running(ordinal) {
             pod.partitioned_until = pod.partitioned_until.max(Some(until));
@@ -98,16 +123,19 @@ impl Kubernetes {
     }
 
     /// Does what the workload actor does with a summary.
-    pub fn follow(&mut self, summary: &PlacementSummary, network: &mut impl Network) {
+    pub fn follow(&mut self, summary: &PlacementSummary, now: Instant) {
         if let Some(progress) = summary.progress {
-            self.size = progress.needed_replicas;
+            self.size =
+                progress.needed_replicas.min(self.size).max(self.replicas + usize::from(progress.needs_stand_in));
             self.balanced_for = Some(progress.balanced_for);
         }
-        for (ordinal, pod) in &summary.pods {
-            let blocked = pod.restart.as_ref().map(|restart| &restart.pod_uid);
-            if self.pods.get(ordinal).is_some_and(|pod| Some(&pod.uid) == blocked) {
-                self.delete(*ordinal, START_TIME, network);
+        let blocked = summary.pods.values().filter_map(|pod| Some(&pod.restart.as_ref()?.pod_uid));
+        for uid in blocked.chain(&summary.replaceable) {
+            let Some((&ordinal, pod)) = self.pods.iter().find(|(_, pod)| pod.uid == *uid) else { continue };
+            if matches!(pod.phase, Phase::Starting { .. } | Phase::Restarting { .. }) {
+                self.pods.remove(&ordinal);
             }
+            self.evict(ordinal, now);
         }
     }
 
@@ -129,12 +157,12 @@ impl Kubernetes {
         let Some(pod) = self.pods.get_mut(&ordinal) else { return };
         pod.partitioned_until.take_if(|until| *until <= now);
         match pod.phase {
-            Phase::Terminating { until } if until <= now => {
+            Phase::Terminating { until, .. } if until <= now => {
                 network.kill_collector(ordinal);
                 self.pods.remove(&ordinal);
                 self.exits.push((ordinal, Exit::Killed));
             }
-            Phase::Running if ordinal >= self.size => pod.phase = Phase::Terminating { until: now + TERMINATION_TIME },
+            Phase::Running if ordinal >= self.size => self.evict(ordinal, now),
             Phase::Starting { .. } | Phase::Restarting { .. } if ordinal >= self.size => {
                 self.pods.remove(&ordinal);
             }
@@ -154,7 +182,7 @@ impl Kubernetes {
     /// When something happens next without the operator's doing.
     pub fn next_event(&self) -> Option<Instant> {
         let due = |pod: &PodModel| match pod.phase {
-            Phase::Starting { until } | Phase::Restarting { until } | Phase::Terminating { until } => Some(until),
+            Phase::Starting { until } | Phase::Restarting { until } | Phase::Terminating { until, .. } => Some(until),
             Phase::Ended { shown_at, .. } => Some(shown_at),
             Phase::Running => None,
         };
@@ -165,15 +193,24 @@ impl Kubernetes {
         self.pods.get(&ordinal).is_some_and(|pod| pod.partitioned_until.is_some())
     }
 
-    /// Whether the pod is being deleted although the operator can reach it.
+    pub fn is_terminating(&self, ordinal: Ordinal) -> bool {
+        self.pods.get(&ordinal).is_some_and(|pod| matches!(pod.phase, Phase::Terminating { .. }))
+    }
+
+    /// Whether the pod is being scaled away although the operator can reach it.
     pub fn is_leaving(&self, ordinal: Ordinal) -> bool {
-        let is_terminating = |pod: &PodModel| matches!(pod.phase, Phase::Terminating { .. });
+        let is_terminating = |pod: &PodModel| matches!(pod.phase, Phase::Terminating { is_surplus: true, .. });
         self.pods.get(&ordinal).is_some_and(is_terminating) && !self.is_partitioned(ordinal)
     }
 
     /// Whether the pod runs a collector that the operator can reach and may use.
     pub fn is_available(&self, ordinal: Ordinal) -> bool {
         self.pods.get(&ordinal).is_some_and(|pod| pod.phase == Phase::Running) && !self.is_partitioned(ordinal)
+    }
+
+    /// Whether pods have yet to be replaced, or one stands in.
+    pub fn is_rolling_out(&self) -> bool {
+        self.size > self.replicas || self.pods.values().any(|pod| pod.template != self.template)
     }
 
     /// The pods that exist or should.
@@ -184,11 +221,11 @@ impl Kubernetes {
     /// The pods as the workload actor describes them.
     pub fn pods(&self) -> BTreeMap<Ordinal, Pod> {
         let ordinals = self.ordinals().filter(|ordinal| *ordinal < self.replicas || self.pods.contains_key(ordinal));
-        ordinals.map(|ordinal| (ordinal, describe(ordinal, self.pods.get(&ordinal)))).collect()
+        ordinals.map(|ordinal| (ordinal, describe(ordinal, self.pods.get(&ordinal), self.template))).collect()
     }
 }
 
-fn describe(ordinal: Ordinal, pod: Option<&PodModel>) -> Pod {
+fn describe(ordinal: Ordinal, pod: Option<&PodModel>, template: usize) -> Pod {
     let state = pod.map_or(PodState::Down(DownReason::Missing), |pod| match pod.phase {
         Phase::Restarting { .. } if pod.previous_exit == Some(Exit::OutOfMemory) => {
             PodState::Down(DownReason::OutOfMemory)
@@ -197,7 +234,9 @@ fn describe(ordinal: Ordinal, pod: Option<&PodModel>) -> Pod {
         Phase::Running | Phase::Ended { .. } | Phase::Terminating { .. } => PodState::Up(collector(pod).into()),
     });
     let terminating = pod.is_some_and(|pod| matches!(pod.phase, Phase::Terminating { .. }));
-    Pod { name: format!("pod-{ordinal}").into(), state, terminating }
+    let uid = pod.map(|pod| pod.uid.clone()).unwrap_or_default();
+    let outdated = pod.is_some_and(|pod| pod.template != template);
+    Pod { name: format!("pod-{ordinal}").into(), uid, state, outdated, terminating }
 }
 
 fn collector(pod: &PodModel) -> Collector {
@@ -207,7 +246,7 @@ fn collector(pod: &PodModel) -> Collector {
         pod_uid: pod.uid.clone(),
         restarts: pod.restarts,
         previous_exit: pod.previous_exit,
-        template: "template".into(),
+        template: pod.template.to_string().into(),
     };
     let capabilities = PodCapabilities { version: Some(Version::TESTED), ..PodCapabilities::default() };
     Collector { instance, access: None, capabilities }

@@ -79,8 +79,7 @@ impl Operator {
         }
         for pusher in self.pushers.values_mut() {
             let mut limits = DialLimits { breaker: &mut self.breaker, pace: &mut self.pace };
-            let report = pusher.advance(pods, &mut limits);
-            self.inbox.extend(report.map(|report| Event::Mail(PlacerMail::Pod(report))));
+            self.inbox.extend(pusher.advance(pods, &mut limits).into_iter().map(Event::Mail));
         }
         self.status_writer.advance(statuses, pods.network.now());
     }

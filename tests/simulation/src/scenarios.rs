@@ -44,6 +44,8 @@ fn pods() -> Vec<Script> {
         Script { per_second: NonZeroU32::new(1), ..Script::new("blip-while-filling", 2, 40) }
             .at(8.0, Event::Partition { pod: 0, lasts: SECOND * 3 }),
         Script::new("down-and-up", 3, 12).at(8.0, Event::Scale(1)).at(9.0, Event::Scale(3)),
+        Script::new("rollout", 2, 8).at(8.0, Event::RollOut).at(15.0, restart_operator(Duration::ZERO)),
+        Script { per_second: NonZeroU32::new(1), ..Script::new("slow-eviction", 1, 14) }.at(20.0, Event::Evict(0)),
         Script::new("lost-changes", 1, 8)
             .at(8.0, Event::LoseChanges { pod: 0, count: 2 })
             .at(8.0, Event::Deselect(0..4))

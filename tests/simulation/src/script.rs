@@ -13,6 +13,8 @@ pub struct Script {
     /// Whether the collectors show a mask in place of each stored password.
     pub masks_passwords: bool,
     pub stops_first: bool,
+    /// Whether the Cluster sets `failoverAfter`, so that the Targets of a crashed pod wait for it.
+    pub waits_for_restart: bool,
     /// Each event has its time after the start, and they are in that order.
     pub events: Vec<(Duration, Event)>,
 }
@@ -90,6 +92,7 @@ pub enum Event {
         exit: Exit,
         down_for: Duration,
     },
+    /// The pod is deleted by force.
     DeletePod {
         pod: Ordinal,
         down_for: Duration,
@@ -100,6 +103,9 @@ pub enum Event {
         lasts: Duration,
     },
     Scale(usize),
+    Evict(Ordinal),
+    /// The pod template changes.
+    RollOut,
     /// The next operator cannot decode the Pipeline for its first `unreadable_for`.
     RestartOperator {
         down_for: Duration,
@@ -125,9 +131,19 @@ impl Script {
     /// Whether it has nothing but work that must cost no sample.
     pub fn must_be_gapless(&self) -> bool {
         let is_planned = |event: &Event| {
-            matches!(event, Event::Scale(_) | Event::RestartOperator { unreadable_for: Duration::ZERO, .. })
+            matches!(
+                event,
+                Event::Scale(_)
+                    | Event::Evict(_)
+                    | Event::RollOut
+                    | Event::RestartOperator { unreadable_for: Duration::ZERO, .. }
+            )
         };
-        !self.stops_first && self.events.iter().all(|(_, event)| is_planned(event))
+        // Nobody holds an evicted pod while there is no operator.
+        let has = |is_meant: fn(&Event) -> bool| self.events.iter().any(|(_, event)| is_meant(event));
+        let may_go_unheld =
+            has(|it| matches!(it, Event::Evict(_))) && has(|it| matches!(it, Event::RestartOperator { .. }));
+        !self.stops_first && !may_go_unheld && self.events.iter().all(|(_, event)| is_planned(event))
     }
 
     pub fn has_sink(&self) -> bool {

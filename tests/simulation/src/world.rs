@@ -104,6 +104,8 @@ impl<N: Network> World<'_, N> {
             Event::LoseChanges { pod, count } => self.network.lose_changes(pod, count),
             Event::KillCollector { pod, exit, down_for } => self.kubernetes.kill(pod, exit, down_for, self.network),
             Event::DeletePod { pod, down_for } => self.kubernetes.delete(pod, down_for, self.network),
+            Event::Evict(pod) => self.kubernetes.evict(pod, now),
+            Event::RollOut => self.kubernetes.template += 1,
             Event::Partition { pod, lasts } => self.kubernetes.partition(pod, now + lasts),
             Event::Scale(replicas) => self.kubernetes.replicas = replicas,
             Event::RestartOperator { down_for, unreadable_for } => {
@@ -166,7 +168,12 @@ impl<N: Network> World<'_, N> {
         };
         operator.advance(&mut pods, &mut self.statuses);
         if let Some(summary) = operator.summary() {
-            self.kubernetes.follow(summary, self.network);
+            self.kubernetes.follow(summary, now);
+        }
+        for (pod, record) in &mut self.records {
+            if let Some(renewed) = record.hold_renewed.take() {
+                self.kubernetes.hold(*pod, renewed);
+            }
         }
     }
 
@@ -180,7 +187,7 @@ impl<N: Network> World<'_, N> {
                 replicas,
                 capacity: None,
                 failover_after: fleet::FAILOVER_AFTER,
-                rolling_out: false,
+                waits_for_restart: self.script.waits_for_restart,
                 handover: if self.script.stops_first { Handover::StopFirst } else { Handover::Overlap },
             },
             dialling: DialSettings { handshake_first: true, per_second, login_timeout: fleet::LOGIN_TIMEOUT },

@@ -48,7 +48,7 @@ fn pod(ordinal: Ordinal, terminating: bool) -> Pod {
         template: Name::default(),
     };
     let collector = Collector { instance, access: None, capabilities: PodCapabilities::default() };
-    Pod { name: format!("pod-{ordinal}").into(), state: PodState::Up(collector.into()), terminating }
+    Pod { terminating, ..Pod::new(format!("pod-{ordinal}").into(), PodState::Up(collector.into())) }
 }
 
 impl World {
@@ -59,7 +59,7 @@ impl World {
                 replicas,
                 capacity: None,
                 failover_after: GRACE,
-                rolling_out: false,
+                waits_for_restart: true,
                 handover: Handover::StopFirst,
             },
             terminating: BTreeSet::new(),
@@ -261,16 +261,12 @@ fn a_lost_pods_targets_fail_over_within_capacity_and_return_once_it_has_stayed()
 }
 
 #[test]
-fn a_rollout_moves_nothing_unless_it_is_stuck_and_new_targets_avoid_the_missing_pod() {
+fn new_targets_avoid_a_missing_pod() {
     let mut world = World::new(2, 0..4);
-    world.params.rolling_out = true;
-    world.lose_first_pod_for(GRACE * 4);
+    world.lose_first_pod_for(GRACE / 4);
     world.select(0..6);
-    world.params.rolling_out = false;
-    world.lose_first_pod_for(GRACE);
+    world.lose_first_pod_for(GRACE / 4);
     assert_eq!(world.loads(), [0, 4]);
-    world.lose_first_pod_for(GRACE * 20);
-    assert_eq!(world.loads(), [0, 6]);
 }
 
 #[test]

@@ -3,9 +3,12 @@
 use std::{collections::BTreeMap, net::IpAddr};
 
 use fleet_resources::Kind;
-use k8s_openapi::api::{
-    apps::v1::{StatefulSetSpec, StatefulSetStatus},
-    core::v1::{Container, ContainerStateTerminated, ContainerStatus, PodSpec, PodStatus},
+use k8s_openapi::{
+    api::{
+        apps::v1::{StatefulSetSpec, StatefulSetStatus},
+        core::v1::{Container, ContainerStateTerminated, ContainerStatus, PodSpec, PodStatus},
+    },
+    apimachinery::pkg::api::resource::Quantity,
 };
 
 use super::{Content, decode};
@@ -15,6 +18,9 @@ use crate::{Raw, Unreadable};
 pub struct StatefulSetInfo {
     pub replicas: i32,
     pub pod_management_policy: Option<String>,
+    /// Whether it has settings of the strategy `RollingUpdate`, which no other strategy may have.
+    pub has_rolling_update: bool,
+    pub has_readiness_gate: bool,
     pub template_annotations: BTreeMap<String, String>,
     /// The template's images, by container.
     pub images: BTreeMap<String, String>,
@@ -26,12 +32,15 @@ impl Content for StatefulSetInfo {
 
     fn decode(raw: &Raw) -> Result<Self, Unreadable> {
         let spec: StatefulSetSpec = decode("spec", raw.spec.as_deref())?;
-        let containers = spec.template.spec.unwrap_or_default().containers;
+        let pod = spec.template.spec.unwrap_or_default();
         Ok(Self {
             replicas: spec.replicas.unwrap_or(1),
             pod_management_policy: spec.pod_management_policy,
+            has_rolling_update: spec.update_strategy.is_some_and(|strategy| strategy.rolling_update.is_some()),
+            has_readiness_gate: pod.readiness_gates.is_some(),
             template_annotations: spec.template.metadata.and_then(|metadata| metadata.annotations).unwrap_or_default(),
-            images: containers
+            images: pod
+                .containers
                 .into_iter()
                 .map(|container| (container.name, container.image.unwrap_or_default()))
                 .collect(),
@@ -46,6 +55,8 @@ pub struct PodInfo {
     pub terminating: bool,
     /// The scheduler's reason, while the pod has no node.
     pub unscheduled: Option<String>,
+    /// The readiness gates whose conditions are not true.
+    pub closed_gates: Vec<String>,
     pub volumes: Vec<String>,
     pub containers: BTreeMap<String, ContainerInfo>,
 }
@@ -55,6 +66,7 @@ pub struct ContainerInfo {
     pub image: String,
     /// The named ports.
     pub ports: BTreeMap<String, u16>,
+    pub limits: BTreeMap<String, Quantity>,
     pub running: bool,
     /// Kubernetes's reason why it does not run, such as `ImagePullBackOff`.
     pub waiting: Option<String>,
@@ -74,11 +86,14 @@ impl Content for PodInfo {
             let status = statuses.iter().find(|status| status.name == container.name);
             (container.name.clone(), ContainerInfo::new(container, status.cloned().unwrap_or_default()))
         });
-        let scheduling = status.conditions.into_iter().flatten().find(|condition| condition.type_ == "PodScheduled");
+        let conditions = status.conditions.unwrap_or_default();
+        let condition = |type_: &str| conditions.iter().find(|condition| condition.type_ == type_);
+        let gates = spec.readiness_gates.into_iter().flatten().map(|gate| gate.condition_type);
         Ok(Self {
             ip: status.pod_ip.and_then(|ip| ip.parse().ok()),
             terminating: raw.metadata.deletion_timestamp.is_some(),
-            unscheduled: scheduling.and_then(|condition| condition.reason),
+            unscheduled: condition("PodScheduled").and_then(|condition| condition.reason.clone()),
+            closed_gates: gates.filter(|gate| condition(gate).is_none_or(|it| it.status != "True")).collect(),
             volumes: spec.volumes.into_iter().flatten().map(|volume| volume.name).collect(),
             containers: containers.collect(),
         })
@@ -92,6 +107,7 @@ impl ContainerInfo {
         Self {
             image: container.image.unwrap_or_default(),
             ports: ports.filter_map(|port| Some((port.name?, port.container_port.try_into().ok()?))).collect(),
+            limits: container.resources.and_then(|resources| resources.limits).unwrap_or_default(),
             running: state.running.is_some(),
             waiting: state.waiting.and_then(|waiting| waiting.reason),
             restarts: status.restart_count,

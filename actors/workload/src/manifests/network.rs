@@ -74,10 +74,14 @@ pub fn scrape_service(cluster: &ObjectId, endpoint: &ScrapeEndpoint) -> Option<M
         ("prometheus.io/path", &scrape.path),
         (names::PORT_RECORD, &text),
     ];
+    let timestamped = scrape.has_timestamps.then(|| (names::TIMESTAMPED_OUTPUT, scrape.key.as_str()));
+    let annotations = annotations.into_iter().chain(timestamped);
     let metadata = metadata(cluster, endpoint.service.clone());
     let metadata = decorated(metadata, overlaid(&scrape.labels, labels), overlaid(&scrape.annotations, annotations));
     let spec = ServiceSpec {
         type_: Some(scrape.service_type.clone()),
+        // A pod has data while it fills, and while it is being deleted.
+        publish_not_ready_addresses: Some(true),
         ports: Some(vec![port("metrics", scrape.listen.unwrap_or(number), IntOrString::Int(number.into()))]),
         ..ServiceSpec::default()
     };

@@ -18,7 +18,7 @@ use k8s_openapi::{
 use kube::core::ObjectMeta;
 use serde_json::json;
 
-use super::{ManifestInputs, pod_selector, stateful_set_metadata};
+use super::{ManifestInputs, pod_selector, protection, stateful_set_metadata};
 use crate::{
     bootstrap,
     certificates::{Mount, Role},
@@ -34,12 +34,16 @@ pub fn manifest(inputs: &ManifestInputs<'_>, config: &str) -> Manifest {
     let name = &*inputs.cluster.key.name;
     // The policy cannot be changed, and the Go operator's is another.
     let policy = inputs.live.map_or(Some("Parallel".to_owned()), |live| live.pod_management_policy.clone());
+    let mut pod = pod_spec(inputs);
+    if inputs.protects_pods {
+        protection::add(&mut pod, pod_selector(inputs.cluster));
+    }
     let spec = StatefulSetSpec {
         replicas: Some(count(inputs.replicas)),
         service_name: Some(names::workload(name)),
         pod_management_policy: policy,
         selector: pod_selector(inputs.cluster),
-        template: PodTemplateSpec { metadata: Some(pod_metadata(inputs, config)), spec: Some(pod_spec(inputs)) },
+        template: PodTemplateSpec { metadata: Some(pod_metadata(inputs, config)), spec: Some(pod) },
         ..StatefulSetSpec::default()
     };
     let set = StatefulSet { metadata: stateful_set_metadata(inputs), spec: Some(spec), status: None };

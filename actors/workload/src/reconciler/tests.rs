@@ -77,6 +77,7 @@ impl World {
     fn write(&mut self, change: Change) -> Option<Meta> {
         match change {
             Change::Apply(manifest, _) => Some(self.store(manifest.kind, manifest.body)),
+            Change::OpenGate(pod) => Some(pod),
             Change::Delete(kind, meta) => {
                 self.snapshot.remove(&ObjectKey::new(kind, "net", meta.name.clone()));
                 self.stored.remove(&(kind, meta.name.to_string()));

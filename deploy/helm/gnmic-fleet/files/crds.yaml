@@ -60,7 +60,9 @@ spec:
                   them. The collector reads them at start, so a change rolls the pods.
                 type: object
               affinity:
-                description: The pods' affinity.
+                description: >-
+                  The pods' affinity. Without a `podAntiAffinity` or `topologySpreadConstraints`,
+                  they prefer separate nodes.
                 properties:
                   nodeAffinity:
                     description: Describes node affinity scheduling rules for the pod.
@@ -1476,7 +1478,7 @@ spec:
                   failoverAfter:
                     description: >-
                       How long a pod may be down or silent before its Targets move to the others.
-                      Unset means 15s. A pod that is replaced by a rollout gets five minutes at least.
+                      Unset means 15s for a silent pod, and no time for one whose collector has ended.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -3194,7 +3196,7 @@ spec:
             description: What the Cluster runs.
             properties:
               conditions:
-                description: "`Ready`, `ConfigApplied` and `CapacityExhausted`; also `CertificatesReady` with TLS, and `GNMIServed` with `api.gnmiPort`."
+                description: "`Ready`, `ConfigApplied` and `CapacityExhausted`; also `CertificatesReady` with TLS, `GNMIServed` with `api.gnmiPort`, and `Overloaded` while a pod is near its limits."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API

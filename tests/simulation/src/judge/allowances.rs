@@ -103,7 +103,7 @@ impl Allowances {
             }
             Event::LoseChanges { pod, count } => self.lost_changes.extend(std::iter::repeat_n(*pod, *count)),
             Event::Deselect(_) => self.has_deselected = true,
-            Event::Scale(_) => self.moves_owed = Some(now),
+            Event::Scale(_) | Event::Evict(_) | Event::RollOut => self.moves_owed = Some(now),
             Event::RestartOperator { .. } => {
                 self.last_blocked = now;
                 self.last_blind = now;
@@ -117,6 +117,10 @@ impl Allowances {
         self.now = now;
         self.note_kills(&situation.exits);
         self.note_absences(situation);
+        let is_scattered = !situation.exits.is_empty() && !situation.script.waits_for_restart;
+        if is_scattered || situation.kubernetes.is_rolling_out() {
+            self.moves_owed = Some(now);
+        }
         let is_waited_for = |(_, actionable): &(Instant, Instant)| now - *actionable < fleet::FAILOVER_AFTER + NOTICING;
         if !situation.operator_can_act || self.absences.values().any(is_waited_for) {
             self.last_blocked = now;
@@ -169,7 +173,9 @@ impl Allowances {
                 self.moves_owed = Some(now);
             }
             // A pod that is scaled away is not waited for.
-            if kubernetes.is_partitioned(pod) && (may_be_written_off || pod >= kubernetes.replicas) {
+            let is_cut_off = kubernetes.is_partitioned(pod) && (may_be_written_off || pod >= kubernetes.replicas);
+            // A pod that a device has blocked cannot let go of the Targets that leave it.
+            if is_cut_off || (kubernetes.is_terminating(pod) && self.count(Condition::Hung) > 0) {
                 self.last_split = Some(now);
             }
         }

@@ -169,7 +169,7 @@ impl WatchedStream {
         let now = situation.now;
         let holder = situation.holder(&self.target).map(|(pod, _)| pod);
         let is_troubled = self.last_troubled.is_some_and(|troubled| now - troubled < CONVALESCENCE);
-        if is_troubled && !self.is_flowing {
+        if is_troubled && (!self.is_flowing || situation.is_on_two_pods(&self.target)) {
             self.last_troubled = Some(now);
         }
         let may_all_end = is_troubled || allowances.has_collector_just_ended() || allowances.may_double();

@@ -7,11 +7,7 @@ use std::{
 };
 
 use fleet_collector::{ClientError, Observation, Request};
-use fleet_model::{
-    Ordinal, TargetKey,
-    assignment::{Assignment, PodReport},
-    config::Secret,
-};
+use fleet_model::{Ordinal, TargetKey, assignment::Assignment, config::Secret, mail::PlacerMail};
 use fleet_pusher::{DialLimits, Effect, Event, PodSession};
 
 use crate::{Network, fleet, kubernetes::Kubernetes, log::Log};
@@ -28,6 +24,8 @@ pub struct PodRecord {
     pub has_output: bool,
     /// By how many messages that Output was behind the one that sends to the sink.
     pub withheld: u64,
+    /// When its hold was renewed, until Kubernetes has taken that in.
+    pub hold_renewed: Option<Instant>,
 }
 
 /// The way to the pods.
@@ -97,23 +95,22 @@ impl Pusher {
         handshakes.chain(self.alarm).chain(self.call.as_ref().map(|(time, _)| *time)).min()
     }
 
-    pub fn advance(
-        &mut self,
-        pods: &mut PodAccess<'_, impl Network>,
-        limits: &mut DialLimits<'_>,
-    ) -> Option<PodReport> {
+    pub fn advance(&mut self, pods: &mut PodAccess<'_, impl Network>, limits: &mut DialLimits<'_>) -> Vec<PlacerMail> {
         self.continue_call(pods);
         let now = pods.network.now();
         self.inbox.extend(self.handshakes.extract_if(.., |(time, _)| *time <= now).map(|(_, answer)| answer));
         let is_woken = self.alarm.take_if(|alarm| *alarm <= now).is_some();
         if self.inbox.is_empty() && !is_woken {
-            return None;
+            return Vec::new();
         }
-        let mut latest = None;
+        let mut mail = Vec::new();
         for effect in self.session.handle(self.inbox.drain(..), limits, now) {
             match effect {
                 Effect::Disconnect => self.call = None,
-                Effect::Poll { with_open_streams } => {
+                Effect::Poll { with_open_streams, renews_hold } => {
+                    if renews_hold && pods.reach(self.ordinal).is_ok() {
+                        pods.records.entry(self.ordinal).or_default().hold_renewed = Some(now);
+                    }
                     self.call = Some((now + CALL_TIME, Call::Poll { with_open_streams }));
                 }
                 Effect::Send { step, requests } => {
@@ -129,11 +126,12 @@ impl Pusher {
                 }
                 // The sinks are of the type `tcp`, which is never checked.
                 Effect::FollowPlugins | Effect::CheckSink(_) | Effect::ShowActivity(_) => {}
-                Effect::Report(report) => latest = Some(report),
+                Effect::Usage(usage) => mail.push(PlacerMail::Usage(usage)),
+                Effect::Report(report) => mail.push(PlacerMail::Pod(report)),
                 Effect::WakeAt(time) => self.alarm = Some(time),
             }
         }
-        latest
+        mail
     }
 
     fn continue_call(&mut self, pods: &mut PodAccess<'_, impl Network>) {
