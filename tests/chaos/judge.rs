@@ -150,7 +150,7 @@ fn wrong_data(world: &World) -> Vec<String> {
         complaints.extend(heard.keys().map(|origin| format!("crossed: {origin:?} reached the sink of {name}")));
     }
     let fresh = world.fragile.received().values().filter(|received| received.last_arrival.elapsed() < FRESH).count();
-    let expected = world.wanted().filter(|device| selects(0, *device) && !is_down(*device)).count();
+    let expected = world.fragile_streams();
     complaints
         .extend((fresh != expected).then(|| format!("data: the fragile sink hears {fresh} of {expected} devices")));
     complaints

@@ -4,6 +4,7 @@
 
 mod faults;
 mod judge;
+mod planned;
 mod replicas;
 mod script;
 mod sink;
@@ -62,5 +63,9 @@ async fn the_fleet_recovers_from_any_run_of_faults() {
         sleep(Duration::from_secs(1)).await;
     };
     println!("seed {seed}: {count} faults, judged after {} s; {}", calm.elapsed().as_secs(), replicas.history().await);
+    assert!(complaints.is_empty(), "seed {seed}:\n{}", complaints.join("\n"));
+    println!("the faults lost {} samples at one sink", world.fragile.losses().values().sum::<u64>());
+
+    let complaints = planned::work(&world, seed, count).await;
     assert!(complaints.is_empty(), "seed {seed}:\n{}", complaints.join("\n"));
 }

@@ -22,7 +22,7 @@ use crate::{
 
 pub const PIPELINES: [&str; 2] = ["red", "blue"];
 pub const FRAGILE: &str = "fragile";
-const REPLICAS: usize = 3;
+pub const REPLICAS: usize = 3;
 const BY_HAND: usize = 6;
 /// The next few devices are down for good.
 const DOWN: usize = 3;
@@ -114,6 +114,11 @@ impl World {
 
     pub fn wanted(&self) -> impl Iterator<Item = usize> {
         self.by_hand.union(&self.listed).copied()
+    }
+
+    /// The number of streams that should reach the fragile sink.
+    pub fn fragile_streams(&self) -> usize {
+        self.wanted().filter(|device| selects(0, *device) && !is_down(*device)).count()
     }
 
     pub async fn change(&mut self, change: Change) {

@@ -1,7 +1,7 @@
 //! Faults in the operator itself. There is one operator, so these are one test.
 
 use fleet_resources::Kind::{Pod, StatefulSet, Target};
-use fleet_testkit::{Metrics, Namespace, eventually, holds_for, http, site::Site, until_equal};
+use fleet_testkit::{Metrics, Namespace, condition, eventually, holds_for, http, site::Site, until_equal};
 use serde_json::{Value, json};
 
 /// The metrics port of the operator's pod, once that leads.
@@ -80,4 +80,22 @@ async fn neither_a_panic_nor_a_restart_of_the_operator_restarts_a_stream() {
         loads
     })
     .await;
+    without_an_operator_at_most_one_pod_is_emptied(&site, &system).await;
+}
+
+/// This leaves the lab without an operator, so it comes last.
+async fn without_an_operator_at_most_one_pod_is_emptied(site: &Site, system: &Namespace) {
+    site.until_ready().await;
+    system.kubectl(&["scale", "deployment/gnmic-fleet", "--replicas=0"]);
+    system.kubectl(&["wait", "pods", "--all", "--for=delete"]);
+    let pods = site.collectors().await;
+    site.kubectl(&["rollout", "restart", "statefulset/gnmic-c"]);
+    site.evict("gnmic-c-0").unwrap();
+    until_equal("a new first pod that runs", true, async || {
+        let pod = site.get(Pod, "gnmic-c-0").await;
+        pod["metadata"]["uid"] != pods[0].0 && condition(&pod, "ContainersReady")["status"] == "True"
+    })
+    .await;
+    holds_for(3, "a second eviction", true, async || site.evict("gnmic-c-1").is_err()).await;
+    assert_eq!(site.collectors().await[1..], pods[1..]);
 }

@@ -8,7 +8,7 @@ use fleet_testkit::{
 };
 use serde_json::json;
 
-use crate::moves::scale;
+use crate::planned::scale;
 
 #[tokio::test]
 async fn targets_beyond_the_capacity_wait_for_room() {

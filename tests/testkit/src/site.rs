@@ -45,11 +45,17 @@ impl Drop for Site {
 impl Site {
     /// With a profile `default`, a Subscription `a` to the path `/a`, and an Output `prom`.
     pub async fn new(name: &str, replicas: usize) -> Self {
+        Self::with_cluster(name, json!({"replicas": replicas})).await
+    }
+
+    pub async fn with_cluster(name: &str, mut spec: Value) -> Self {
         let site = Self { namespace: Namespace::create(name).await, devices: Devices::start(NODE.into()) };
-        site.put(Cluster, "c", json!({"image": IMAGE, "replicas": replicas})).await;
+        spec["image"] = json!(IMAGE);
+        site.put(Cluster, "c", spec).await;
         site.profile("default", PASSWORD).await;
         site.subscription("a", "/a").await;
-        site.put(Output, "prom", json!({"type": "prometheus"})).await;
+        // A pod that goes waits to be scraped, for as long as its series last.
+        site.put(Output, "prom", json!({"type": "prometheus", "config": {"expiration": "6s"}})).await;
         site
     }
 
@@ -115,6 +121,13 @@ impl Site {
         let survivors = async || self.collectors().await.iter().filter(|collector| old.contains(collector)).count();
         until_equal("the old collectors", 0, survivors).await;
         self.until_ready().await;
+    }
+
+    /// Asks for a pod's eviction, as a drain does.
+    pub fn evict(&self, pod: &str) -> Result<String, String> {
+        let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}});
+        let route = format!("/api/v1/namespaces/{}/pods/{pod}/eviction", self.name);
+        kubectl(&["create", "--raw", &route, "--filename=-"], &eviction.to_string())
     }
 
     /// One key of a Secret.

@@ -3,7 +3,7 @@ use std::{fmt::Debug, time::Duration};
 use tokio::time::{Instant, sleep};
 
 /// Generous, since tests share two cores with a whole cluster. It costs nothing when they pass.
-const PATIENCE: Duration = Duration::from_secs(90);
+const PATIENCE: Duration = Duration::from_mins(2);
 const PERIOD: Duration = Duration::from_millis(100);
 
 /// Waits until `check` succeeds. Its last error says what was seen instead.
