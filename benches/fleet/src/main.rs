@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, clippy::cast_precision_loss, reason = "this is test code")]
 
 mod bare;
+mod events;
 mod figures;
 mod fleet;
 mod latency;
@@ -11,6 +12,7 @@ mod network;
 mod plot;
 mod report;
 mod secrets;
+mod sizing;
 mod sources;
 mod stage;
 mod stand_ins;
@@ -37,6 +39,12 @@ enum Command {
     Fleet { targets: usize },
     /// The cost at rest of five streams for each Target
     Streams { targets: usize },
+    /// The samples that planned work loses
+    Events { devices: usize },
+    /// How long the devices of a crashed pod are silent
+    Crash { devices: usize },
+    /// What a collector needs for an amount of data
+    Sizing { devices: usize },
     /// One change among this many TargetSources and Pipelines
     Sources { count: usize },
     /// What Secrets cost that nothing refers to
@@ -54,6 +62,9 @@ async fn main() -> ExitCode {
     match command {
         Command::Fleet { targets } => fleet::measure(targets, figures.begin("fleet", targets)).await,
         Command::Streams { targets } => streams::measure(targets, figures.begin("streams", targets)).await,
+        Command::Events { devices } => events::measure(devices, figures.begin("events", devices)).await,
+        Command::Crash { devices } => events::measure_crash(devices, figures.begin("crash", devices)).await,
+        Command::Sizing { devices } => sizing::measure(devices, figures.begin("sizing", devices)).await,
         Command::Sources { count } => sources::measure(count, figures.begin("sources", count)).await,
         Command::Secrets { count } => secrets::measure(count, figures.begin("secrets", count)).await,
         Command::StandIns { targets } => stand_ins::measure(targets, figures.begin("stand-ins", targets)).await,

@@ -1,6 +1,10 @@
 //! The figures against their goals.
 
-use crate::figures::Figures;
+use crate::{
+    events::{ABRUPT, PLANNED},
+    figures::Figures,
+    sizing,
+};
 
 pub const SIZES: [usize; 3] = [1_000, 5_000, 10_000];
 
@@ -81,6 +85,11 @@ fn growth(figures: &Figures) -> Vec<(&'static str, Cell)> {
             at_most(figures.get("streams", 5_000, "peak MiB"), f64::INFINITY),
         ),
         (
+            "The longest silence after a crash of one pod in six, s | under 15",
+            at_most(figures.get("crash", 600, "together worst"), 14.0),
+        ),
+        ("The same if its Targets wait for it | ", at_most(figures.get("crash", 600, "alone worst"), f64::INFINITY)),
+        (
             "One change → its stream, ms with 1,000 sources and Pipelines / with 10 | 2×",
             over("sources", sources, "change ms", 2.0),
         ),
@@ -99,6 +108,25 @@ fn growth(figures: &Figures) -> Vec<(&'static str, Cell)> {
         ("The API server's CPU time for it, s | ", over("stand-ins", stand_ins, "server CPU s", f64::INFINITY)),
         ("The operator's peak memory, MiB | 12×", over("stand-ins", stand_ins, "peak MiB", 12.0)),
     ]
+}
+
+fn events(figures: &Figures) -> Vec<(String, [Cell; 3])> {
+    let row = |name: &str, most_lost| {
+        let get = |figure| figures.get("events", 500, &format!("{name} {figure}"));
+        let cells =
+            [at_most(get("lost"), most_lost), at_most(get("worst"), most_lost), at_most(get("s"), f64::INFINITY)];
+        (name.to_owned(), cells)
+    };
+    PLANNED.map(|name| row(name, 0.0)).into_iter().chain(ABRUPT.map(|name| row(name, f64::INFINITY))).collect()
+}
+
+fn sizing(figures: &Figures) -> Vec<(String, [Cell; 2])> {
+    let row = |(type_, leaves): (&str, usize)| {
+        let shown = |unit| at_most(figures.get("sizing", 500, &format!("{type_} {leaves} {unit}")), f64::INFINITY);
+        let series = 500 * leaves;
+        (format!("`{type_}` | {series} | {}", series / sizing::INTERVAL_SECONDS), [shown("mCPU"), shown("MiB")])
+    };
+    sizing::CASES.map(row).into()
 }
 
 fn line<'a>(label: &str, cells: impl IntoIterator<Item = &'a Cell>) -> String {
@@ -120,5 +148,14 @@ pub fn table(figures: &Figures) -> (String, bool) {
     );
     table.push_str("\n| Figure | Goal | Measured |\n|---|---|---|\n");
     table.extend(growth.iter().map(|(label, cell)| line(label, [cell])));
-    (table, columns.iter().flatten().chain(&growth).filter_map(|(_, cell)| cell.as_ref()).all(|(_, met)| *met))
+    let events = events(figures);
+    table.push_str("\n| Event | Samples lost | The most by one device | Time, s |\n|---|---|---|---|\n");
+    table.extend(events.iter().map(|(label, cells)| line(label, cells)));
+    table.push_str(
+        "\n| Output | Series | Values a second | CPU, millicores | Peak memory, MiB |\n|---|---|---|---|---|\n",
+    );
+    table.extend(sizing(figures).iter().map(|(label, cells)| line(label, cells)));
+
+    let cells = columns.iter().flatten().chain(&growth).map(|(_, cell)| cell);
+    (table, cells.chain(events.iter().flat_map(|(_, cells)| cells)).flatten().all(|(_, met)| *met))
 }
