@@ -63,12 +63,12 @@ async fn devices_accept_the_issued_client_certificate_also_after_it_is_reissued(
     site.delete(Secret, "gnmic-c-client-tls").await;
     site.until_replaced(&old).await;
     site.devices.until(&[("/a", 1)]).await;
-    assert_eq!(site.devices.info("mutual").await.streams_opened, 2);
+    assert_eq!(site.devices.info("mutual").await.streams_opened, 3, "it has moved to the extra pod and back");
 
     // The devices do not know the operator's own CA.
     site.patch(Cluster, "c", json!({"spec": {"clientTLS": {"issuerRef": null}}})).await;
-    site.until_failure("mutual", "").await;
-    site.until_ready().await;
+    site.until_condition(Cluster, "c", ("Ready", "False"), "would silence mutual: they fail on their new pod").await;
+    site.devices.until(&[("/a", 1)]).await;
     site.patch(Cluster, "c", json!({"spec": {"clientTLS": {"issuerRef": "ca"}}})).await;
     site.until_ready().await;
     site.devices.until(&[("/a", 1)]).await;

@@ -195,7 +195,7 @@ async fn a_file_goes_to_an_extra_volume_and_a_trigger_runs_the_clusters_action()
 
     let uid = site.get(Pod, "gnmic-c-0").await["metadata"]["uid"].take();
     let volume = format!(
-        "{}/kubelet/pods/{}/volumes/kubernetes.io~empty-dir/data",
+        "{}/nodes/lab/kubelet/pods/{}/volumes/kubernetes.io~empty-dir/data",
         std::env::var("LAB_STATE").unwrap(),
         uid.as_str().unwrap()
     );

@@ -2,7 +2,7 @@
 
 use fleet_resources::Kind::{Cluster, ConfigMap, NetworkPolicy, Pod, Secret, StatefulSet, TargetProfile};
 use fleet_simulator::{DeviceSpec, Security};
-use fleet_testkit::{Devices, eventually, http, site::Site, until_equal};
+use fleet_testkit::{Devices, http, site::Site, until_equal};
 use reqwest::{Certificate, Identity};
 use serde_json::{Value, json};
 
@@ -62,32 +62,6 @@ async fn api_tls_comes_and_goes_on_a_live_cluster_and_keeps_strangers_out() {
 }
 
 #[tokio::test]
-async fn new_certificates_reach_the_pods_one_at_a_time() {
-    let site = Site::new("renewal", 2).await;
-    site.patch(Cluster, "c", json!({"spec": {"api": {"tls": {}}}})).await;
-    site.targets(&site.devices.add_many("d", 4).await, "default").await;
-    site.pipeline("p", json!({})).await;
-    site.devices.until(&[("/a", 4)]).await;
-    site.until_ready().await;
-
-    let (old, ca) = (site.collectors().await, site.secret("gnmic-c-api-tls", "ca.crt").await);
-    site.delete(Secret, "gnmic-c-signer").await;
-    eventually("new pods", async || {
-        let pods = site.list(Pod).await;
-        let serves = |pod: &Value| {
-            pod["status"]["containerStatuses"][0]["ready"] == true && pod["metadata"]["deletionTimestamp"].is_null()
-        };
-        assert!(pods.iter().any(serves), "both pods were down");
-        let now = site.collectors().await;
-        if now.iter().any(|collector| old.contains(collector)) { Err(now) } else { Ok(()) }
-    })
-    .await;
-    site.until_ready().await;
-    site.devices.until(&[("/a", 4)]).await;
-    assert_ne!(site.secret("gnmic-c-api-tls", "ca.crt").await, ca);
-}
-
-#[tokio::test]
 async fn one_cluster_serves_every_kind_of_device_and_a_wrong_file_fails_its_target_alone() {
     let site = Site::new("devices-tls", 1).await;
     site.trust_devices().await;
@@ -114,7 +88,8 @@ async fn one_cluster_serves_every_kind_of_device_and_a_wrong_file_fails_its_targ
     assert_eq!(site.collectors().await, collectors);
 
     site.apply(ConfigMap, "devices", json!({"data": {"ca.crt": other.ca}})).await;
-    site.until_failure("by-bundle", "certificate signed by unknown authority").await;
+    site.until_condition(Cluster, "c", ("Ready", "False"), "would silence by-bundle, own-pair, tuned").await;
+    assert_eq!(site.collectors().await[..1], collectors);
 }
 
 #[tokio::test]

@@ -7,7 +7,9 @@ use fleet_pipeline::selection::Selection;
 use fleet_resources::{
     Kind, Name,
     cluster::ClusterStatus,
-    condition::{CAPACITY_EXHAUSTED, CROSS_RESOLVED, CROSS_STALE, Condition, DELIVERING, READY, RESOURCES_RESOLVED},
+    condition::{
+        CAPACITY_EXHAUSTED, CROSS_RESOLVED, CROSS_STALE, Condition, DELIVERING, OVERLOADED, READY, RESOURCES_RESOLVED,
+    },
     cross::CrossStatus,
     pipeline::{PipelineSpec, PipelineStatus},
     source::TargetSourceStatus,
@@ -129,6 +131,7 @@ impl Node {
             (CROSS_RESOLVED, "False", Health::Failing),
             (RESOURCES_RESOLVED, "False", Health::Degraded),
             (CAPACITY_EXHAUSTED, "True", Health::Degraded),
+            (OVERLOADED, "True", Health::Degraded),
             (CROSS_STALE, "True", Health::Degraded),
         ] {
             self.note(health, message(conditions, type_, bad));

@@ -150,7 +150,7 @@ impl Placement {
         }
         let displaced = self.pods.iter().enumerate().flat_map(|(pod, members)| {
             let kept = if pod < size.pods() { size.capacity.unwrap_or(usize::MAX) } else { 0 };
-            let (mobile, fixed): (Vec<_>, Vec<_>) = members.keys().rev().cloned().partition(&movable);
+            let (mobile, fixed): (Vec<_>, Vec<_>) = members.keys().cloned().partition(&movable);
             fixed.into_iter().chain(mobile).skip(kept)
         });
         let displaced: Vec<_> = displaced.collect();

@@ -1,6 +1,6 @@
 //! Rollouts, evictions and drains.
 
-use fleet_resources::Kind::{Cluster, Output, Pod, Service, Subscription, TunnelTargetPolicy};
+use fleet_resources::Kind::{Cluster, Output, Pod, Secret, Service, Subscription, TunnelTargetPolicy};
 use fleet_testkit::{
     Devices, Sink, condition, holds_for, kubectl, lab,
     site::{IMAGE, NODE, Site},
@@ -25,8 +25,10 @@ async fn a_new_certificate_and_a_rollout_restart_of_a_single_full_pod_lose_no_sa
     let spec = json!({"api": {"tls": {}}, "targetDistribution": {"podCapacity": 10}});
     let (site, sink) = fleet("renewal", spec, 10).await;
     let old = site.collectors().await;
-    site.patch(Cluster, "c", json!({"spec": {"api": {"tls": {"names": ["new.example.net"]}}}})).await;
+    let ca = site.secret("gnmic-c-api-tls", "ca.crt").await;
+    site.delete(Secret, "gnmic-c-signer").await;
     site.until_replaced(&old).await;
+    assert_ne!(site.secret("gnmic-c-api-tls", "ca.crt").await, ca);
 
     let old = site.collectors().await;
     site.kubectl(&["rollout", "restart", "statefulset/gnmic-c"]);
