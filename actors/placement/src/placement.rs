@@ -225,13 +225,14 @@ impl Placement {
 
     /// Brings the loads within `tolerance` of each other with few moves, and returns their number.
     ///
-    /// No move leaves its new pod with more load than its old one, so none is ever undone by the next.
+    /// No move overshoots by more than half of the gap that it closes, so none is ever undone by the next.
     pub fn rebalance(&mut self, tolerance: u64, movable: impl Fn(&TargetKey) -> bool) -> usize {
         let mut moves = 0;
         while let Some(lightest) = self.lightest_healthy() {
             let least = self.load(lightest);
             let donors = self.pods.iter().filter(|members| members.load > least + tolerance);
-            let offers = donors.filter_map(|it| Some((it.load, it.heaviest_up_to((it.load - least) / 2, &movable)?)));
+            let most_to_give = |members: &Members| (members.load - least) * 3 / 4;
+            let offers = donors.filter_map(|it| Some((it.load, it.heaviest_up_to(most_to_give(it), &movable)?)));
             let Some((_, target)) = offers.max_by_key(|(load, _)| *load) else { break };
             self.transfer(&target.clone(), lightest);
             moves += 1;
