@@ -48,7 +48,7 @@ pub struct PodRecord {
     pub unread_usage: Option<Amounts>,
     pub overload: Option<Resource>,
     pub given: OrdMap<TargetKey, DesiredTarget>,
-    /// The Targets that were taken from it, each with the revision that it has yet to answer.
+    /// The Targets that were taken from it and may not have gone yet, each with the revision that it must answer.
     withdrawn: HashMap<TargetKey, u64>,
     /// The revision of its latest assignment.
     revision: u64,
@@ -212,7 +212,9 @@ impl Pods {
         let earlier = record.report.take().map(|earlier| earlier.targets).unwrap_or_default();
         let changed = changed_keys(&earlier, &report.targets).cloned().collect();
         if !matches!(report.sync, SyncState::Unreachable(_)) {
-            record.withdrawn.retain(|_, revision| *revision > report.revision);
+            let is_being_removed =
+                |key: &TargetKey| report.targets.contains_key(key) && !record.given.contains_key(key);
+            record.withdrawn.retain(|key, revision| *revision > report.revision || is_being_removed(key));
         }
         record.report = Some(report);
         changed
@@ -238,6 +240,8 @@ impl Pods {
             && set_if_changed(&mut record.given, key, Some(target))
         {
             record.revision = self.revision;
+            // Until the pod answers, its report may describe the streams that it is ending.
+            record.withdrawn.entry(key.clone()).and_modify(|revision| *revision = self.revision);
         }
     }
 
