@@ -124,7 +124,8 @@ impl TargetAssigner {
         }
         for target in changed {
             if let Some(health) = report.targets.get(target)
-                && self.witness(target) == Witness::Pod(report.ordinal)
+                // A device can block a pod that is about to let go of it, and must not then go round the others.
+                && (self.witness(target) == Witness::Pod(report.ordinal) || health.cause() == Some(Cause::DeviceHangs))
             {
                 self.healths.learn(target, health);
             }

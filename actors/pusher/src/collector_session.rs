@@ -412,11 +412,12 @@ impl CollectorSession {
     }
 }
 
-/// The streams that a Target, or a device that dials out, should have.
+/// The streams that a Target, or a device that dials out, should have or still has.
 fn streams_of(state: &DesiredPodState, key: &TargetKey, observed: &Observation) -> BTreeSet<SubscriptionKey> {
     let type_ = observed.stored.tunnel.connected.get(key);
     let policies =
         state.policies.iter().filter(|it| type_.is_some_and(|type_| it.pattern.matches(key.as_str(), type_)));
     let wishes = state.targets.get(key).into_iter().chain(policies.map(|policy| &policy.target));
-    wishes.flat_map(|target| target.subscriptions.iter().cloned()).collect()
+    let running = observed.running.get(key).into_iter().flat_map(|running| running.subscriptions.iter());
+    wishes.flat_map(|target| target.subscriptions.iter()).chain(running).cloned().collect()
 }
