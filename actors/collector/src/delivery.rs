@@ -232,7 +232,13 @@ impl DeliveryState {
             _ => {}
         }
         // The phase follows from the streams, so that it does not change with each retry.
-        let streams = device.health(waiting);
+        let mut streams = device.health(waiting);
+        if !observed.stored.targets.contains_key(key) {
+            // Its removal is still in the queue, so a move must not rely on these streams.
+            for stream in streams.values_mut().filter(|stream| **stream == StreamHealth::Flowing) {
+                *stream = StreamHealth::Starting;
+            }
+        }
         let has = |state| streams.values().any(|stream: &StreamHealth| stream.state() == state);
         let phase = if has(StreamState::Starting)
             || (waiting.is_some() && !has(StreamState::Flowing) && !has(StreamState::Refused))
