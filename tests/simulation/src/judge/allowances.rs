@@ -173,7 +173,10 @@ impl Allowances {
                 self.moves_owed = Some(now);
             }
             // A pod that is scaled away is not waited for.
-            let is_cut_off = kubernetes.is_partitioned(pod) && (may_be_written_off || pod >= kubernetes.replicas);
+            let is_not_awaited = may_be_written_off || pod >= kubernetes.replicas;
+            // Only the statuses can tell a new operator what a pod has that it cannot reach.
+            let has_old_statuses = self.last_denied.is_some_and(|denied| now - denied < WRITE_RETRY);
+            let is_cut_off = kubernetes.is_partitioned(pod) && (is_not_awaited || has_old_statuses);
             // A pod that a device has blocked cannot let go of the Targets that leave it.
             if is_cut_off || (kubernetes.is_terminating(pod) && self.count(Condition::Hung) > 0) {
                 self.last_split = Some(now);
