@@ -60,10 +60,11 @@ async fn devices_accept_the_issued_client_certificate_also_after_it_is_reissued(
     }
 
     let old = site.collectors().await;
+    let opened = site.devices.info("mutual").await.streams_opened;
     site.delete(Secret, "gnmic-c-client-tls").await;
     site.until_replaced(&old).await;
     site.devices.until(&[("/a", 1)]).await;
-    assert_eq!(site.devices.info("mutual").await.streams_opened, 3, "it has moved to the extra pod and back");
+    assert_eq!(site.devices.info("mutual").await.streams_opened, opened + 2, "it has moved to the extra pod and back");
 
     // The devices do not know the operator's own CA.
     site.patch(Cluster, "c", json!({"spec": {"clientTLS": {"issuerRef": null}}})).await;
