@@ -93,6 +93,12 @@ impl RunningTarget {
         self.phase == TargetPhase::Running && self.error.is_some() && self.streams.values().any(|open| !open)
     }
 
+    /// The collector can overwrite a failed start with `Running`, and lose its error too (`watchConnState`,
+    /// `targets_manager.go:1111-1113`). Nothing else leaves a failing connection without any stream.
+    fn has_hidden_failure(&self) -> bool {
+        self.streams.is_empty() && self.connection == Some(ConnectionState::TransientFailure)
+    }
+
     pub fn link(&self) -> Link {
         let is_broken = |error: &&Fault| match self.connection {
             Some(ConnectionState::Ready) => false,
@@ -106,6 +112,9 @@ impl RunningTarget {
                     .clone()
                     .unwrap_or_else(|| Fault::new(Cause::Unexplained, "the collector stopped the target")),
             ),
+            (TargetPhase::Running, error) if self.has_hidden_failure() => {
+                Link::Failed(error.cloned().unwrap_or_else(|| Fault::new(Cause::Unreachable, "the connection failed")))
+            }
             (TargetPhase::Running, Some(error)) => Link::Broken(error.clone()),
             (TargetPhase::Running, None) if !self.is_connecting() && !self.streams.is_empty() => Link::Up,
             _ => Link::Starting,
@@ -139,8 +148,12 @@ impl Observation {
         let is_taken =
             |key, stored| self.running.get(key).is_some_and(|running: &RunningTarget| running.has_taken(stored));
         let changes = self.stored.targets.iter().filter(|(key, stored)| !is_taken(*key, stored)).map(|(key, _)| key);
-        let removals = self.running.keys().filter(|key| !self.stored.targets.contains_key(*key));
-        changes.chain(removals).cloned().collect()
+        changes.chain(self.being_removed()).cloned().collect()
+    }
+
+    /// The targets that still run although they are no longer stored.
+    pub fn being_removed(&self) -> impl Iterator<Item = &TargetKey> {
+        self.running.keys().filter(|key| !self.stored.targets.contains_key(*key))
     }
 
     pub(crate) fn is_connecting(&self) -> bool {
@@ -150,5 +163,24 @@ impl Observation {
     /// Every target that the collector stores or runs. One that is both comes twice.
     pub fn targets(&self) -> impl Iterator<Item = &TargetKey> {
         self.stored.targets.keys().chain(self.running.keys())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_start_that_shows_as_running_is_a_failure_and_a_broken_stream_is_not() {
+        let connection = Some(ConnectionState::TransientFailure);
+        let mut target = RunningTarget { phase: TargetPhase::Running, connection, ..RunningTarget::default() };
+        assert!(matches!(target.link(), Link::Failed(_)));
+
+        let fault = Fault::new(Cause::Unreachable, "connection refused");
+        target.error = Some(fault.clone());
+        assert_eq!(target.link(), Link::Failed(fault.clone()));
+
+        target.streams = Arc::new([("n/p/s".into(), false)].into());
+        assert_eq!(target.link(), Link::Broken(fault));
     }
 }
