@@ -212,6 +212,10 @@ impl Stream {
             Phase::Interrupted { since, .. } if !self.cadence.stays_open() && now - since > retry_time => {
                 self.open(now);
             }
+            // While the manager is busy, nothing tells whether the retry has worked.
+            Phase::Interrupted { since, .. } if now - since > SHORTEST_SILENCE => {
+                self.phase = Phase::Interrupted { since, was_flowing: false };
+            }
             Phase::Interrupted { .. } => {}
             _ if closed => self.interrupt(now),
             Phase::Opening { .. } | Phase::Mute { .. } if responded && self.has_data() => self.deliver(now),
