@@ -75,6 +75,8 @@ pub struct PodReport {
     pub sync: SyncState,
     /// Every Target that the pod is to have, or may still have.
     pub targets: OrdMap<TargetKey, Arc<TargetHealth>>,
+    /// The Targets whose removal waits in the collector's queue. They may flow until then.
+    pub removing: Arc<BTreeSet<TargetKey>>,
     /// How many of the Targets flow.
     pub flowing: usize,
     pub plugin_faults: Arc<BTreeMap<PluginKey, PluginFault>>,

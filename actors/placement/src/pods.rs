@@ -212,8 +212,9 @@ impl Pods {
         let earlier = record.report.take().map(|earlier| earlier.targets).unwrap_or_default();
         let changed = changed_keys(&earlier, &report.targets).cloned().collect();
         if !matches!(report.sync, SyncState::Unreachable(_)) {
-            let is_being_removed =
-                |key: &TargetKey| report.targets.contains_key(key) && !record.given.contains_key(key);
+            let is_being_removed = |key: &TargetKey| {
+                report.removing.contains(key) || (report.targets.contains_key(key) && !record.given.contains_key(key))
+            };
             record.withdrawn.retain(|key, revision| *revision > report.revision || is_being_removed(key));
         }
         record.report = Some(report);

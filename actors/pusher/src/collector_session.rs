@@ -397,6 +397,7 @@ impl CollectorSession {
         let outputs = unjudged.chain(self.outputs.health(turn.now)).map(|(key, health)| (key.clone(), health));
         let report = PodReport {
             sync,
+            removing: Arc::new(observed.being_removed().cloned().collect()),
             plugin_faults: Arc::new(
                 self.delivery.plugin_faults(desired).chain(turn.quarantine.held_plugins(turn.now)).collect(),
             ),

@@ -27,7 +27,14 @@ pub fn unavailable(last: &PodReport, assignment: &Assignment, sync: SyncState, f
         }
     };
     let report = with_targets(last, assignment, may_still_have, health);
-    PodReport { sync, policies: PolicyStates::new(), outputs: Arc::default(), restart: None, ..report }
+    PodReport {
+        sync,
+        removing: Arc::default(),
+        policies: PolicyStates::new(),
+        outputs: Arc::default(),
+        restart: None,
+        ..report
+    }
 }
 
 /// Reports what a collector has, before anything is asked of it.
