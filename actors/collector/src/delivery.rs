@@ -122,7 +122,12 @@ impl DeliveryState {
             self.queue.push(key, step.purpose, now);
         }
         match &step.action {
-            Action::Apply(config) => self.reruns.note_apply(&config.shared, now),
+            Action::Apply(config) => {
+                self.reruns.note_apply(&config.shared, now);
+                if config.shared.subscriptions != observed.stored.shared.subscriptions {
+                    self.queue.push_subscription_change();
+                }
+            }
             Action::Update(_) => {}
             Action::Connect(targets) => {
                 for target in targets {
@@ -232,13 +237,7 @@ impl DeliveryState {
             _ => {}
         }
         // The phase follows from the streams, so that it does not change with each retry.
-        let mut streams = device.health(waiting);
-        if !observed.stored.targets.contains_key(key) {
-            // Its removal is still in the queue, so a move must not rely on these streams.
-            for stream in streams.values_mut().filter(|stream| **stream == StreamHealth::Flowing) {
-                *stream = StreamHealth::Starting;
-            }
-        }
+        let streams = device.health(waiting);
         let has = |state| streams.values().any(|stream: &StreamHealth| stream.state() == state);
         let phase = if has(StreamState::Starting)
             || (waiting.is_some() && !has(StreamState::Flowing) && !has(StreamState::Refused))

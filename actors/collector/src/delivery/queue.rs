@@ -23,6 +23,8 @@ pub struct UnconfirmedChanges {
     lost: BTreeSet<TargetKey>,
     /// Those of both that are only repairs.
     repairs: BTreeSet<TargetKey>,
+    /// Whether a change of subscriptions may be in the queue too. No poll shows when it has been taken.
+    has_subscription_change: bool,
     /// When the manager was last seen to be idle, or to get on.
     progressed: Instant,
     /// How often changes were given up for lost since then.
@@ -42,6 +44,7 @@ impl UnconfirmedChanges {
             waiting: BTreeSet::new(),
             lost: BTreeSet::new(),
             repairs: BTreeSet::new(),
+            has_subscription_change: false,
             progressed: now,
             losses: 0,
             sent: now,
@@ -88,6 +91,7 @@ impl UnconfirmedChanges {
         self.lost.retain(|key| unconfirmed.contains(key));
         self.repairs.retain(|key| unconfirmed.contains(key));
         self.waiting = unconfirmed.difference(&self.lost).cloned().collect();
+        self.has_subscription_change &= !self.is_empty() || self.awaits_device() || observed.is_connecting();
 
         let stalls = observed.running.values().filter_map(|running| match running {
             _ if running.awaits_capabilities() => Some(login_timeout * 2),
@@ -133,6 +137,10 @@ impl UnconfirmedChanges {
         }
     }
 
+    pub fn push_subscription_change(&mut self) {
+        self.has_subscription_change = true;
+    }
+
     /// The device for which the manager has been waiting too long, if it takes no changes any more.
     ///
     /// A device that hangs on its first connection can be told by its state. One that hangs on a reconnect looks like
@@ -143,10 +151,10 @@ impl UnconfirmedChanges {
         login_timeout: Duration,
         now: Instant,
     ) -> Option<&'a TargetKey> {
-        if self.is_empty() {
+        if self.is_empty() && !self.has_subscription_change {
             return None;
         }
-        if now - self.progressed <= login_timeout {
+        if self.is_empty() || now - self.progressed <= login_timeout {
             return self.overdue(login_timeout, now);
         }
         let surely_blocked = self.losses >= LOSSES_THAT_MEAN_BLOCKED;
@@ -198,6 +206,20 @@ mod tests {
     #[test]
     fn a_finished_once_is_not_blamed_for_a_lost_change_that_cannot_be_sent_again() {
         assert_eq!(blamed_after_ten_minutes(&collector(&[("n/p/once", false)])), None);
+    }
+
+    #[test]
+    fn an_edited_subscription_waits_behind_a_hung_device_too() {
+        let mut observed = collector(&[]);
+        Arc::make_mut(&mut observed.stored).targets.remove(&TargetKey::from("new"));
+        let start = Instant::now();
+        let later = start + LOGIN_TIMEOUT * 2;
+        let mut queue = UnconfirmedChanges::new(start);
+        queue.observe(&observed, &Quirks::of(None), LOGIN_TIMEOUT, start);
+        assert_eq!(queue.blocked_by(&observed, LOGIN_TIMEOUT, later), None);
+        queue.push_subscription_change();
+        queue.observe(&observed, &Quirks::of(None), LOGIN_TIMEOUT, later);
+        assert_eq!(queue.blocked_by(&observed, LOGIN_TIMEOUT, later), Some(&"quiet".into()));
     }
 
     #[test]
