@@ -276,7 +276,12 @@ impl TargetAssigner {
             if let Some(from) = self.moves.failed(target, pods, now) {
                 self.placement.put_back(target, from);
             }
+            let earlier = self.moves.get(target);
             self.moves.follow(target, self.placement.owner(target), pods, now);
+            // What the new pod said during the move did not count then.
+            if let Some(report) = earlier.and_then(|it| pods.get(it.to)?.report.as_ref()) {
+                self.learn(report, std::slice::from_ref(target));
+            }
         }
         changed.extend(self.moves.start_queued(handover, pods, now));
         for target in changed {
