@@ -211,7 +211,10 @@ impl Allowances {
     /// The same for one device. One that has streamed need not wait behind those that are known to refuse.
     pub fn refill_of(&self, has_streamed: bool) -> Duration {
         let waits_for_trials = self.count(Condition::OtherPassword) > 0 && (!has_streamed || self.doubts_logins);
-        self.refill() + if waits_for_trials { FINDING_A_LOGIN } else { Duration::ZERO }
+        let for_trials = if waits_for_trials { FINDING_A_LOGIN } else { Duration::ZERO };
+        // A dial cannot be taken out of a collector's queue, so one that moves meanwhile waits in two queues.
+        let for_old_pod = if self.may_move() { self.login_time } else { Duration::ZERO };
+        self.refill() + for_trials + for_old_pod
     }
 
     fn longest_hold(&self) -> Duration {
@@ -243,6 +246,11 @@ impl Allowances {
 
     pub fn may_move(&self) -> bool {
         self.moves_owed.is_some()
+    }
+
+    /// A device that refuses a path sends less, and Targets move to even out what is measured.
+    pub fn has_uneven_rates(&self) -> bool {
+        self.count(Condition::RefusesPath) > 0
     }
 
     pub fn may_double(&self) -> bool {

@@ -149,7 +149,7 @@ impl WatchedStream {
 
         let was_flowing = self.is_flowing;
         self.is_flowing = self.condition != Condition::Mute && self.open.iter().any(|stream| !stream.is_frozen);
-        self.has_streamed |= self.is_flowing;
+        self.has_streamed |= self.is_flowing && situation.intent.selected.contains(&self.device);
         if self.is_flowing != was_flowing {
             self.status_right = now;
         }
@@ -173,7 +173,8 @@ impl WatchedStream {
             self.last_troubled = Some(now);
         }
         let may_all_end = is_troubled || allowances.has_collector_just_ended() || allowances.may_double();
-        let is_released = !situation.intent.selected.contains(&self.device) || allowances.may_move();
+        let is_released =
+            !situation.intent.selected.contains(&self.device) || allowances.may_move() || allowances.has_uneven_rates();
         if std::mem::replace(&mut self.holder, holder).is_some_and(|earlier| Some(earlier) != holder) && is_released {
             self.last_released = Some(now);
         }
