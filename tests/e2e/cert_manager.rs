@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use fleet_resources::Kind::{Certificate, Cluster, Issuer, Secret, StatefulSet};
+use fleet_resources::Kind::{Certificate, Cluster, Issuer, Secret, StatefulSet, Target};
 use fleet_simulator::Security;
 use fleet_testkit::{kubectl, site::Site, until_equal};
 use serde_json::{Value, json};
@@ -74,6 +74,7 @@ async fn devices_accept_the_issued_client_certificate_also_after_it_is_reissued(
     site.until_ready().await;
     site.devices.until(&[("/a", 1)]).await;
 
+    site.delete(Target, "mutual").await;
     site.patch(Cluster, "c", json!({"spec": {"clientTLS": null}})).await;
     until_equal("what is left", ["config"], async || documents(&site).await).await;
     assert_eq!(site.list(Certificate).await, Vec::<Value>::new());
