@@ -125,7 +125,7 @@ impl DeliveryState {
             Action::Apply(config) => {
                 self.reruns.note_apply(&config.shared, now);
                 if config.shared.subscriptions != observed.stored.shared.subscriptions {
-                    self.queue.push_subscription_change();
+                    self.queue.push_subscription_change(now);
                 }
             }
             Action::Update(_) => {}
@@ -274,7 +274,7 @@ impl DeliveryState {
 
     /// Whether the next poll should ask which streams are really open.
     pub fn needs_open_streams(&self) -> bool {
-        self.streams.iter().any(Stream::is_in_doubt)
+        self.queue.may_hold_subscription_change() || self.streams.iter().any(Stream::is_in_doubt)
     }
 
     /// The longest time between two polls.

@@ -142,6 +142,11 @@ impl Observation {
         }
     }
 
+    /// Whether this poll has asked, and found one.
+    pub(crate) fn has_open_stream(&self, target: &TargetKey) -> bool {
+        self.open_streams.as_ref().is_some_and(|open| open.iter().any(|(key, _)| key == target))
+    }
+
     /// The targets whose creation, change or removal is stored but has not reached the manager.
     /// Such a change is either queued or lost.
     pub(crate) fn unconfirmed(&self) -> BTreeSet<TargetKey> {

@@ -23,8 +23,8 @@ pub struct UnconfirmedChanges {
     lost: BTreeSet<TargetKey>,
     /// Those of both that are only repairs.
     repairs: BTreeSet<TargetKey>,
-    /// Whether a change of subscriptions may be in the queue too. No poll shows when it has been taken.
-    has_subscription_change: bool,
+    /// When subscriptions were last changed, while that may still be in the queue. No poll shows it being taken.
+    subscriptions_changed: Option<Instant>,
     /// When the manager was last seen to be idle, or to get on.
     progressed: Instant,
     /// How often changes were given up for lost since then.
@@ -44,7 +44,7 @@ impl UnconfirmedChanges {
             waiting: BTreeSet::new(),
             lost: BTreeSet::new(),
             repairs: BTreeSet::new(),
-            has_subscription_change: false,
+            subscriptions_changed: None,
             progressed: now,
             losses: 0,
             sent: now,
@@ -91,7 +91,11 @@ impl UnconfirmedChanges {
         self.lost.retain(|key| unconfirmed.contains(key));
         self.repairs.retain(|key| unconfirmed.contains(key));
         self.waiting = unconfirmed.difference(&self.lost).cloned().collect();
-        self.has_subscription_change &= !self.is_empty() || self.awaits_device() || observed.is_connecting();
+        // A device that is subscribed to and says nothing looks like one that hangs, but for its open streams.
+        let may_hang = self.awaited.as_ref().is_some_and(|(key, _)| !observed.has_open_stream(key));
+        if self.is_empty() && !may_hang && !observed.is_connecting() {
+            self.subscriptions_changed = None;
+        }
 
         let stalls = observed.running.values().filter_map(|running| match running {
             _ if running.awaits_capabilities() => Some(login_timeout * 2),
@@ -137,8 +141,12 @@ impl UnconfirmedChanges {
         }
     }
 
-    pub fn push_subscription_change(&mut self) {
-        self.has_subscription_change = true;
+    pub fn push_subscription_change(&mut self, now: Instant) {
+        self.subscriptions_changed = Some(now);
+    }
+
+    pub fn may_hold_subscription_change(&self) -> bool {
+        self.subscriptions_changed.is_some() && self.is_empty() && self.awaits_device()
     }
 
     /// The device for which the manager has been waiting too long, if it takes no changes any more.
@@ -151,10 +159,11 @@ impl UnconfirmedChanges {
         login_timeout: Duration,
         now: Instant,
     ) -> Option<&'a TargetKey> {
-        if self.is_empty() && !self.has_subscription_change {
-            return None;
+        if self.is_empty() {
+            let holds_subscriptions = self.subscriptions_changed.is_some_and(|sent| now - sent > login_timeout);
+            return self.overdue(login_timeout, now).filter(|_| holds_subscriptions);
         }
-        if self.is_empty() || now - self.progressed <= login_timeout {
+        if now - self.progressed <= login_timeout {
             return self.overdue(login_timeout, now);
         }
         let surely_blocked = self.losses >= LOSSES_THAT_MEAN_BLOCKED;
@@ -209,7 +218,7 @@ mod tests {
     }
 
     #[test]
-    fn an_edited_subscription_waits_behind_a_hung_device_too() {
+    fn an_edited_subscription_waits_behind_a_hung_device_and_not_behind_a_mute_one() {
         let mut observed = collector(&[]);
         Arc::make_mut(&mut observed.stored).targets.remove(&TargetKey::from("new"));
         let start = Instant::now();
@@ -217,9 +226,13 @@ mod tests {
         let mut queue = UnconfirmedChanges::new(start);
         queue.observe(&observed, &Quirks::of(None), LOGIN_TIMEOUT, start);
         assert_eq!(queue.blocked_by(&observed, LOGIN_TIMEOUT, later), None);
-        queue.push_subscription_change();
+        queue.push_subscription_change(start);
         queue.observe(&observed, &Quirks::of(None), LOGIN_TIMEOUT, later);
         assert_eq!(queue.blocked_by(&observed, LOGIN_TIMEOUT, later), Some(&"quiet".into()));
+
+        observed.open_streams = Some(Arc::new([("quiet".into(), "n/p/s".into())].into()));
+        queue.observe(&observed, &Quirks::of(None), LOGIN_TIMEOUT, later);
+        assert_eq!(queue.blocked_by(&observed, LOGIN_TIMEOUT, later), None);
     }
 
     #[test]
