@@ -79,11 +79,17 @@ impl TargetAssigner {
         for target in &targets {
             placement.set_weight(target, plans.weight(target).unwrap_or(1));
             let holders = pods.iter().filter(|(_, record)| record.reports(target));
-            let holders: Vec<_> = holders.map(|(ordinal, _)| ordinal).collect();
-            holders.iter().find(|ordinal| placement.adopt(target, **ordinal));
+            let mut holders: Vec<_> = holders.map(|(ordinal, record)| (record.is_removing(target), ordinal)).collect();
+            holders.sort_unstable();
+            holders.iter().find(|(_, ordinal)| placement.adopt(target, *ordinal));
             // Each keeps it for now, since one of them may be the old pod of a move.
-            for (ordinal, desired) in holders.into_iter().filter_map(|it| Some((it, plans.target(target)?))) {
-                pods.give(ordinal, target, DesiredTarget { last_known: statuses.get(*target).cloned(), ..desired });
+            for (is_removing, ordinal) in holders {
+                if is_removing {
+                    pods.presume_present(ordinal, target);
+                }
+                if let Some(desired) = plans.target(target) {
+                    pods.give(ordinal, target, DesiredTarget { last_known: statuses.get(*target).cloned(), ..desired });
+                }
             }
         }
         for target in &targets {

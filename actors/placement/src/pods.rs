@@ -64,6 +64,10 @@ impl PodRecord {
         self.report.as_ref().is_some_and(|report| report.targets.contains_key(target))
     }
 
+    pub fn is_removing(&self, target: &TargetKey) -> bool {
+        self.report.as_ref().is_some_and(|report| report.removing.contains(target))
+    }
+
     /// How it is doing with its latest assignment, once it has said.
     pub fn answer(&self) -> Option<&SyncState> {
         self.report.as_ref().filter(|report| report.revision >= self.revision).map(|report| &report.sync)
@@ -256,7 +260,7 @@ impl Pods {
         }
     }
 
-    /// Notes that a pod which cannot be asked may have a Target from an earlier operator.
+    /// Notes that a pod may have a Target from an earlier operator, and cannot be relied on to keep it.
     pub fn presume_present(&mut self, ordinal: Ordinal, target: &TargetKey) {
         if let Some(record) = self.records.get_mut(&ordinal) {
             record.withdrawn.insert(target.clone(), self.revision);

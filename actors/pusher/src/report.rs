@@ -41,7 +41,8 @@ pub fn unavailable(last: &PodReport, assignment: &Assignment, sync: SyncState, f
 pub fn inventory(last: &PodReport, assignment: &Assignment, observed: &Observation) -> PodReport {
     let report =
         with_targets(last, assignment, observed.targets(), |key| unjudged(&assignment.pod.name, key, observed));
-    PodReport { sync: SyncState::Observed, files_in_use: files_in_use(&observed.stored), ..report }
+    let removing = Arc::new(observed.being_removed().cloned().collect());
+    PodReport { sync: SyncState::Observed, removing, files_in_use: files_in_use(&observed.stored), ..report }
 }
 
 /// Describes a target whose data is not being followed, by what the collector says of its streams.
