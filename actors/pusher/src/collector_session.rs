@@ -275,9 +275,14 @@ impl CollectorSession {
         }
         let report = self.report(state, &plan, turn);
         let is_at_rest = plan.decision.is_at_rest() && !plan.awaits_edit_turn && !plan.postponed.is_draining;
+        let mut next_poll = self.next_poll(report.sync == SyncState::Synced, turn);
+        if !plan.decision.handshakes.is_empty() {
+            // The device is about to answer, and its dial would have to wait for a poll that began now.
+            let at_the_latest = self.last_answer + self.delivery.poll_period();
+            next_poll = next_poll.max(now + POLL_WHILE_EXPECTING).min(at_the_latest);
+        }
         self.start_handshakes(&mut plan.decision, turn);
 
-        let next_poll = self.next_poll(report.sync == SyncState::Synced, turn);
         let awaits_other_pods = plan.decision.awaits_trial || plan.awaits_edit_turn;
         match plan.decision.step {
             Some(step) if step.replaces_all() && !fresh => self.poll(None, turn),
