@@ -8,6 +8,7 @@ use std::{collections::BTreeSet, net::SocketAddr, sync::Arc, time::Duration};
 use fleet_model::{SubscriptionKey, TargetKey, config::Secret, mask::secrets_in, pod::Access};
 use fleet_resources::text::{causes, clip};
 use futures::Stream;
+use prost::bytes::Bytes;
 use reqwest::{
     RequestBuilder, StatusCode,
     header::{ACCEPT, CONNECTION},
@@ -96,7 +97,7 @@ impl Client {
 
         let text = call(CONFIG, self.get(CONFIG)).await?;
         let last = self.stored.clone();
-        self.stored = parse(CONFIG, text, move |text| replies::stored(text, last).ok()).await?;
+        self.stored = parse(CONFIG, text, move |text| replies::stored(&text, last).ok()).await?;
 
         let open_streams = if with_open_streams { self.read_open_streams().await.ok().map(Arc::new) } else { None };
 
@@ -104,7 +105,7 @@ impl Client {
         let text = call(TARGETS, self.get(TARGETS).header(CONNECTION, "close")).await?;
         let stored = self.stored.clone();
         let last = self.running.clone();
-        self.running = parse(TARGETS, text, move |text| replies::running(text, &stored, last).ok()).await?;
+        self.running = parse(TARGETS, text, move |text| replies::running(&text, &stored, last).ok()).await?;
         Ok(Observation {
             stored: Arc::clone(&self.stored.value),
             running: Arc::clone(&self.running.value),
@@ -121,7 +122,7 @@ impl Client {
 
     async fn read_open_streams(&self) -> Result<BTreeSet<(TargetKey, SubscriptionKey)>, ClientError> {
         let text = call(SUBSCRIPTIONS, self.get(SUBSCRIPTIONS)).await?;
-        parse(SUBSCRIPTIONS, text, |text| replies::open_streams(text).ok()).await
+        parse(SUBSCRIPTIONS, text, |text| replies::open_streams(&text).ok()).await
     }
 
     pub async fn send(&self, request: &Request) -> Result<(), ClientError> {
@@ -166,7 +167,7 @@ impl Client {
     }
 }
 
-async fn call(route: &'static str, request: RequestBuilder) -> Result<Vec<u8>, ClientError> {
+async fn call(route: &'static str, request: RequestBuilder) -> Result<Bytes, ClientError> {
     #[derive(Default, Deserialize)]
     struct Refusal {
         errors: Vec<String>,
@@ -181,7 +182,7 @@ async fn call(route: &'static str, request: RequestBuilder) -> Result<Vec<u8>, C
         body.extend_from_slice(&chunk);
     }
     if response.status().is_success() {
-        return Ok(body);
+        return Ok(body.into());
     }
     // A failed read might quote anything that the collector stores, and there is no request to mask it by.
     let refusal = serde_json::from_slice::<Refusal>(&body).ok().filter(|_| [APPLY, POST_TARGET].contains(&route));
@@ -191,13 +192,13 @@ async fn call(route: &'static str, request: RequestBuilder) -> Result<Vec<u8>, C
 
 async fn parse<T: Send + 'static>(
     route: &'static str,
-    text: Vec<u8>,
-    read: impl FnOnce(&[u8]) -> Option<T> + Send + 'static,
+    text: Bytes,
+    read: impl FnOnce(Bytes) -> Option<T> + Send + 'static,
 ) -> Result<T, ClientError> {
     let parsed = if text.len() > LARGE_REPLY_BYTES {
-        tokio::task::spawn_blocking(move || read(&text)).await.ok().flatten()
+        tokio::task::spawn_blocking(move || read(text)).await.ok().flatten()
     } else {
-        read(&text)
+        read(text)
     };
     parsed.ok_or(ClientError::Unexpected(route))
 }

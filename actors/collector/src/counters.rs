@@ -3,18 +3,16 @@
 //! A series appears with its first event, and stays for as long as the collector runs.
 
 mod outputs;
+mod wire;
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    time::Duration,
-};
+use std::{collections::HashMap, time::Duration};
 
 use fleet_model::{PluginKey, SubscriptionKey, TargetKey};
 use fleet_resources::{intern, output::OutputType};
-use prost::Message;
+use prost::{DecodeError, Message, bytes::Bytes};
 
-use self::outputs::Meaning;
 pub use self::outputs::OutputCounts;
+use self::{outputs::Meaning, wire::MetricFamily};
 
 /// The format in which the metrics are asked for.
 pub(crate) const FORMAT: &str =
@@ -34,9 +32,28 @@ pub struct StreamCounts {
     pub failures: u64,
 }
 
+/// The counts of one target's streams.
+#[derive(Clone, Debug, Default)]
+pub struct TargetCounts(Vec<(SubscriptionKey, StreamCounts)>);
+
+impl TargetCounts {
+    pub fn stream(&self, subscription: &SubscriptionKey) -> StreamCounts {
+        self.0.iter().find(|(key, _)| key == subscription).map(|(_, counts)| *counts).unwrap_or_default()
+    }
+
+    fn stream_mut(&mut self, subscription: &SubscriptionKey) -> &mut StreamCounts {
+        let index = self.0.iter().position(|(key, _)| key == subscription).unwrap_or_else(|| {
+            self.0.reserve_exact(1);
+            self.0.push((subscription.clone(), StreamCounts::default()));
+            self.0.len() - 1
+        });
+        &mut self.0[index].1
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Counters {
-    streams: HashMap<TargetKey, Vec<(SubscriptionKey, StreamCounts)>>,
+    targets: HashMap<TargetKey, TargetCounts>,
     /// The messages that each output was handed, whether it took them or not.
     pub offered: HashMap<PluginKey, u64>,
     outputs: HashMap<OutputType, HashMap<String, OutputCounts>>,
@@ -63,46 +80,39 @@ impl Counters {
         self.outputs.entry(type_).or_default().entry(name.to_owned()).or_default()
     }
 
-    pub fn stream(&self, target: &TargetKey, subscription: &SubscriptionKey) -> StreamCounts {
-        let mut streams = self.streams.get(target).into_iter().flatten();
-        streams.find(|(key, _)| key == subscription).map(|(_, counts)| *counts).unwrap_or_default()
+    pub fn target(&self, target: &TargetKey) -> &TargetCounts {
+        static NONE: TargetCounts = TargetCounts(Vec::new());
+        self.targets.get(target).unwrap_or(&NONE)
     }
 
-    pub fn stream_mut(&mut self, target: TargetKey, subscription: SubscriptionKey) -> &mut StreamCounts {
-        let streams = self.streams.entry(target).or_default();
-        let index = streams.iter().position(|(key, _)| *key == subscription).unwrap_or_else(|| {
-            streams.reserve_exact(1);
-            streams.push((subscription, StreamCounts::default()));
-            streams.len() - 1
-        });
-        &mut streams[index].1
+    pub fn stream_mut(&mut self, target: TargetKey, subscription: &SubscriptionKey) -> &mut StreamCounts {
+        self.targets.entry(target).or_default().stream_mut(subscription)
     }
 
-    pub(crate) fn decode(mut reply: &[u8]) -> Result<Self, prost::DecodeError> {
+    pub(crate) fn decode(mut reply: Bytes) -> Result<Self, DecodeError> {
         let mut counters = Self::default();
         while !reply.is_empty() {
             let family = MetricFamily::decode_length_delimited(&mut reply)?;
             match family.name.as_str() {
-                RESPONSES => counters.add_streams(&family, |counts| &mut counts.responses),
-                FAILURES => counters.add_streams(&family, |counts| &mut counts.failures),
-                OFFERED => {
-                    counters.offered = family.metrics.iter().map(|it| (it.label("name").into(), it.count())).collect();
-                }
-                GOROUTINES => counters.goroutines = family.metrics.iter().map(Metric::count).sum(),
-                MEMORY => counters.resident_bytes = family.metrics.first().map(Metric::count),
-                CPU_TIME => {
-                    let seconds = family.metrics.iter().map(Metric::value).sum();
-                    counters.cpu_time = Duration::try_from_secs_f64(seconds).unwrap_or_default();
-                }
-                _ => counters.add_outputs(&family),
+                RESPONSES => counters.add_streams(family, |counts| &mut counts.responses)?,
+                FAILURES => counters.add_streams(family, |counts| &mut counts.failures)?,
+                OFFERED => family.for_each(|metric| {
+                    counters.offered.insert(metric.label("name").into(), metric.count());
+                })?,
+                GOROUTINES => family.for_each(|metric| counters.goroutines = metric.count())?,
+                MEMORY => family.for_each(|metric| counters.resident_bytes = Some(metric.count()))?,
+                CPU_TIME => family.for_each(|metric| {
+                    counters.cpu_time = Duration::try_from_secs_f64(metric.value()).unwrap_or_default();
+                })?,
+                _ => counters.add_outputs(family)?,
             }
         }
         Ok(counters)
     }
 
-    fn add_outputs(&mut self, family: &MetricFamily) {
-        let Some((type_, meaning, label)) = outputs::classify(&family.name) else { return };
-        for metric in &family.metrics {
+    fn add_outputs(&mut self, family: MetricFamily) -> Result<(), DecodeError> {
+        let Some((type_, meaning, label)) = outputs::classify(&family.name) else { return Ok(()) };
+        family.for_each(|metric| {
             let reason = metric.label("reason");
             let name = outputs::output_name(type_, metric.label(label), reason, metric.label("subject"));
             let counts = self.output_mut(type_, name);
@@ -112,63 +122,27 @@ impl Counters {
                 (Meaning::Failed, Some(failure)) => *counts.failures.entry(failure).or_default() += metric.count(),
                 (Meaning::Failed, None) => {}
             }
-        }
+        })
     }
 
-    fn add_streams(&mut self, family: &MetricFamily, field: fn(&mut StreamCounts) -> &mut u64) {
-        let mut subscriptions = BTreeMap::<&str, SubscriptionKey>::new();
-        for metric in &family.metrics {
+    fn add_streams(
+        &mut self,
+        family: MetricFamily,
+        field: fn(&mut StreamCounts) -> &mut u64,
+    ) -> Result<(), DecodeError> {
+        // The series of one subscription follow each other.
+        let mut subscription = SubscriptionKey::default();
+        family.for_each(|metric| {
             let name = metric.label("subscription");
-            let subscription = subscriptions.entry(name).or_insert_with(|| intern(name).into()).clone();
-            *field(self.stream_mut(intern(metric.label("target")).into(), subscription)) += metric.count();
-        }
-    }
-}
-
-/// The fields of Prometheus's `metrics.proto` that are read.
-#[derive(Message)]
-struct MetricFamily {
-    #[prost(string, tag = "1")]
-    name: String,
-    #[prost(message, repeated, tag = "4")]
-    metrics: Vec<Metric>,
-}
-
-#[derive(Message)]
-struct Metric {
-    #[prost(message, repeated, tag = "1")]
-    labels: Vec<Label>,
-    #[prost(message, optional, tag = "2")]
-    gauge: Option<Number>,
-    #[prost(message, optional, tag = "3")]
-    counter: Option<Number>,
-}
-
-#[derive(Message)]
-struct Label {
-    #[prost(string, tag = "1")]
-    name: String,
-    #[prost(string, tag = "2")]
-    value: String,
-}
-
-#[derive(Message)]
-struct Number {
-    #[prost(double, tag = "1")]
-    value: f64,
-}
-
-impl Metric {
-    fn label(&self, name: &str) -> &str {
-        self.labels.iter().find(|label| label.name == name).map_or("", |label| &label.value)
-    }
-
-    fn value(&self) -> f64 {
-        self.counter.as_ref().or(self.gauge.as_ref()).map_or(0.0, |number| number.value)
-    }
-
-    #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "counts are whole and not negative")]
-    fn count(&self) -> u64 {
-        self.value() as u64
+            if subscription.as_str() != name {
+                subscription = intern(name).into();
+            }
+            let target = metric.label("target");
+            let counts = match self.targets.get_mut(target) {
+                Some(known) => known.stream_mut(&subscription),
+                None => self.stream_mut(intern(target).into(), &subscription),
+            };
+            *field(counts) += metric.count();
+        })
     }
 }

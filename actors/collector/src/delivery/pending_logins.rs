@@ -40,7 +40,7 @@ struct PendingLogin {
 pub struct PendingLogins(BTreeMap<TargetKey, PendingLogin>);
 
 fn total(observed: &Observation, target: &TargetKey, streams: &[SubscriptionKey]) -> StreamCounts {
-    let each = || streams.iter().map(|stream| observed.counters.stream(target, stream));
+    let each = || streams.iter().map(|stream| observed.counters.target(target).stream(stream));
     StreamCounts { responses: each().map(|it| it.responses).sum(), failures: each().map(|it| it.failures).sum() }
 }
 

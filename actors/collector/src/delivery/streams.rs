@@ -17,7 +17,12 @@ use super::{
     pending_logins::PendingLogins,
     stream::{Evidence, Stream},
 };
-use crate::{Config, LoginBreaker, Observation, Target, logins::Account, observation::Link};
+use crate::{
+    Config, LoginBreaker, Observation, Target,
+    counters::TargetCounts,
+    logins::Account,
+    observation::{Link, RunningTarget},
+};
 
 /// One device's streams.
 #[derive(Debug)]
@@ -39,39 +44,58 @@ pub struct Streams {
     shared: Arc<SharedConfig>,
 }
 
-impl Device {
-    fn evidence<'a>(&self, key: &SubscriptionKey, cadence: Cadence, observed: &'a Observation) -> Evidence<'a> {
-        let name = &self.target.name;
-        let running = observed.running.get(name);
-        let is_listed = running.is_some_and(|it| it.subscriptions.is_empty() || it.subscriptions.contains(key));
-        // A polled subscription is away for a moment at each poll.
-        let exists = matches!(cadence, Cadence::Polled(_)) || observed.stored.shared.subscriptions.contains_key(key);
-        Evidence {
-            started: is_listed && exists && running.is_some_and(|running| running.link() == Link::Up),
-            counts: observed.counters.stream(name, key),
-            error: running.and_then(|running| running.error.as_ref()),
-            shown_open: running.is_some_and(|running| running.shows_open(key)),
-            open: None,
-            has_unharmed_sibling: false,
-            retry_timer: Duration::from_nanos(self.target.settings.retry_timer),
+/// What one poll shows about one device.
+struct PolledDevice<'a> {
+    observed: &'a Observation,
+    running: Option<&'a RunningTarget>,
+    link: Link,
+    counts: &'a TargetCounts,
+    retry_timer: Duration,
+}
+
+impl<'a> PolledDevice<'a> {
+    fn new(target: &Target, observed: &'a Observation) -> Self {
+        let running = observed.running.get(&target.name);
+        Self {
+            observed,
+            running,
+            link: running.map_or(Link::Starting, RunningTarget::link),
+            counts: observed.counters.target(&target.name),
+            retry_timer: Duration::from_nanos(target.settings.retry_timer),
         }
     }
 
+    fn evidence(&self, key: &SubscriptionKey, cadence: Cadence) -> Evidence<'a> {
+        let is_listed = self.running.is_some_and(|it| it.subscriptions.is_empty() || it.subscriptions.contains(key));
+        // A polled subscription is away for a moment at each poll.
+        let exists =
+            matches!(cadence, Cadence::Polled(_)) || self.observed.stored.shared.subscriptions.contains_key(key);
+        Evidence {
+            started: is_listed && exists && self.link == Link::Up,
+            counts: self.counts.stream(key),
+            error: self.running.and_then(|running| running.error.as_ref()),
+            shown_open: self.running.is_some_and(|running| running.shows_open(key)),
+            open: None,
+            has_unharmed_sibling: false,
+            retry_timer: self.retry_timer,
+        }
+    }
+}
+
+impl Device {
     /// `knows_open` says whether a stream that is not open is really closed, and not just waiting for the manager.
     fn observe(&mut self, observed: &Observation, knows_open: bool, now: Instant) -> bool {
-        let name = self.target.name.clone();
+        let polled = PolledDevice::new(&self.target, observed);
         let is_unharmed = |(key, stream): &(SubscriptionKey, Stream)| {
-            !stream.is_parked() && !stream.has_failed(observed.counters.stream(&name, key))
+            !stream.is_parked() && !stream.has_failed(polled.counts.stream(key))
         };
         let has_unharmed_sibling = self.streams.iter().any(is_unharmed);
-        let is_broken = matches!(observed.link(&name), Link::Broken(_));
+        let is_broken = matches!(polled.link, Link::Broken(_));
         let has_reconnected = std::mem::replace(&mut self.was_broken, is_broken) && !is_broken;
         let mut changed = has_reconnected;
-        for index in 0..self.streams.len() {
-            let (key, stream) = &self.streams[index];
-            let open = knows_open.then(|| observed.is_open(&name, key));
-            let evidence = Evidence { open, has_unharmed_sibling, ..self.evidence(key, stream.cadence(), observed) };
-            let (_, stream) = &mut self.streams[index];
+        for (key, stream) in &mut self.streams {
+            let open = knows_open.then(|| observed.is_open(&self.target.name, key));
+            let evidence = Evidence { open, has_unharmed_sibling, ..polled.evidence(key, stream.cadence()) };
             changed |= stream.observe(&evidence, now);
             if has_reconnected {
                 stream.hasten_return(now);
@@ -176,13 +200,11 @@ impl Streams {
             let mut kept: BTreeMap<_, _> = std::mem::take(&mut device.streams).into_iter().collect();
             device.target = target.clone();
             device.account = Account::of(target);
+            let polled = PolledDevice::new(target, observed);
             let streams = target.subscriptions.iter().map(|key| {
                 let Some(mut stream) = kept.remove(key) else {
                     let known = last_known(name).filter(|_| is_new).and_then(|health| health.streams.get(key));
-                    return (
-                        key.clone(),
-                        Stream::new(cadence(key), &device.evidence(key, cadence(key), observed), known, now),
-                    );
+                    return (key.clone(), Stream::new(cadence(key), &polled.evidence(key, cadence(key)), known, now));
                 };
                 if reconnects || edited.contains(&key) {
                     stream.start_afresh(cadence(key));

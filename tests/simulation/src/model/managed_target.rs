@@ -171,7 +171,7 @@ impl ManagedTarget {
     }
 
     fn fail_call(&mut self, key: &SubscriptionKey, fault: Fault, counters: &mut Counters, now: Instant) -> Call {
-        counters.stream_mut(self.config.name.clone(), key.clone()).failures += 1;
+        counters.stream_mut(self.config.name.clone(), key).failures += 1;
         self.shown.error = Some(fault);
         Call::Due(now + fleet::RETRY_TIMER)
     }
@@ -246,7 +246,7 @@ impl ManagedTarget {
                 if sends {
                     // The first values are followed by the response that ends them.
                     let responses = if has_answered { 1 } else { 2 };
-                    counters.stream_mut(self.config.name.clone(), key.clone()).responses += responses;
+                    counters.stream_mut(self.config.name.clone(), key).responses += responses;
                     self.unwritten += responses;
                 }
                 if sends && !has_answered {
