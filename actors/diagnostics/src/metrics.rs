@@ -16,10 +16,11 @@ use fleet_pipeline::selection::Selection;
 use fleet_resources::{
     Kind, Name, labels,
     pipeline::{PipelineSpec, PipelineStatus},
-    target::{TargetSpec, TargetStatus},
+    target::TargetSpec,
 };
 use fleet_watcher::{Namespace, Object, Snapshot};
 use prometheus::proto::{Gauge, LabelPair, Metric, MetricFamily, MetricType};
+use serde::Deserialize;
 use strum::IntoEnumIterator;
 
 use crate::objects::{self, status};
@@ -132,16 +133,18 @@ fn identity<'a>(
     [("namespace", namespace), ("target", &*meta.name)].into_iter().chain(own)
 }
 
+/// The one field of a Target's status that a scrape needs.
+#[derive(Default, Deserialize)]
+struct StoredHealth {
+    health: Option<String>,
+}
+
 fn target_states(snapshot: &Snapshot, labels: &TargetLabels) -> MetricFamily {
     let mut metrics = Vec::new();
     for (here, namespace) in snapshot.namespaces() {
         let pipelines = objects::pipelines(namespace);
-        // Most Targets have the very same status as some others.
-        let mut decoded = HashMap::new();
         for (name, target) in &namespace.targets {
-            let stored = decoded.entry(namespace.statuses.get(&(Kind::Target, name.clone()))).or_insert_with(|| {
-                status::<TargetStatus>(namespace, Kind::Target, name).health.and_then(|state| state.parse().ok())
-            });
+            let stored = status::<StoredHealth>(namespace, Kind::Target, name).health.and_then(|it| it.parse().ok());
             let state = stored.unwrap_or_else(|| state_without_streams(target, &pipelines));
             metrics.push(gauge(identity(here, target, labels).chain([("state", state.into())]), 1.0));
         }
