@@ -2,6 +2,7 @@
 
 #![expect(clippy::unwrap_used, reason = "this is test code")]
 
+use fleet_collector::settings::{Fields, Shape, catalogue};
 use serde_json::Value;
 
 /// All below this line of a page is generated.
@@ -64,12 +65,42 @@ fn each_resource_has_a_page_with_its_present_fields() {
         for part in ["spec", "status"] {
             rows(part, &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"][part], &mut table);
         }
-        let page = std::fs::read_to_string(&file).unwrap();
-        let current = [page.split_once(MARK).unwrap().0, MARK, &table.concat()].concat();
-        if std::env::var_os("GENERATE").is_some() {
-            std::fs::write(&file, current).unwrap();
-        } else {
-            assert!(page == current, "{file} is stale: run make generate");
-        }
+        keep_current(&file, &table.concat());
+    }
+}
+
+/// Each setting as its path and its type.
+fn settings(path: &str, shape: &Shape) -> Vec<String> {
+    match shape {
+        Shape::Map(fields) => settings_below(&format!("{path}."), fields),
+        Shape::List(item) if matches!(item[0], Shape::Map(_)) => settings(&format!("{path}[]"), &item[0]),
+        _ => vec![format!("`{path}` ({shape})")],
+    }
+}
+
+fn settings_below(prefix: &str, fields: &Fields) -> Vec<String> {
+    fields.iter().flat_map(|(key, shape)| settings(&format!("{prefix}{key}"), shape)).collect()
+}
+
+#[test]
+fn the_settings_page_has_the_catalogue() {
+    let known = catalogue();
+    let mut lines = Vec::new();
+    for (title, types) in [("Outputs", &known.outputs), ("Inputs", &known.inputs), ("Processors", &known.processors)] {
+        lines.push(format!("\n## {title}\n\n| Type | Settings |\n|---|---|\n"));
+        lines.extend(
+            types.iter().map(|(type_, fields)| format!("| `{type_}` | {} |\n", settings_below("", fields).join(", "))),
+        );
+    }
+    keep_current("docs/settings.md", &lines.concat());
+}
+
+fn keep_current(file: &str, generated: &str) {
+    let page = std::fs::read_to_string(file).unwrap();
+    let current = [page.split_once(MARK).unwrap().0, MARK, generated].concat();
+    if std::env::var_os("GENERATE").is_some() {
+        std::fs::write(file, current).unwrap();
+    } else {
+        assert!(page == current, "{file} is stale: run make generate");
     }
 }

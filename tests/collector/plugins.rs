@@ -5,6 +5,7 @@ use std::{
     net::{Ipv4Addr, TcpListener},
 };
 
+use fleet_collector::settings::catalogue;
 use fleet_model::config::Plugin;
 use fleet_testkit::{eventually, free_port, holds_for, until_equal};
 use serde_json::{Value, json};
@@ -145,4 +146,11 @@ fn an_output_that_crashes_the_collector_is_found_and_held_back_also_by_the_next_
         bench.shared().outputs.remove("net/p/bad");
         bench.restart_collector();
     });
+}
+
+#[test]
+fn the_catalogue_has_the_settings_of_gnmics_own_structs() {
+    let printed = std::process::Command::new("gnmic-settings").output().unwrap().stdout;
+    let is_current = *catalogue() == serde_json::from_slice(&printed).unwrap();
+    assert!(is_current, "run: gnmic-settings >actors/collector/src/settings.json");
 }
