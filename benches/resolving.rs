@@ -35,7 +35,14 @@ fn resolve(snapshot: &Snapshot) -> Resolution {
         "subscriptionRefs": ["ports"], "outputs": {"outputRefs": ["prom"]},
     });
     let environment = Arc::new(Environment { cluster_domain: "cluster.local".into(), go_defaults: false });
-    Resolution::new("net".into(), "p".into(), serde_json::from_value(spec).unwrap(), environment, snapshot)
+    Resolution::new(
+        "net".into(),
+        "p".into(),
+        serde_json::from_value(spec).unwrap(),
+        environment,
+        Arc::default(),
+        snapshot,
+    )
 }
 
 fn resolving(criterion: &mut Criterion) {

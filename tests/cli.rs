@@ -39,6 +39,7 @@ fn render_shows_the_examples_configuration_without_their_password() {
     assert_eq!(leaf["subscriptions"], json!(["default/fabric/interface-counters"]));
     assert_eq!(config["outputs"]["default/fabric/prometheus"]["type"], "prometheus");
     assert_eq!((&rendering["pipelines"], &rendering["unresolved"]), (&json!({"default/fabric": "Active"}), &json!([])));
+    assert_eq!(rendering["warnings"], Value::Null);
 }
 
 #[test]
@@ -51,6 +52,26 @@ fn render_lists_every_unresolved_reference_and_fails() {
         serde_json::from_str::<Value>(&output).unwrap()["unresolved"],
         json!(problems.map(|problem| json!({"object": "Pipeline net/p", "problem": problem})))
     );
+}
+
+#[rstest]
+#[case("0.46.1", "gNMIc 0.46 is too old; use 0.47 or later")]
+#[case("1.0.0", "gNMIc 1.0 is newer than 0.47, the newest that is tested")]
+fn render_warns_and_says_why_a_pipeline_is_incomplete(#[case] tag: &str, #[case] of_image: &str) {
+    let input = [
+        manifest("Cluster", "c", &format!("{{image: 'gnmic:{tag}'}}")),
+        manifest("Output", "o", "{type: kafka, config: {timeout: 10}}"),
+        manifest("Pipeline", "p", "{clusterRef: c, enabled: true, outputs: {outputRefs: [o]}}"),
+    ];
+    let (code, output, _) = run(&["render", "-f", "-", "-o", "json"], input.concat().as_bytes());
+    let bare_number =
+        r#"Output "o": spec.config.timeout: is a bare number, which means nanoseconds; add a unit, as in 10s"#;
+    let expected = json!([
+        {"object": "Pipeline default/p", "problem": "The Pipeline has no usable Target and no usable Subscription"},
+        {"object": "Pipeline default/p", "problem": bare_number},
+        {"object": "Cluster default/c", "problem": format!("spec.image: {of_image}")},
+    ]);
+    assert_eq!((code, &serde_json::from_str::<Value>(&output).unwrap()["warnings"]), (0, &expected));
 }
 
 #[test]

@@ -58,7 +58,9 @@ rules:
     verbs: [patch]
   # Some clusters demand this of whoever sets blockOwnerDeletion.
   - apiGroups: [operator.gnmic.dev]
-    resources: [clusters/finalizers, targetsources/finalizers, subscriptions/finalizers, outputs/finalizers, inputs/finalizers, processors/finalizers]
+    resources:
+      [clusters/finalizers, pipelines/finalizers, targetsources/finalizers, subscriptions/finalizers, outputs/finalizers,
+       inputs/finalizers, processors/finalizers]
     verbs: [update]
   - apiGroups: [apps]
     resources: [statefulsets]

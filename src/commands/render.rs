@@ -12,9 +12,9 @@ use fleet_model::{
 };
 use fleet_pipeline::{Environment, PipelineState, Resolution};
 use fleet_placement::MergedPlans;
-use fleet_resources::{Kind, Name, cluster::ClusterSpec, pipeline::PipelineStatus};
+use fleet_resources::{Kind, Name, cluster::ClusterSpec, condition::READY, pipeline::PipelineStatus};
 use fleet_watcher::{Namespace, Snapshot};
-use fleet_workload::{capabilities, ports_of, validate_spec};
+use fleet_workload::{capabilities, image_warning, ports_of, validate_spec};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -43,16 +43,23 @@ struct Rendering {
     clusters: BTreeMap<String, Value>,
     /// For each Pipeline, its `status.status`.
     pipelines: BTreeMap<String, String>,
-    unresolved: Vec<Unresolved>,
+    unresolved: Vec<Finding>,
+    /// What is probably not meant, and does not change the exit code.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<Finding>,
     /// Values from Secrets, which may stand under any key.
     #[serde(skip)]
     secrets: Vec<String>,
 }
 
 #[derive(Serialize)]
-struct Unresolved {
+struct Finding {
     object: String,
     problem: String,
+}
+
+fn findings(kind: Kind, object: &str, problems: impl IntoIterator<Item = String>) -> Vec<Finding> {
+    problems.into_iter().map(|problem| Finding { object: format!("{kind} {object}"), problem }).collect()
 }
 
 pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
@@ -75,11 +82,6 @@ pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
 }
 
 impl Rendering {
-    fn note(&mut self, kind: Kind, object: &str, problems: impl IntoIterator<Item = String>) {
-        self.unresolved
-            .extend(problems.into_iter().map(|problem| Unresolved { object: format!("{kind} {object}"), problem }));
-    }
-
     /// What the namespace's Pipelines ask of each Cluster.
     fn resolve_pipelines(
         &mut self,
@@ -99,16 +101,22 @@ impl Rendering {
                         name.clone(),
                         spec.clone(),
                         Arc::clone(environment),
+                        Arc::default(),
                         snapshot,
                     );
                     let merged =
                         plans.entry(spec.cluster_ref.clone()).or_insert_with(|| MergedPlans::new(namespace.clone()));
                     merged.set(&PipelineId { name: name.clone(), uid: Uid::default() }, Some(resolution.plan()));
                     self.secrets.extend_from_slice(resolution.secrets());
-                    (resolution.status(0, None, &PipelineStatus::default()).status, resolution.problems())
+                    let status = resolution.status(0, None, &PipelineStatus::default());
+                    let problems = resolution.problems();
+                    let unexplained = why_inactive(&status).filter(|_| problems.is_empty());
+                    let warnings = unexplained.into_iter().chain(resolution.warnings());
+                    self.warnings.extend(findings(Kind::Pipeline, &label, warnings));
+                    (status.status, problems)
                 }
             };
-            self.note(Kind::Pipeline, &label, problems);
+            self.unresolved.extend(findings(Kind::Pipeline, &label, problems));
             self.pipelines.insert(label, status);
         }
         plans
@@ -118,6 +126,7 @@ impl Rendering {
         for (cluster, object) in &namespace.clusters {
             let label = format!("{name}/{cluster}");
             let plans = plans.remove(&**cluster).unwrap_or_else(|| MergedPlans::new(name.clone()));
+            self.warnings.extend(findings(Kind::Cluster, &label, object.read().ok().and_then(image_warning)));
             let config = object
                 .read()
                 .map_err(anyhow::Error::from)
@@ -128,10 +137,15 @@ impl Rendering {
                     mask(&mut config);
                     self.clusters.insert(label, config);
                 }
-                Err(error) => self.note(Kind::Cluster, &label, [error.to_string()]),
+                Err(error) => self.unresolved.extend(findings(Kind::Cluster, &label, [error.to_string()])),
             }
         }
     }
+}
+
+fn why_inactive(status: &PipelineStatus) -> Option<String> {
+    let unready = status.conditions.iter().find(|it| it.type_ == READY && it.status == "False")?;
+    Some(unready.message.clone())
 }
 
 /// What a Cluster's pod would run if it were the only one.

@@ -102,6 +102,7 @@ impl DeliveryContexts {
             resolvers: ResolverContext {
                 supervisor: supervisor.clone(),
                 cache: cache.clone(),
+                kubernetes: clients.work.clone(),
                 environment: Arc::new(environment),
                 placers: placers.clone(),
                 resolvers: resolvers.clone(),

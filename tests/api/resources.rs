@@ -167,7 +167,10 @@ async fn a_pipelines_status_follows_what_it_has() {
     let unresolved = namespace
         .until_condition(Pipeline, "p", ("ResourcesResolved", "False"), r#"Secret "login" not found (Target leaf1)"#)
         .await;
-    assert_eq!(unresolved["status"]["status"], "Incomplete");
+    assert_eq!(
+        [&unresolved["status"]["status"], &unresolved["status"]["heldChanges"][0]["name"]],
+        ["Active", "default"]
+    );
     namespace.until_event(r#"ResourcesUnresolved: TargetProfile "default""#).await;
     populate(&namespace).await;
     namespace.until(Pipeline, "p", "/status/status", json!("Active")).await;

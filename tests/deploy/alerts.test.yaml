@@ -69,6 +69,20 @@ tests:
               summary: Pipeline net/half runs without something that it asks for
               description: "Its `ResourcesResolved` condition names what is missing or unusable."
 
+  - name: a held change is reported unless it is soon corrected
+    interval: 1m
+    input_series:
+      - {series: 'gnmic_operator_pipeline_held_changes{namespace="net",pipeline="held"}', values: 2+0x10}
+      - {series: 'gnmic_operator_pipeline_held_changes{namespace="net",pipeline="corrected"}', values: 1 1 1 0+0x7}
+    alert_rule_test:
+      - alertname: GnmicFleetChangeHeld
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: net, pipeline: held}
+            exp_annotations:
+              summary: "Pipeline net/held runs objects in their last good version: 2"
+              description: "They cannot be used as they are now. The Pipeline's `status.heldChanges` says why."
+
   - name: an alert outlasts a change of leader
     interval: 1m
     input_series:

@@ -115,7 +115,7 @@ async fn a_bus_feeds_a_second_cluster_through_processors_in_order() {
     assert!(!site.kubectl(&["logs", "gnmic-c-0"]).contains("s3cret"));
 
     site.put(Input, "nats", json!({"type": "stan"})).await;
-    site.until_condition(Pipeline, "nats", ("Ready", "False"), r#"Input "nats": "#).await;
+    site.until_condition(Pipeline, "nats", ("ResourcesResolved", "False"), r#"Input "nats": spec.type: "#).await;
 }
 
 #[tokio::test]

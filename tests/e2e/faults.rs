@@ -4,6 +4,8 @@ use fleet_resources::Kind::{Pod, StatefulSet, Target};
 use fleet_testkit::{Metrics, Namespace, condition, eventually, holds_for, http, site::Site, until_equal};
 use serde_json::{Value, json};
 
+use crate::mistakes::Mistakes;
+
 /// The metrics port of the operator's pod, once that leads.
 pub async fn leader(system: &Namespace) -> String {
     eventually("a leader", async || {
@@ -22,7 +24,7 @@ async fn versions(site: &Site) -> Vec<Value> {
 
 #[tokio::test]
 async fn neither_a_panic_nor_a_restart_of_the_operator_restarts_a_stream() {
-    let site = Site::streaming("faults", 2, 10).await;
+    let (site, mistakes) = tokio::join!(Site::streaming("faults", 2, 10), Mistakes::make());
     // Uneven loads, which a fresh placement would not reproduce.
     for gone in ["d0", "d2", "d4"] {
         site.delete(Target, gone).await;
@@ -41,6 +43,8 @@ async fn neither_a_panic_nor_a_restart_of_the_operator_restarts_a_stream() {
     };
 
     let base = leader(&system).await;
+    let held = Metrics::scrape(&format!("{base}/metrics")).await.sum(&["pipeline_held_changes", "mistakes"]);
+    assert_eq!(held, Some(4));
     let victims = [
         ("Pipeline", "faults", "p"),
         ("Cluster", "faults", "c"),
@@ -68,7 +72,10 @@ async fn neither_a_panic_nor_a_restart_of_the_operator_restarts_a_stream() {
     system.kubectl(&["delete", "pods", "--all"]);
     leader(&system).await;
     assert_unharmed().await;
-    holds_for(3, "the streams", streams.clone(), async || site.devices.open().await).await;
+    tokio::join!(
+        holds_for(3, "the streams", streams.clone(), async || site.devices.open().await),
+        mistakes.assert_they_cost_nothing(),
+    );
 
     // The operator that begins to scale is not the one that sees the new pod.
     site.kubectl(&["scale", "cluster/c", "--replicas=3"]);

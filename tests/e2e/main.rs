@@ -14,6 +14,7 @@ mod gnmi;
 mod healing;
 mod install;
 mod isolation;
+mod mistakes;
 mod placement;
 mod planned;
 mod pods;

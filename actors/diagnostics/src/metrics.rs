@@ -14,7 +14,7 @@ use fleet_model::{
 };
 use fleet_pipeline::selection::Selection;
 use fleet_resources::{
-    Kind, Name, labels,
+    Kind, Name, count, labels,
     pipeline::{PipelineSpec, PipelineStatus},
     target::TargetSpec,
 };
@@ -158,13 +158,15 @@ fn state_without_streams(target: &Object<TargetSpec>, pipelines: &[(&Name, Pipel
     if is_wanted { TargetState::Silent } else { TargetState::Unselected }
 }
 
-fn pipelines(snapshot: &Snapshot) -> [MetricFamily; 3] {
+fn pipelines(snapshot: &Snapshot) -> [MetricFamily; 4] {
     let mut streams = Vec::new();
     let mut conditions = Vec::new();
     let mut outputs = Vec::new();
+    let mut held = Vec::new();
     for (here, namespace) in snapshot.namespaces() {
         for (name, status) in statuses(namespace) {
             let own = [("namespace", &**here), ("pipeline", &**name)];
+            held.push(gauge(own, count(status.held_changes.len()).into()));
             if let Some(counts) = status.streams {
                 let by_state = [
                     (StreamState::Starting, counts.starting),
@@ -193,6 +195,7 @@ fn pipelines(snapshot: &Snapshot) -> [MetricFamily; 3] {
     [
         family("pipeline_streams", "A Pipeline's streams, by state.", streams),
         family("pipeline_condition", "1, with the status and the reason of a Pipeline's condition.", conditions),
+        family("pipeline_held_changes", "A Pipeline's objects that run in their last good version.", held),
         family(
             "output_state",
             "1 for the state that a Pipeline's copy of an Output is in, and 0 for the others.",
@@ -236,7 +239,7 @@ mod tests {
             r#"{namespace="net",target="wanted",label_example_com_site="a\"b",state="Silent"} 1"#,
         ];
         assert_eq!(series, expected);
-        assert_eq!(scrape(None), "");
+        assert!(!scrape(None).contains("gnmic_operator_target_"));
     }
 
     #[test]

@@ -138,6 +138,13 @@ impl Node {
         }
     }
 
+    /// A warning shows where nothing is worse, and leaves the health as it is.
+    fn note_warnings(&mut self, warnings: &[String]) {
+        if self.problem.is_none() {
+            self.problem = warnings.first().map(|warning| format!("warning: {warning}"));
+        }
+    }
+
     fn note_silent_targets(&mut self, tally: Tally) {
         let silent = tally.expected.saturating_sub(tally.streaming + tally.partial);
         let counts = [("silent", silent), ("partial", tally.partial)].into_iter().filter(|(_, count)| *count > 0);
@@ -281,7 +288,7 @@ impl Overview {
                 found.outputs.iter().all(objects::is_failing) || found.streams.is_some_and(|it| it.flowing == 0);
             let health = if all_fail { Health::Failing } else { Health::Degraded };
             node.note(health, message(&found.conditions, DELIVERING, "False"));
-            node.note(Health::Degraded, found.warnings.first().cloned());
+            node.note_warnings(&found.warnings);
             self.pipelines.push(node.idle_if(!spec.enabled));
             if spec.enabled {
                 let outputs = Selection::outputs(spec).names_in(namespace, Kind::Output);
@@ -296,6 +303,7 @@ impl Overview {
             node.feeds = outputs_of.get(&**name).cloned().unwrap_or_default();
             node.pods = counts.pods.remove(&**name).unwrap_or_default();
             node.note_conditions(&found.conditions);
+            node.note_warnings(&found.warnings);
             self.clusters.push(node);
         }
         for (name, output) in &namespace.outputs {

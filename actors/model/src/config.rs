@@ -83,12 +83,15 @@ impl Settings {
     }
 }
 
-/// The collector reads these keys in one spelling and shows them in another.
+/// The collector reads these keys in one spelling and shows them in another. Our own records have the first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all(serialize = "kebab-case", deserialize = "PascalCase"))]
 pub struct Keepalive {
+    #[serde(alias = "time")]
     pub time: u64,
+    #[serde(alias = "timeout")]
     pub timeout: u64,
+    #[serde(alias = "permit-without-stream")]
     pub permit_without_stream: bool,
 }
 

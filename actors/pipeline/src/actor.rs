@@ -3,6 +3,7 @@
 use std::{cell::RefCell, collections::BTreeMap, rc::Rc, sync::Arc};
 
 use actix::{Actor, Context};
+use fleet_apply::{DataError, DataWriter};
 use fleet_model::{
     Uid,
     cluster::PipelineFeedback,
@@ -18,13 +19,18 @@ use fleet_status::{OutputStatuses, Report, Reporter, TargetProblems};
 use fleet_supervision::{ActorId, ActorMetrics, Address, Child, Directory, Outbox, Supervised, Supervisor};
 use fleet_watcher::{Cache, CacheSubscription, Interest, Interests, Snapshot};
 
-use crate::{Environment, Resolution, status};
+use crate::{
+    Environment, Resolution,
+    record::{Recall, Record},
+    status,
+};
 
 /// What all Resolvers share.
 #[derive(Clone)]
 pub struct ResolverContext {
     pub supervisor: Supervisor,
     pub cache: Cache,
+    pub kubernetes: kube::Client,
     pub environment: Arc<Environment>,
     pub placers: Directory<ObjectKey, PlacerMail>,
     pub resolvers: Directory<ObjectKey, ResolverMail>,
@@ -47,6 +53,8 @@ impl ResolverContext {
                 restart_safe: Rc::clone(&restart_safe),
                 actor_metrics,
                 resolution: None,
+                record: Record::new(restart_safe.pipeline.clone()),
+                writer: DataWriter::new(restart_safe.shared.kubernetes.clone()),
                 feedback: BTreeMap::new(),
                 status: None,
             };
@@ -82,6 +90,8 @@ struct Resolver {
     cache_subscription: CacheSubscription,
     actor_metrics: Arc<ActorMetrics>,
     resolution: Option<Resolution>,
+    record: Record,
+    writer: DataWriter,
     /// A Cluster that the Pipeline has just left may still have its say, so this is kept by the Cluster's name.
     feedback: BTreeMap<Name, Arc<PipelineFeedback>>,
     /// What was last reported, which may be ahead of the cache.
@@ -89,9 +99,10 @@ struct Resolver {
 }
 
 impl Resolver {
-    /// Follows the Pipeline itself, and whatever else is given.
+    /// Follows the Pipeline itself, its record, and whatever else is given.
     fn set_interests(&mut self, mut interests: Interests) {
         interests.insert(Interest::Named(self.restart_safe.pipeline.key.clone()));
+        interests.insert(Interest::Named(self.record.key.clone()));
         self.cache_subscription.set_interests(interests);
     }
 
@@ -99,7 +110,8 @@ impl Resolver {
         let Some(mut resolution) = self.resolution.take().filter(|resolution| resolution.spec() == spec) else {
             let ObjectKey { namespace, name, .. } = self.restart_safe.pipeline.key.clone();
             let environment = Arc::clone(&self.restart_safe.shared.environment);
-            let resolution = Resolution::new(namespace, name, spec.clone(), environment, snapshot);
+            let resolution =
+                Resolution::new(namespace, name, spec.clone(), environment, self.record.versions(), snapshot);
             self.set_interests(resolution.interests());
             return resolution;
         };
@@ -109,13 +121,27 @@ impl Resolver {
         resolution
     }
 
-    fn publish(&mut self, resolution: &Resolution, generation: i64, snapshot: &Snapshot) {
+    /// Returns what keeps the record from being written, if anything does.
+    fn store(
+        &mut self,
+        resolution: &Resolution,
+        snapshot: &Snapshot,
+        context: &mut Context<Self>,
+    ) -> Option<DataError> {
+        self.record.set(resolution.last_good());
+        self.writer.reconcile(self.record.plan(snapshot), context, |resolver| &mut resolver.writer)
+    }
+
+    fn publish(&mut self, resolution: &Resolution, generation: i64, snapshot: &Snapshot, unstored: Option<DataError>) {
         let cluster = resolution.spec().cluster_ref.as_str();
         self.restart_safe.send_plan(cluster, resolution.plan());
         let stored =
             self.status.take().or_else(|| serde_json::from_str(snapshot.status(&self.restart_safe.pipeline.key)?).ok());
-        let status =
+        let mut status =
             resolution.status(generation, self.feedback.get(cluster).map(Arc::as_ref), &stored.unwrap_or_default());
+        status
+            .warnings
+            .extend(unstored.map(|error| format!("Its last good versions will not outlast a restart: {error}")));
         let reporter = &self.restart_safe.reporter;
         // Streams come and go with their devices and pods, which have Events of their own.
         let has_failing_output = status.outputs.iter().any(|output| output.cause.is_some());
@@ -158,15 +184,21 @@ impl Supervised for Resolver {
         }
     }
 
-    fn act(&mut self, _: &mut Context<Self>) {
+    fn act(&mut self, context: &mut Context<Self>) {
         let snapshot = self.cache_subscription.snapshot();
         let Some(pipeline) = snapshot.object::<PipelineSpec>(&self.restart_safe.pipeline) else { return };
         let generation = pipeline.meta.generation;
         match pipeline.read() {
             Ok(spec) if spec.enabled => {
+                match self.record.recall(&snapshot) {
+                    Recall::Pending => return,
+                    Recall::Added => self.resolution = None,
+                    Recall::NothingNew => {}
+                }
                 let resolution = self.resolve(spec, &snapshot);
                 if !resolution.is_pending() {
-                    self.publish(&resolution, generation, &snapshot);
+                    let unstored = self.store(&resolution, &snapshot, context);
+                    self.publish(&resolution, generation, &snapshot, unstored);
                 }
                 self.resolution = Some(resolution);
             }

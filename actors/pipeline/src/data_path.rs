@@ -16,19 +16,22 @@ use fleet_resources::{
     Kind, Name, cluster::ClusterSpec, input::InputSpec, output::OutputSpec, pipeline::PipelineSpec,
     subscription::SubscriptionSpec, tunnel_policy::TunnelTargetPolicySpec,
 };
-use fleet_watcher::{Object, ReadError, Reader, Stored};
+use fleet_watcher::{Meta, Object, ReadError, Reader, Stored};
 use serde_json::json;
 
 use crate::{
-    Environment, inputs,
+    Environment, LastGood,
+    findings::Findings,
+    inputs,
     keys::KeyMaker,
-    plugins::{self, OutputInputs},
+    plugins::{self, Inlined, OutputContext},
     problem::{Locate, Problem},
     processors::Chain,
     profile::{self, ProfileDefaults},
     scrape,
     selection::Selection,
     subscription,
+    version::{self, Versions},
 };
 
 #[derive(Default)]
@@ -42,12 +45,14 @@ pub struct DataPath {
     pub has_subscription: bool,
     /// Whether an Input could run if there were an Output.
     pub has_input: bool,
-    pub problems: Vec<Problem>,
+    pub findings: Findings,
+    /// The versions that it is made of.
+    pub versions: LastGood,
     /// Every Output that is named or selected.
     pub output_keys: Vec<PluginKey>,
     /// Why each of those that cannot do its job is so.
     pub output_problems: BTreeMap<PluginKey, Problem>,
-    pub warnings: Vec<String>,
+    pub split_topics: Vec<String>,
     /// The values that came from Secrets, which must be kept out of status.
     pub secrets: Vec<String>,
 }
@@ -59,6 +64,7 @@ impl DataPath {
         spec: &PipelineSpec,
         environment: &Environment,
         defaults: ProfileDefaults,
+        earlier: &LastGood,
     ) -> Self {
         let keys = KeyMaker { namespace: reader.namespace().clone(), pipeline: pipeline.clone() };
         let mut builder = Builder {
@@ -66,13 +72,14 @@ impl DataPath {
             spec,
             environment,
             defaults,
+            earlier,
             keys,
             config: PipelineConfig::default(),
             result: Self::default(),
         };
         let subscriptions = builder.subscriptions();
-        builder.add_outputs();
         let (inputs, input_chain) = builder.inputs();
+        builder.add_outputs();
         builder.add_policies();
 
         builder.result.has_subscription = !subscriptions.is_empty();
@@ -84,8 +91,8 @@ impl DataPath {
             add_inputs(&mut builder.config.shared, inputs, input_chain, &outputs);
         }
         builder.note_dropped_inputs();
-        builder.result.warnings = inputs::split_topics(builder.reader, pipeline, spec, environment.go_defaults);
-        builder.result.problems.dedup();
+        builder.result.split_topics = inputs::split_topics(builder.reader, pipeline, spec, environment.go_defaults);
+        builder.result.findings.problems.dedup();
         Self { config: Arc::new(builder.config), ..builder.result }
     }
 
@@ -124,83 +131,126 @@ struct Builder<'r, 'a> {
     spec: &'r PipelineSpec,
     environment: &'r Environment,
     defaults: ProfileDefaults,
+    earlier: &'r LastGood,
     keys: KeyMaker,
     config: PipelineConfig,
     result: DataPath,
 }
 
 /// The selected objects of one kind.
-struct Translated<Kind, T> {
+struct Translated<Kind, Version, Built> {
     selected: Vec<Name>,
-    usable: BTreeMap<PipelineKey<Kind>, T>,
+    versions: Versions<Version>,
+    usable: BTreeMap<PipelineKey<Kind>, Built>,
     unusable: BTreeMap<PipelineKey<Kind>, Problem>,
 }
 
-impl Builder<'_, '_> {
-    fn translate<Spec: Stored, Kind, T>(
+impl<'a> Builder<'_, 'a> {
+    fn select<Spec: Stored>(&mut self, selection: Selection<'_>) -> Vec<&'a Object<Spec>> {
+        let (objects, missing) = selection.read::<Spec>(self.reader);
+        self.result.findings.problems.extend(missing.into_iter().map(Problem::from));
+        objects
+    }
+
+    /// `inline` makes the present version of an object, and may add warnings. `build` is as for [`version::choose`].
+    fn translate<Spec: Stored, Kind, Version: Clone + PartialEq, Built>(
         &mut self,
         selection: Selection<'_>,
-        mut translate: impl FnMut(&mut Self, &Object<Spec>, &Spec) -> Result<T, Problem>,
-    ) -> Translated<Kind, T> {
-        let (objects, missing) = selection.read::<Spec>(self.reader);
-        self.result.problems.extend(missing.into_iter().map(Problem::from));
-        let mut usable = BTreeMap::new();
-        let mut unusable = BTreeMap::new();
-        for object in &objects {
+        earlier: &Versions<Version>,
+        mut inline: impl FnMut(&mut Self, &Meta, &Spec, &mut Vec<Problem>) -> Result<Version, Problem>,
+        build: impl Fn(&KeyMaker, &Name, &Version) -> Result<Built, Problem>,
+    ) -> Translated<Kind, Version, Built> {
+        let mut all = Translated {
+            selected: Vec::new(),
+            versions: Versions::new(),
+            usable: BTreeMap::new(),
+            unusable: BTreeMap::new(),
+        };
+        for object in self.select::<Spec>(selection) {
             let name = &object.meta.name;
-            let (own, located) = match object.read().map(|spec| translate(self, object, spec)) {
-                Ok(Ok(translated)) => {
-                    usable.insert(self.keys.key(name), translated);
-                    continue;
+            let mut warnings = Vec::new();
+            let spec = object.read().map_err(Problem::from);
+            let present = spec.and_then(|spec| inline(self, &object.meta, spec, &mut warnings));
+            let findings = &mut self.result.findings;
+            findings.warn(Spec::KIND, name, warnings);
+            match version::choose(Spec::KIND, &object.meta, present, earlier, |it| build(&self.keys, name, it)) {
+                Ok((chosen, plugin)) => {
+                    all.versions.insert(name.clone(), findings.note(chosen));
+                    all.usable.insert(self.keys.key(name), plugin);
                 }
-                Ok(Err(problem)) => (problem.clone(), problem.in_object(Spec::KIND, name)),
-                Err(error) => (error.clone().into(), error.into()),
-            };
-            unusable.insert(self.keys.key(name), own);
-            self.result.problems.push(located);
+                Err(problem) => {
+                    findings.problems.push(problem.clone().of_object(Spec::KIND, name));
+                    all.unusable.insert(self.keys.key(name), problem);
+                }
+            }
+            all.selected.push(name.clone());
         }
-        Translated { selected: objects.iter().map(|object| object.meta.name.clone()).collect(), usable, unusable }
+        all
     }
 
     /// Returns no chain if it has a gap, and `guarded` names the kind that is then held back.
     fn chain(&mut self, selection: Selection<'_>, guarded: Kind) -> Option<Chain> {
-        match Chain::resolve(self.reader, &self.keys, selection) {
-            Ok(chain) => Some(chain),
-            Err(problems) => {
-                let holding_back = |problem| Problem::HoldsBack { kind: guarded, problem: Box::new(problem) };
-                self.result.problems.extend(problems.into_iter().map(holding_back));
-                None
-            }
-        }
+        let (mut chain, gaps) = Chain::resolve(self.reader, &self.keys, selection, &self.earlier.processors);
+        self.result.versions.processors.append(&mut chain.versions);
+        self.result.findings.extend(std::mem::take(&mut chain.findings));
+        let is_whole = gaps.is_empty();
+        let holding_back = |problem| Problem::HoldsBack { kind: guarded, problem: Box::new(problem) };
+        self.result.findings.problems.extend(gaps.into_iter().map(holding_back));
+        is_whole.then_some(chain)
     }
 
     fn subscriptions(&mut self) -> BTreeMap<SubscriptionKey, Subscription> {
-        let selection = Selection::subscriptions(self.spec);
-        let subscriptions = self.translate(selection, |builder, object, spec: &SubscriptionSpec| {
-            if spec.mode.is_none() {
-                builder.result.ambiguities.push(format!("Subscription \"{}\" lacks a mode", object.meta.name));
-            }
-            subscription::translate(builder.reader, &object.meta, spec, builder.environment.go_defaults)
-        });
+        let subscriptions = self.translate(
+            Selection::subscriptions(self.spec),
+            &self.earlier.subscriptions,
+            |builder, meta, spec: &SubscriptionSpec, warnings| {
+                if spec.mode.is_none() {
+                    builder.result.ambiguities.push(format!("Subscription \"{}\" lacks a mode", meta.name));
+                }
+                let translated = subscription::translate(builder.reader, meta, spec, builder.environment.go_defaults)?;
+                warnings.extend(subscription::interval_warning(&translated));
+                Ok(translated)
+            },
+            |_, _, subscription| Ok(subscription.clone()),
+        );
         self.config.subscriptions = subscriptions.selected;
+        self.result.versions.subscriptions = subscriptions.versions;
         subscriptions.usable
+    }
+
+    /// An Output that is held back keeps its Service, whose address scrapers know.
+    fn add_scrapes(&mut self, running: &Versions<Inlined<OutputSpec>>) {
+        for name in &self.config.outputs {
+            let running = running.get(name).map(|version| &version.value.spec);
+            let spec = running.or_else(|| self.reader.get::<OutputSpec>(name).and_then(Object::read).ok());
+            self.config.scrapes.extend(spec.and_then(|spec| scrape::of_output(&self.keys, name, spec).ok()?));
+        }
     }
 
     fn add_outputs(&mut self) {
         let chain = self.chain(Selection::output_processors(self.spec), Kind::Output);
-        let gap = self.result.problems.last().filter(|_| chain.is_none()).cloned();
+        let gap = self.result.findings.problems.last().filter(|_| chain.is_none()).cloned();
         self.config.filtered = chain.as_ref().is_none_or(|chain| !chain.is_empty());
-        let inputs = OutputInputs {
-            cluster_domain: &self.environment.cluster_domain,
+        let context = OutputContext {
             cluster: self.reader.get::<ClusterSpec>(&self.spec.cluster_ref).and_then(Object::read).ok(),
             filtered: self.config.filtered,
+            has_only_streams: self.config.inputs.is_empty(),
         };
-        let outputs = self.translate(Selection::outputs(self.spec), |builder, object, spec: &OutputSpec| {
-            // An Output that is held back keeps its Service, whose address scrapers know.
-            builder.config.scrapes.extend(scrape::of_output(&builder.keys, &object.meta.name, spec)?);
-            plugins::output(builder.reader, spec, &inputs, &mut builder.result.secrets)
-        });
+        let outputs = self.translate(
+            Selection::outputs(self.spec),
+            &self.earlier.outputs,
+            |builder, _, spec: &OutputSpec, warnings| {
+                plugins::inline_output(builder.reader, spec, &builder.environment.cluster_domain, warnings)
+            },
+            |keys, name, output| {
+                scrape::of_output(keys, name, &output.spec)?;
+                plugins::output(output, &context)
+            },
+        );
         self.config.outputs = outputs.selected;
+        self.add_scrapes(&outputs.versions);
+        self.result.secrets.extend(outputs.versions.values().flat_map(|version| version.value.secrets.clone()));
+        self.result.versions.outputs = outputs.versions;
         self.result.output_problems = outputs.unusable;
         self.result
             .output_problems
@@ -237,9 +287,14 @@ impl Builder<'_, '_> {
     fn inputs(&mut self) -> (BTreeMap<PluginKey, Plugin>, Chain) {
         let chain = self.chain(Selection::input_processors(self.spec), Kind::Input);
         let filtered = chain.as_ref().is_some_and(|chain| !chain.is_empty());
-        let inputs = self.translate(Selection::inputs(self.spec), |builder, _, spec: &InputSpec| {
-            plugins::input(builder.reader, spec, filtered, &mut builder.result.secrets)
-        });
+        let inputs = self.translate(
+            Selection::inputs(self.spec),
+            &self.earlier.inputs,
+            |builder, _, spec: &InputSpec, warnings| plugins::inline_input(builder.reader, spec, warnings),
+            |_, _, input| plugins::input(input, filtered),
+        );
+        self.result.secrets.extend(inputs.versions.values().flat_map(|version| version.value.secrets.clone()));
+        self.result.versions.inputs = inputs.versions;
         self.config.inputs = inputs.selected;
         chain.map(|chain| (inputs.usable, chain)).unwrap_or_default()
     }
@@ -249,27 +304,33 @@ impl Builder<'_, '_> {
         for (key, output) in &shared.outputs {
             if let Some((input, _)) = shared.inputs.iter().find(|(_, input)| inputs::is_dropped(input, output)) {
                 let problem = Problem::DropsEvents(input.name().into());
-                self.result.problems.push(problem.clone().in_object(Kind::Output, key.name()));
+                self.result.findings.problems.push(problem.clone().in_object(Kind::Output, key.name()));
                 self.result.output_problems.insert(key.clone(), problem);
             }
         }
     }
 
     fn add_policies(&mut self) {
-        let policies: Translated<(), ()> = self.translate(Selection::policies(self.spec), |builder, object, spec| {
-            builder.add_policy(&object.meta.name, spec)
-        });
-        self.result.selected_policies = policies.selected.len();
+        for policy in self.select::<TunnelTargetPolicySpec>(Selection::policies(self.spec)) {
+            let name = &policy.meta.name;
+            let added = policy.read().map_err(Problem::from).and_then(|spec| self.add_policy(name, spec));
+            self.result.findings.problems.extend(added.err().map(|it| it.of_object(Kind::TunnelTargetPolicy, name)));
+            self.result.selected_policies += 1;
+        }
     }
 
     fn add_policy(&mut self, name: &Name, spec: &TunnelTargetPolicySpec) -> Result<(), Problem> {
         let pattern = spec.to_pattern()?;
-        let settings = profile::resolve(self.reader, &spec.profile, self.defaults).and_then(|profile| {
-            self.result.files.extend(profile.files);
-            self.result.ambiguities.extend(profile.ambiguity);
-            profile::check_for_tunnel(&profile.settings)
-                .map_err(|problem| problem.in_object(Kind::TargetProfile, &spec.profile))?;
-            Ok(profile.settings)
+        let earlier = &self.earlier.profiles;
+        let resolved = profile::resolve(self.reader, &spec.profile, self.defaults, earlier, profile::check_for_tunnel);
+        let settings = resolved.map(|resolved| {
+            self.result.findings.warnings.extend(resolved.warning);
+            let version = self.result.findings.note(resolved.chosen);
+            let settings = Arc::clone(&version.value.settings);
+            self.result.files.extend(version.value.files());
+            self.result.ambiguities.extend(version.value.ambiguity.clone());
+            self.result.versions.profiles.insert(spec.profile.as_str().into(), version);
+            settings
         });
         self.config.policies.push(SelectedPolicy {
             name: name.clone(),

@@ -1,4 +1,4 @@
-//! Settings that the collector accepts, and that then crash it or block it for every Pipeline.
+//! Settings that the collector accepts, and that then crash it, block it or lose all data.
 
 use std::path::Path;
 
@@ -13,6 +13,14 @@ pub fn check_sizes(plugin: &Plugin) -> Result<(), Problem> {
         if plugin.setting(key).and_then(Value::as_f64).is_some_and(|size| size < 0.0) {
             return Err(PluginProblem::Negative.in_field(format!("config.{key}")));
         }
+    }
+    Ok(())
+}
+
+/// With a prefix, a topic also has the names of the stream and of the device (`kafka_output.go:812`).
+pub fn check_topic(plugin: &Plugin) -> Result<(), Problem> {
+    if plugin.setting("topic-prefix").and_then(Value::as_str).is_some_and(|prefix| !prefix.is_empty()) {
+        return Err(PluginProblem::SlashInTopic.in_field("config.topic-prefix"));
     }
     Ok(())
 }

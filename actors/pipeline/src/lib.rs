@@ -1,30 +1,38 @@
 //! Resolves a Pipeline: from names, selectors and Secrets to the part of a collector's
 //! configuration that is this Pipeline's, and to the Pipeline's status.
 //!
-//! Whatever is missing or unusable costs only what depends on it, and is named in status.
+//! An object that cannot be used goes on in its last good version. Without one, it costs only what depends on it.
+//! Either way it is named in status.
 
 pub mod selection;
 
 mod actor;
+mod addresses;
 mod data_path;
 mod delivery;
 mod environment;
+mod findings;
 mod hazards;
 mod inputs;
 mod keys;
+mod last_good;
 mod plugins;
 mod problem;
 mod processors;
 mod profile;
+mod record;
 mod resolution;
 mod scrape;
 mod services;
+mod settings;
 mod status;
 mod subscription;
 mod targets;
+mod version;
 
 pub use actor::ResolverContext;
 pub use environment::Environment;
+pub use last_good::LastGood;
 pub use problem::Problem;
 pub use resolution::Resolution;
 pub use status::PipelineState;

@@ -1,5 +1,8 @@
 //! From Outputs and Inputs to the collector's.
 
+use std::collections::BTreeMap;
+
+use fleet_collector::settings::{Fields, catalogue};
 use fleet_model::config::Plugin;
 use fleet_resources::{
     Kind,
@@ -9,57 +12,95 @@ use fleet_resources::{
     text::single_line,
 };
 use fleet_watcher::Reader;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::{
     hazards,
     problem::{Locate, PluginProblem, Problem},
-    scrape, services,
+    scrape, services, settings,
 };
 
+/// A spec whose `config` holds all that it referred to.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Inlined<Spec> {
+    pub spec: Spec,
+    /// The values that came from Secrets.
+    pub secrets: Vec<String>,
+}
+
 /// What an Output's translation depends on, besides the Output.
-pub struct OutputInputs<'a> {
-    pub cluster_domain: &'a str,
+pub struct OutputContext<'a> {
     pub cluster: Option<&'a ClusterSpec>,
     /// Whether Processors stand before it.
     pub filtered: bool,
+    /// Whether all its data comes from devices.
+    pub has_only_streams: bool,
 }
 
-/// The values that are read from Secrets are added to `secrets`.
-pub fn output(
+pub fn inline_output(
     reader: &mut Reader<'_>,
     spec: &OutputSpec,
-    inputs: &OutputInputs<'_>,
-    secrets: &mut Vec<String>,
-) -> Result<Plugin, Problem> {
-    let config = with_secrets(reader, &spec.config, &spec.config_from, secrets)?;
-    let mut plugin = with_type(config, json!(spec.type_))?;
-    services::set_address(reader, spec, inputs.cluster_domain, &mut plugin)?;
+    cluster_domain: &str,
+    warnings: &mut Vec<Problem>,
+) -> Result<Inlined<OutputSpec>, Problem> {
+    let is_shown = |setting: &SecretSetting| ["path", "listen"].contains(&&*setting.path);
+    if spec.type_ == OutputType::Prometheus && spec.config_from.iter().any(is_shown) {
+        return Err(PluginProblem::ScrapeFromSecret.in_field("configFrom"));
+    }
+    let (mut plugin, secrets) = with_secrets(reader, &spec.config, &spec.config_from)?;
+    services::set_address(reader, spec, cluster_domain, &mut plugin)?;
+    settings::check(fields_of(&catalogue().outputs, spec.type_)?, &plugin.0, &spec.config_from, warnings)?;
+    let spec = OutputSpec {
+        type_: spec.type_,
+        config: plugin.0,
+        config_from: Vec::new(),
+        service: spec.service.clone(),
+        service_ref: None,
+        service_selector: None,
+        cross: Vec::new(),
+    };
+    Ok(Inlined { spec, secrets })
+}
+
+pub fn inline_input(
+    reader: &mut Reader<'_>,
+    spec: &InputSpec,
+    warnings: &mut Vec<Problem>,
+) -> Result<Inlined<InputSpec>, Problem> {
+    let (plugin, secrets) = with_secrets(reader, &spec.config, &spec.config_from)?;
+    settings::check(fields_of(&catalogue().inputs, spec.type_)?, &plugin.0, &spec.config_from, warnings)?;
+    let spec = InputSpec { type_: spec.type_, config: plugin.0, config_from: Vec::new(), cross: Vec::new() };
+    Ok(Inlined { spec, secrets })
+}
+
+fn fields_of(catalogued: &BTreeMap<String, Fields>, type_: impl Serialize) -> Result<&Fields, Problem> {
+    json!(type_)
+        .as_str()
+        .and_then(|name| catalogued.get(name))
+        .ok_or_else(|| PluginProblem::DroppedType.in_field("type"))
+}
+
+pub fn output(Inlined { spec, .. }: &Inlined<OutputSpec>, context: &OutputContext<'_>) -> Result<Plugin, Problem> {
+    let mut plugin = with_type(Plugin(spec.config.clone()), json!(spec.type_))?;
     match spec.type_ {
         OutputType::Prometheus => {
-            if spec.config_from.iter().any(|setting| ["path", "listen"].contains(&&*setting.path)) {
-                return Err(PluginProblem::ScrapeFromSecret.in_field("configFrom"));
-            }
             plugin.0.entry("path").or_insert(json!(scrape::DEFAULT_PATH));
         }
         // These types always make events, whatever their format.
         OutputType::PrometheusWrite | OutputType::Influxdb | OutputType::Otlp => {}
-        _ if inputs.filtered => require_events(&mut plugin)?,
+        _ if context.filtered => require_events(&mut plugin)?,
         _ => {}
     }
-    hazards::check_output(spec.type_, &plugin, inputs.cluster)?;
+    if spec.type_ == OutputType::Kafka && context.has_only_streams {
+        hazards::check_topic(&plugin)?;
+    }
+    hazards::check_output(spec.type_, &plugin, context.cluster)?;
     Ok(plugin)
 }
 
-/// The values that are read from Secrets are added to `secrets`.
-pub fn input(
-    reader: &mut Reader<'_>,
-    spec: &InputSpec,
-    filtered: bool,
-    secrets: &mut Vec<String>,
-) -> Result<Plugin, Problem> {
-    let config = with_secrets(reader, &spec.config, &spec.config_from, secrets)?;
-    let mut plugin = with_type(config, json!(spec.type_))?;
+pub fn input(Inlined { spec, .. }: &Inlined<InputSpec>, filtered: bool) -> Result<Plugin, Problem> {
+    let mut plugin = with_type(Plugin(spec.config.clone()), json!(spec.type_))?;
     if filtered {
         require_events(&mut plugin)?;
     }
@@ -67,19 +108,20 @@ pub fn input(
     Ok(plugin)
 }
 
+/// Returns the settings, and the values among them that came from Secrets.
 fn with_secrets(
     reader: &mut Reader<'_>,
     config: &Map<String, Value>,
     settings: &[SecretSetting],
-    secrets: &mut Vec<String>,
-) -> Result<Plugin, Problem> {
+) -> Result<(Plugin, Vec<String>), Problem> {
     let mut config = config.clone();
+    let mut secrets = Vec::new();
     for (index, setting) in settings.iter().enumerate() {
         let value = insert_secret(reader, &mut config, setting)
             .map_err(|problem| problem.in_field(format!("configFrom[{index}]")))?;
         secrets.push(value.to_owned());
     }
-    Ok(Plugin(config))
+    Ok((Plugin(config), secrets))
 }
 
 /// Returns the value that was inserted.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use fleet_collector::PathError;
+use fleet_collector::{PathError, settings::SettingFault};
 use fleet_resources::{Kind, Name, tunnel_policy::PatternError};
 use fleet_watcher::ReadError;
 
@@ -27,6 +27,8 @@ pub enum Problem {
     #[error(transparent)]
     Processor(#[from] ProcessorProblem),
     #[error(transparent)]
+    Setting(#[from] SettingFault),
+    #[error(transparent)]
     Service(#[from] ServiceProblem),
     #[error(
         "gets nothing from Input \"{0}\", because this type cannot take events; \
@@ -35,6 +37,22 @@ pub enum Problem {
     DropsEvents(Name),
     #[error("must be host:port")]
     NotAnAddress,
+}
+
+impl Problem {
+    /// Names the object whose problem this is, unless it does so already.
+    #[must_use]
+    pub fn of_object(self, kind: Kind, name: &str) -> Self {
+        match &self {
+            Self::Read(ReadError::Unreadable { kind: own_kind, name: own_name, .. })
+            | Self::InObject { kind: own_kind, name: own_name, .. }
+                if *own_kind == kind && **own_name == *name =>
+            {
+                self
+            }
+            _ => self.in_object(kind, name),
+        }
+    }
 }
 
 /// Says where a problem lies.
@@ -61,6 +79,8 @@ pub enum ProfileProblem {
     NoLogin(String),
     #[error("Secret \"{0}\" has only a token, which is never sent in plaintext")]
     TokenInPlaintext(String),
+    #[error("Secret \"{secret}\" has a {present} and no {missing}")]
+    HalfLogin { secret: String, present: &'static str, missing: &'static str },
     /// The value may be a mangled private key, so it is not quoted.
     #[error("is neither PEM text, a Secret as name or name/key, nor an absolute path")]
     NotATlsFile,
@@ -84,6 +104,8 @@ pub enum SubscriptionProblem {
     ParentNotStream,
     #[error("must be a STREAM mode")]
     NestedNotStream,
+    #[error("is not set, so devices send as fast as they can")]
+    NoInterval,
     #[error("cannot be nested")]
     NestedTwice,
     #[error("applies to a whole stream, so it must equal the parent's")]
@@ -119,6 +141,10 @@ pub enum PluginProblem {
     BlockingHealthCheck,
     #[error("stalls all Outputs if it is removed while the broker is down")]
     BlockingProducer,
+    #[error("gives topics with a / in them, which Kafka refuses; set topic instead")]
+    SlashInTopic,
+    #[error("gNMIc has dropped this type; use nats or jetstream")]
+    DroppedType,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

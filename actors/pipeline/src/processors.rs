@@ -2,41 +2,51 @@
 
 use std::collections::BTreeMap;
 
+use fleet_collector::settings::catalogue;
 use fleet_model::{PluginKey, config::Plugin};
 use fleet_resources::{Kind, processor::ProcessorSpec, text::digest};
 use fleet_watcher::Reader;
 use serde_json::{Map, Value, json};
 
 use crate::{
+    findings::Findings,
     keys::KeyMaker,
     problem::{Locate, Problem, ProcessorProblem},
     selection::Selection,
+    settings,
+    version::{self, Versions},
 };
 
 const MAX_COMBINE_DEPTH: usize = 16;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Chain {
     order: Vec<PluginKey>,
     /// This includes the processors that an `event-combine` in the chain calls.
     processors: BTreeMap<PluginKey, Plugin>,
+    pub versions: Versions<ProcessorSpec>,
+    pub findings: Findings,
 }
 
 impl Chain {
     /// Named Processors come first, as written and with repeats. The selected ones follow, sorted by name.
     ///
-    /// A chain with a gap would let through what the user meant to filter, so it is all or nothing.
-    pub fn resolve(reader: &mut Reader<'_>, keys: &KeyMaker, selection: Selection<'_>) -> Result<Self, Vec<Problem>> {
+    /// The problems that are returned are gaps. A chain with one would let through what the user meant to filter.
+    pub fn resolve(
+        reader: &mut Reader<'_>,
+        keys: &KeyMaker,
+        selection: Selection<'_>,
+        earlier: &Versions<ProcessorSpec>,
+    ) -> (Self, Vec<Problem>) {
         let (matching, _) = Selection { names: &[], ..selection }.read::<ProcessorSpec>(reader);
         let matching = matching.into_iter().map(|object| &*object.meta.name).filter(|name| !selection.has_name(name));
-        let mut builder = Builder { reader, keys, callers: Vec::new(), chain: Self::default() };
-        let mut problems = Vec::new();
+        let mut builder = Builder { reader, keys, earlier, callers: Vec::new(), chain: Self::default() };
+        let mut gaps = Vec::new();
         for name in selection.names.iter().map(String::as_str).chain(matching) {
             builder.chain.order.push(keys.key(name));
-            builder.callers.clear();
-            problems.extend(builder.add(name).err());
+            gaps.extend(builder.add(name).err());
         }
-        if problems.is_empty() { Ok(builder.chain) } else { Err(problems) }
+        (builder.chain, gaps)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -72,6 +82,7 @@ impl Chain {
 struct Builder<'r, 'a> {
     reader: &'r mut Reader<'a>,
     keys: &'r KeyMaker,
+    earlier: &'r Versions<ProcessorSpec>,
     /// The `event-combine` Processors that led to the one being added.
     callers: Vec<String>,
     chain: Chain,
@@ -83,33 +94,40 @@ impl Builder<'_, '_> {
         if self.chain.processors.contains_key(&key) {
             return Ok(());
         }
-        let spec = self.reader.get::<ProcessorSpec>(name)?.read()?;
-        let mut settings = spec.config.clone();
-        let type_ = match spec.type_.as_str() {
-            _ if !spec.has_known_type() => return Err(refusal(name, "type", ProcessorProblem::UnknownType)),
-            "event-plugin" => return Err(refusal(name, "type", ProcessorProblem::NeedsPlugin)),
-            "event-ieee-float32" => "event-ieeefloat32",
-            "event-combine" => {
-                self.add_combined(name, &mut settings)?;
-                "event-combine"
-            }
-            other => other,
-        };
-        self.chain.processors.insert(key, Plugin::processor(type_, settings.into()));
+        // A cycle makes the collector allocate until it dies.
+        if self.callers.iter().any(|caller| caller == name) {
+            return Err(ProcessorProblem::Cycle.in_field("config.processors").in_object(Kind::Processor, name));
+        }
+        let object = self.reader.get::<ProcessorSpec>(name)?;
+        let mut warnings = Vec::new();
+        let present = object.read().map_err(Problem::from).and_then(|spec| checked(spec, &mut warnings));
+        let chosen = version::choose(Kind::Processor, &object.meta, present, self.earlier, |it| self.build(name, it));
+        let (chosen, plugin) = chosen.map_err(|problem| problem.of_object(Kind::Processor, name))?;
+        self.chain.findings.warn(Kind::Processor, &object.meta.name, warnings);
+        self.chain.versions.insert(object.meta.name.clone(), self.chain.findings.note(chosen));
+        self.chain.processors.insert(key, plugin);
         Ok(())
     }
 
-    /// Adds the Processors that an `event-combine` calls, and makes it call this Pipeline's copies of them.
-    fn add_combined(&mut self, name: &str, settings: &mut Map<String, Value>) -> Result<(), Problem> {
-        let refuse = |problem| refusal(name, "config.processors", problem);
-        // A cycle makes the collector allocate until it dies.
-        if self.callers.iter().any(|caller| caller == name) {
-            return Err(refuse(ProcessorProblem::Cycle));
+    fn build(&mut self, name: &str, spec: &ProcessorSpec) -> Result<Plugin, Problem> {
+        let mut settings = spec.config.clone();
+        if spec.type_ == "event-combine" {
+            let before = self.chain.clone();
+            self.callers.push(name.to_owned());
+            let added = self.add_combined(&mut settings);
+            self.callers.pop();
+            // What a failed version has called must not stay in the chain of the one that stands in.
+            added.inspect_err(|_| self.chain = before)?;
         }
-        if self.callers.len() >= MAX_COMBINE_DEPTH {
+        Ok(Plugin::processor(&spec.type_, settings.into()))
+    }
+
+    /// Adds the Processors that an `event-combine` calls, and makes it call this Pipeline's copies of them.
+    fn add_combined(&mut self, settings: &mut Map<String, Value>) -> Result<(), Problem> {
+        let refuse = |problem: ProcessorProblem| problem.in_field("config.processors");
+        if self.callers.len() > MAX_COMBINE_DEPTH {
             return Err(refuse(ProcessorProblem::TooDeep(MAX_COMBINE_DEPTH)));
         }
-        self.callers.push(name.to_owned());
         for entry in in_any_case(settings, "processors").filter_map(Value::as_array_mut).flatten() {
             let mut names: Vec<_> =
                 entry.as_object_mut().into_iter().flat_map(|entry| in_any_case(entry, "name")).collect();
@@ -122,16 +140,23 @@ impl Builder<'_, '_> {
                 **callee = json!(self.keys.key::<()>(&name));
             }
         }
-        self.callers.pop();
         Ok(())
     }
+}
+
+/// The spec with its type as the collector spells it.
+fn checked(spec: &ProcessorSpec, warnings: &mut Vec<Problem>) -> Result<ProcessorSpec, Problem> {
+    let type_ = match spec.type_.as_str() {
+        "event-plugin" => return Err(ProcessorProblem::NeedsPlugin.in_field("type")),
+        "event-ieee-float32" => "event-ieeefloat32",
+        other => other,
+    };
+    let fields = catalogue().processors.get(type_).ok_or_else(|| ProcessorProblem::UnknownType.in_field("type"))?;
+    settings::check(fields, &spec.config, &[], warnings)?;
+    Ok(ProcessorSpec { type_: type_.to_owned(), config: spec.config.clone(), cross: Vec::new() })
 }
 
 /// Every value that the collector might take for this key, since it reads keys in any letter case.
 fn in_any_case<'a>(settings: &'a mut Map<String, Value>, key: &'a str) -> impl Iterator<Item = &'a mut Value> {
     settings.iter_mut().filter(move |(name, _)| Plugin::is_same_key(name, key)).map(|(_, value)| value)
-}
-
-fn refusal(processor: &str, field: &'static str, problem: ProcessorProblem) -> Problem {
-    problem.in_field(field).in_object(Kind::Processor, processor)
 }

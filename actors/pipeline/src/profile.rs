@@ -1,10 +1,10 @@
 //! From a TargetProfile and its Secrets to a target's settings.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use fleet_model::{
     config::{Keepalive, SYSTEM_ROOTS, Settings, nanos},
-    plan::{FILES_PATH, Files},
+    plan::FILES_PATH,
 };
 use fleet_resources::{
     GoDuration, Kind,
@@ -14,18 +14,32 @@ use fleet_resources::{
     text::{digest, is_object_name, single_line},
 };
 use fleet_watcher::{Meta, Reader};
+use serde::{Deserialize, Serialize};
 
-use crate::problem::{Locate, Problem, ProfileProblem};
+use crate::{
+    problem::{Locate, Problem, ProfileProblem},
+    version::{self, Chosen, Versions},
+};
 
 const PEM_START: &str = "-----BEGIN ";
 
-#[derive(Debug, PartialEq, Eq)]
+/// PEM text by the name of its file.
+type PemFiles = BTreeMap<String, String>;
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Profile {
     pub settings: Arc<Settings>,
-    pub files: Files,
-    pub target_labels: Vec<String>,
+    files: PemFiles,
+    target_labels: Vec<String>,
     /// A sentence that says how the Go operator would connect differently, if it would.
     pub ambiguity: Option<String>,
+}
+
+#[derive(PartialEq)]
+pub struct ResolvedProfile {
+    pub chosen: Chosen<Profile>,
+    pub warning: Option<Problem>,
 }
 
 /// How to read a profile that does not say whether and how to verify the device.
@@ -36,6 +50,10 @@ pub struct ProfileDefaults {
 }
 
 impl Profile {
+    pub fn files(&self) -> impl Iterator<Item = (String, Arc<[u8]>)> {
+        self.files.iter().map(|(name, pem)| (name.clone(), pem.as_bytes().into()))
+    }
+
     /// Targets share their settings, unless they add tags of their own.
     pub fn settings_for(&self, target: &Meta) -> Arc<Settings> {
         let mut settings = Arc::clone(&self.settings);
@@ -48,15 +66,51 @@ impl Profile {
     }
 }
 
-pub fn resolve(reader: &mut Reader<'_>, name: &str, defaults: ProfileDefaults) -> Result<Profile, Problem> {
-    let mut spec = reader.get::<TargetProfileSpec>(name)?.read()?.clone();
+/// `check` says whether the settings suit their use.
+pub fn resolve(
+    reader: &mut Reader<'_>,
+    name: &str,
+    defaults: ProfileDefaults,
+    earlier: &Versions<Profile>,
+    check: fn(&Settings) -> Result<(), Problem>,
+) -> Result<ResolvedProfile, Problem> {
+    let object = reader.get::<TargetProfileSpec>(name)?;
+    let mut warning = None;
+    let present = object.read().map_err(Problem::from).and_then(|spec| {
+        let profile = with_defaults(reader, name, spec.clone(), defaults)?;
+        warning = half_login(spec, &profile.settings, defaults.cluster);
+        Ok(profile)
+    });
+    let chosen = version::choose(Kind::TargetProfile, &object.meta, present, earlier, |it| check(&it.settings));
+    let (chosen, ()) = chosen.map_err(|problem| problem.of_object(Kind::TargetProfile, name))?;
+    Ok(ResolvedProfile { chosen, warning: warning.map(|warning| warning.in_object(Kind::TargetProfile, name)) })
+}
+
+fn with_defaults(
+    reader: &mut Reader<'_>,
+    name: &str,
+    mut spec: TargetProfileSpec,
+    defaults: ProfileDefaults,
+) -> Result<Profile, Problem> {
     let lacking = go_defaults::lacking_field(&spec, defaults.cluster);
     if defaults.go_defaults {
         spec.insecure |= lacking == Some("insecure");
         spec.skip_verify |= lacking == Some("skipVerify");
     }
-    let profile = translate(reader, &spec).map_err(|problem| problem.in_object(Kind::TargetProfile, name))?;
-    Ok(Profile { ambiguity: lacking.map(|field| format!("TargetProfile \"{name}\" lacks {field}: true")), ..profile })
+    let ambiguity = lacking.map(|field| format!("TargetProfile \"{name}\" lacks {field}: true"));
+    Ok(Profile { ambiguity, ..translate(reader, &spec)? })
+}
+
+/// Some devices take a username beside a token or a client certificate, so that is a whole login.
+fn half_login(spec: &TargetProfileSpec, settings: &Settings, cluster: DeviceTls) -> Option<Problem> {
+    let may_show_certificate = !settings.insecure && (!settings.tls_cert.is_empty() || cluster != DeviceTls::Unset);
+    let (present, missing) = match (settings.username.is_empty(), settings.password.is_empty()) {
+        (true, false) => ("password", "username"),
+        (false, true) if settings.token.is_empty() && !may_show_certificate => ("username", "password"),
+        _ => return None,
+    };
+    let secret = spec.credentials_ref.clone()?;
+    Some(ProfileProblem::HalfLogin { secret, present, missing }.in_field("credentialsRef"))
 }
 
 /// Checks that the settings can work for a device that dials out.
@@ -74,7 +128,7 @@ fn translate(reader: &mut Reader<'_>, spec: &TargetProfileSpec) -> Result<Profil
     let nanos_or = |duration: GoDuration, default: GoDuration| nanos(duration.if_set().unwrap_or(default.0));
     let tls = spec.tls.clone().unwrap_or_default();
     let has_tls_settings = tls != Tls::default();
-    let mut files = Files::new();
+    let mut files = PemFiles::new();
     let mut file = |field, source: &Option<String>, key| match source.as_deref().filter(|source| !source.is_empty()) {
         Some(source) => tls_file(reader, source, key, &mut files).map_err(|problem| problem.in_field(field)),
         None => Ok(String::new()),
@@ -142,7 +196,7 @@ fn add_login(reader: &mut Reader<'_>, secret: &str, settings: &mut Settings) -> 
 }
 
 /// Returns the path of a TLS file in the pod. `source` is PEM text, a Secret that holds some, or a path.
-fn tls_file(reader: &mut Reader<'_>, source: &str, default_key: &str, files: &mut Files) -> Result<String, Problem> {
+fn tls_file(reader: &mut Reader<'_>, source: &str, default_key: &str, files: &mut PemFiles) -> Result<String, Problem> {
     let pem = if source.contains(PEM_START) {
         source
     } else if source.starts_with('/') {
@@ -155,7 +209,7 @@ fn tls_file(reader: &mut Reader<'_>, source: &str, default_key: &str, files: &mu
         let pem = str::from_utf8(reader.value(Kind::Secret, secret, key)?).ok().filter(|text| text.contains(PEM_START));
         pem.ok_or_else(|| ProfileProblem::NotPem { secret: secret.to_owned(), key: key.to_owned() })?
     };
-    let pem = pem.trim_start_matches('\u{feff}').as_bytes();
+    let pem = pem.trim_start_matches('\u{feff}');
     let name = format!("{}.pem", digest(pem, 16));
     let path = format!("{FILES_PATH}/{name}");
     files.insert(name, pem.into());

@@ -1,6 +1,9 @@
 //! One generation of a Pipeline, resolved against successive snapshots. It does no I/O.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use fleet_model::{
     PluginKey,
@@ -12,14 +15,14 @@ use fleet_resources::{
     Kind, Name,
     cluster::ClusterSpec,
     go_defaults::DeviceTls,
-    pipeline::{PipelineSpec, PipelineStatus},
+    pipeline::{HeldChange, PipelineSpec, PipelineStatus},
     text::{clip, summarize},
 };
 use fleet_status::TargetProblems;
 use fleet_watcher::{Interests, Memo, ReadError, Snapshot};
 
 use crate::{
-    Environment,
+    Environment, LastGood,
     data_path::DataPath,
     delivery::DeliveryInputs,
     profile::ProfileDefaults,
@@ -40,6 +43,7 @@ pub struct Resolution {
     targets: SelectedTargets,
     files: Arc<Files>,
     ambiguities: Arc<[String]>,
+    last_good: Arc<LastGood>,
 }
 
 /// The part of a Cluster on which the meaning of its Pipelines depends.
@@ -69,15 +73,17 @@ impl Resolution {
         name: Name,
         spec: PipelineSpec,
         environment: Arc<Environment>,
+        last_good: Arc<LastGood>,
         snapshot: &Snapshot,
     ) -> Self {
         let cluster = ClusterTraits::read(snapshot, &namespace, &spec.cluster_ref);
         let defaults = profile_defaults(&environment, &cluster.value);
         let effective = effective_spec(&spec, environment.go_defaults);
         let mut targets = SelectedTargets::new(namespace.clone(), Selection::targets(&effective), defaults);
+        targets.last_good = last_good.profiles.clone();
         targets.update(snapshot, snapshot);
         let data_path = Memo::compute(snapshot, &namespace, |reader| {
-            DataPath::resolve(reader, &name, &effective, &environment, defaults)
+            DataPath::resolve(reader, &name, &effective, &environment, defaults, &last_good)
         });
         let mut resolution = Self {
             namespace,
@@ -90,6 +96,7 @@ impl Resolution {
             targets,
             files: Arc::default(),
             ambiguities: Arc::default(),
+            last_good,
         };
         resolution.merge_parts();
         resolution.remember(snapshot);
@@ -105,14 +112,22 @@ impl Resolution {
         }
         if profile_defaults(&self.environment, &self.cluster.value) != defaults {
             let environment = Arc::clone(&self.environment);
-            *self = Self::new(self.namespace.clone(), self.name.clone(), self.spec.clone(), environment, snapshot);
+            let last_good = Arc::clone(&self.last_good);
+            *self = Self::new(
+                self.namespace.clone(),
+                self.name.clone(),
+                self.spec.clone(),
+                environment,
+                last_good,
+                snapshot,
+            );
             return true;
         }
         let data_path_changed = self.data_path.is_stale(&earlier, snapshot);
         if data_path_changed {
             let effective = effective_spec(&self.spec, self.environment.go_defaults);
             self.data_path = Memo::compute(snapshot, &self.namespace, |reader| {
-                DataPath::resolve(reader, &self.name, &effective, &self.environment, defaults)
+                DataPath::resolve(reader, &self.name, &effective, &self.environment, defaults, &self.last_good)
             });
         }
         let profiles_changed = self.targets.update(&earlier, snapshot);
@@ -128,13 +143,38 @@ impl Resolution {
             snapshot.excerpt(self.targets.profile_reads().chain(&self.cluster.reads).chain(&self.data_path.reads));
     }
 
-    /// Joins the files and the ambiguities, which come both from the Targets and from the data path.
+    /// Joins what comes both from the Targets and from the data path.
     fn merge_parts(&mut self) {
         let DataPath { files, ambiguities, .. } = &self.data_path.value;
         self.files = Arc::new(self.targets.files().chain(files.clone()).collect());
         let has_empty_selector = effective_spec(&self.spec, true) != self.spec;
         let selector = has_empty_selector.then(|| format!("Pipeline \"{}\" has the selector {{}}", self.name));
         self.ambiguities = self.targets.ambiguities().chain(ambiguities).cloned().chain(selector).collect();
+        // A pending result may rest on templates that are not rendered yet, and never runs.
+        if !self.is_pending() {
+            let mut versions = self.data_path.value.versions.clone();
+            versions.profiles.append(&mut self.targets.versions());
+            self.targets.last_good = versions.profiles.clone();
+            self.last_good = Arc::new(versions);
+        }
+    }
+
+    /// The versions that the last complete result was made of.
+    pub fn last_good(&self) -> &Arc<LastGood> {
+        &self.last_good
+    }
+
+    fn held_changes(&self) -> BTreeSet<&HeldChange> {
+        self.data_path.value.findings.held.iter().chain(self.targets.held_changes()).collect()
+    }
+
+    /// One sentence for each thing that runs as written, and is probably not what was meant.
+    pub fn warnings(&self) -> Vec<String> {
+        let DataPath { findings, split_topics, .. } = &self.data_path.value;
+        let of_objects = findings.warnings.iter().map(ToString::to_string);
+        let mut seen = BTreeSet::new();
+        let all = split_topics.iter().cloned().chain(of_objects).chain(self.targets.warnings());
+        all.filter(|warning| seen.insert(warning.clone())).collect()
     }
 
     pub fn spec(&self) -> &PipelineSpec {
@@ -180,9 +220,12 @@ impl Resolution {
             format!("{problem} (Target{plural} {})", summarize(targets.into_iter(), 3, ", "))
         });
         let of_cluster = self.cluster.value.as_ref().err().map(ToString::to_string);
-        let of_data_path = self.data_path.value.problems.iter().map(ToString::to_string);
+        let of_data_path = self.data_path.value.findings.problems.iter().map(ToString::to_string);
         let missing = self.targets.missing.iter().map(|name| Kind::Target.not_found(name));
-        of_cluster.into_iter().chain(of_data_path).chain(of_targets).chain(missing).collect()
+        let held = self.held_changes().into_iter().map(|HeldChange { kind, name, running_generation, .. }| {
+            format!("{kind} \"{name}\" goes on in its last good version, of generation {running_generation}")
+        });
+        of_cluster.into_iter().chain(of_data_path).chain(of_targets).chain(missing).chain(held).collect()
     }
 
     /// Says without secrets why an Output or an Input does not run, if it is still part of the plan.
@@ -211,6 +254,8 @@ impl Resolution {
             targets: &self.targets,
             data_path,
             problems: self.problems(),
+            warnings: self.warnings(),
+            held_changes: self.held_changes(),
             refusals: faults.plugin_faults.iter().filter_map(|(key, fault)| self.refusal(key, fault)).collect(),
             service_faults: services
                 .map(|(key, fault)| format!("{} {:?}: {fault}", Kind::Output, key.name()))
@@ -219,7 +264,6 @@ impl Resolution {
         let mut status = inputs.status(generation);
         let delivery = DeliveryInputs { data_path, targets: self.targets.connections.len(), feedback, stored };
         delivery.describe(&mut status, generation);
-        status.warnings.extend(self.targets.weight_warning());
         status
     }
 }

@@ -1,10 +1,12 @@
 //! A Pipeline's status, derived in one place.
 
+use std::collections::BTreeSet;
+
 use fleet_resources::{
     Kind,
     condition::{self, READY, RESOURCES_RESOLVED},
     count,
-    pipeline::PipelineStatus,
+    pipeline::{HeldChange, PipelineStatus},
     text::summarize,
 };
 use fleet_watcher::ReadError;
@@ -13,6 +15,8 @@ use strum::{Display, IntoStaticStr};
 use crate::{data_path::DataPath, targets::SelectedTargets};
 
 const PROBLEMS_SHOWN: usize = 8;
+const WARNINGS_SHOWN: usize = 20;
+const HELD_CHANGES_SHOWN: usize = 100;
 
 /// The one word of `status.status`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
@@ -81,6 +85,8 @@ pub struct StatusInputs<'a> {
     pub data_path: &'a DataPath,
     /// One sentence for each thing that is missing or held back.
     pub problems: Vec<String>,
+    pub warnings: Vec<String>,
+    pub held_changes: BTreeSet<&'a HeldChange>,
     /// One sentence for each Output or Input that a collector does not run.
     pub refusals: Vec<String>,
     /// One sentence for each Output that cannot be scraped.
@@ -103,7 +109,8 @@ impl StatusInputs<'_> {
             subscriptions_count: count(config.subscriptions.len()),
             inputs_count: count(config.inputs.len()),
             outputs_count: count(config.outputs.len()),
-            warnings: self.data_path.warnings.iter().take(PROBLEMS_SHOWN).cloned().collect(),
+            held_changes: self.held_changes.iter().copied().take(HELD_CHANGES_SHOWN).cloned().collect(),
+            warnings: self.warnings.iter().take(WARNINGS_SHOWN).cloned().collect(),
             ..status
         }
     }

@@ -55,6 +55,13 @@ pub fn translate(
     }
 }
 
+/// Says so if any of its paths is sampled without an interval.
+pub fn interval_warning(subscription: &Subscription) -> Option<Problem> {
+    let mut entries = subscription.stream_subscriptions.iter().chain([subscription]);
+    let lacks_interval = entries.any(|it| it.stream_mode == Subscription::SAMPLE && it.sample_interval.is_none());
+    lacks_interval.then(|| SubscriptionProblem::NoInterval.in_field("sampleInterval"))
+}
+
 fn check(spec: &SubscriptionSpec) -> Result<(), Problem> {
     if spec.history.is_some() {
         return Err(SubscriptionProblem::Unsupported.in_field("history"));

@@ -7,24 +7,27 @@ use std::{
 
 use fleet_model::{
     changed_keys,
-    plan::{Connection, Files, MAX_WEIGHT, WEIGHT_LABEL},
+    plan::{Connection, MAX_WEIGHT, WEIGHT_LABEL},
     set_if_changed,
 };
 use fleet_resources::{
-    Kind, LabelSelector, Name, ObjectKey, intern, split_host_port, target::TargetSpec, text::summarize,
+    Kind, LabelSelector, Name, ObjectKey, intern, pipeline::HeldChange, split_host_port, target::TargetSpec,
+    text::summarize,
 };
 use fleet_status::TargetProblems;
 use fleet_watcher::{Interest, Memo, Object, Snapshot, Table};
 use imbl::OrdMap;
 
 use crate::{
+    addresses::Addresses,
     problem::{Locate, Problem},
-    profile::{self, Profile, ProfileDefaults},
+    profile::{self, Profile, ProfileDefaults, ResolvedProfile},
     selection::Selection,
+    version::Versions,
 };
 
 struct UsedProfile {
-    profile: Memo<Result<Profile, Problem>>,
+    profile: Memo<Result<ResolvedProfile, Problem>>,
     users: BTreeSet<Name>,
 }
 
@@ -36,7 +39,10 @@ pub struct SelectedTargets {
     selectors: Vec<LabelSelector>,
     seen: Table<TargetSpec>,
     profiles: BTreeMap<String, UsedProfile>,
+    /// The profiles' last good versions.
+    pub last_good: Versions<Profile>,
     pub connections: OrdMap<Name, Connection>,
+    addresses: Addresses,
     pub weights: OrdMap<Name, u32>,
     /// The Targets whose weight label cannot be used.
     bad_weights: BTreeSet<Name>,
@@ -56,7 +62,9 @@ impl SelectedTargets {
             selectors: selection.selectors.to_vec(),
             seen: Table::new(),
             profiles: BTreeMap::new(),
+            last_good: Versions::new(),
             connections: OrdMap::new(),
+            addresses: Addresses::default(),
             weights: OrdMap::new(),
             bad_weights: BTreeSet::new(),
             problems: OrdMap::new(),
@@ -88,8 +96,9 @@ impl SelectedTargets {
     fn update_profiles(&mut self, earlier: &Snapshot, snapshot: &Snapshot, changed: &mut BTreeSet<Name>) -> bool {
         let mut any_stale = false;
         for (name, used) in self.profiles.iter_mut().filter(|(_, used)| used.profile.is_stale(earlier, snapshot)) {
-            let profile =
-                Memo::compute(snapshot, &self.namespace, |reader| profile::resolve(reader, name, self.defaults));
+            let profile = Memo::compute(snapshot, &self.namespace, |reader| {
+                profile::resolve(reader, name, self.defaults, &self.last_good, |_| Ok(()))
+            });
             if profile.value != used.profile.value {
                 changed.extend(used.users.iter().cloned());
             }
@@ -110,11 +119,14 @@ impl SelectedTargets {
         let selected = target.filter(|target| is_named || by_labels.includes(&target.meta));
         let active = selected.filter(|target| !target.content.as_ref().is_ok_and(|spec| spec.suspend));
         self.update_weight(name, active.and_then(|target| target.meta.labels.get(WEIGHT_LABEL)));
-        let outcome = active.map(|target| self.connection(target, snapshot));
-        let problem =
-            outcome.as_ref().and_then(|outcome| outcome.as_ref().err()).map(|problem| intern(&problem.to_string()));
-        set_if_changed(&mut self.problems, name, problem);
-        set_if_changed(&mut self.connections, name, outcome.map(|outcome| outcome.unwrap_or(Connection::KeepExisting)));
+        let (connection, problem) = match active.map(|target| self.connection(target, snapshot)) {
+            Some(Ok((connection, held_profile))) => (Some(connection), held_profile),
+            Some(Err(problem)) => (Some(Connection::KeepExisting), Some(problem)),
+            None => (None, None),
+        };
+        self.addresses.replace(self.connections.get(name), connection.as_ref());
+        set_if_changed(&mut self.problems, name, problem.map(|problem| intern(&problem.to_string())));
+        set_if_changed(&mut self.connections, name, connection);
     }
 
     fn update_weight(&mut self, name: &Name, label: Option<&str>) {
@@ -127,46 +139,70 @@ impl SelectedTargets {
         set_if_changed(&mut self.weights, name, weight);
     }
 
-    pub fn weight_warning(&self) -> Option<String> {
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let of_profiles = self.usable_profiles().filter_map(|profile| Some(profile.warning.as_ref()?.to_string()));
+        of_profiles.chain(self.addresses.warning()).chain(self.weight_warning())
+    }
+
+    fn weight_warning(&self) -> Option<String> {
         let targets = summarize(self.bad_weights.iter(), 3, ", ");
         let rule = format!("The label {WEIGHT_LABEL} must be a whole number from 1 to {MAX_WEIGHT}");
         (!self.bad_weights.is_empty()).then(|| format!("{rule}, so the measured rate counts for {targets}"))
     }
 
-    fn connection(&mut self, target: &Object<TargetSpec>, snapshot: &Snapshot) -> Result<Connection, Problem> {
+    /// Also says why the settings are those of the profile's last good version, if they are.
+    fn connection(
+        &mut self,
+        target: &Object<TargetSpec>,
+        snapshot: &Snapshot,
+    ) -> Result<(Connection, Option<Problem>), Problem> {
         let spec = target.read()?;
         if split_host_port(&spec.address).is_none() {
             return Err(Problem::NotAnAddress.in_field("address"));
         }
         let used = self.profiles.entry(spec.profile.clone()).or_insert_with(|| UsedProfile {
             profile: Memo::compute(snapshot, &self.namespace, |reader| {
-                profile::resolve(reader, &spec.profile, self.defaults)
+                profile::resolve(reader, &spec.profile, self.defaults, &self.last_good, |_| Ok(()))
             }),
             users: BTreeSet::new(),
         });
         used.users.insert(target.meta.name.clone());
-        let profile = used.profile.value.as_ref().map_err(Problem::clone)?;
-        Ok(Connection::Resolved { address: intern(&spec.address), settings: profile.settings_for(&target.meta) })
+        let chosen = &used.profile.value.as_ref().map_err(Problem::clone)?.chosen;
+        let settings = chosen.version.value.settings_for(&target.meta);
+        let problem = chosen.held.as_ref().map(|held| held.problem.clone());
+        Ok((Connection::Resolved { address: intern(&spec.address), settings }, problem))
     }
 
     pub fn has_usable(&self) -> bool {
-        self.connections.len() > self.problems.len()
+        !self.addresses.is_empty()
     }
 
     pub fn is_pending(&self) -> bool {
         self.profiles.values().any(|used| used.profile.pending)
     }
 
-    fn usable_profiles(&self) -> impl Iterator<Item = &Profile> {
+    fn usable_profiles(&self) -> impl Iterator<Item = &ResolvedProfile> {
         self.profiles.values().filter_map(|used| used.profile.value.as_ref().ok())
     }
 
+    /// The versions of the profiles that are in use now.
+    pub fn versions(&self) -> Versions<Profile> {
+        let version = |(name, used): (&String, &UsedProfile)| {
+            Some((Name::from(name.as_str()), used.profile.value.as_ref().ok()?.chosen.version.clone()))
+        };
+        self.profiles.iter().filter_map(version).collect()
+    }
+
+    pub fn held_changes(&self) -> impl Iterator<Item = &HeldChange> {
+        self.usable_profiles().filter_map(|profile| Some(&profile.chosen.held.as_ref()?.change))
+    }
+
     pub fn files(&self) -> impl Iterator<Item = (String, Arc<[u8]>)> {
-        self.usable_profiles().flat_map(|profile| Files::clone(&profile.files))
+        self.usable_profiles().flat_map(|profile| profile.chosen.version.value.files())
     }
 
     pub fn ambiguities(&self) -> impl Iterator<Item = &String> {
-        self.usable_profiles().filter_map(|profile| profile.ambiguity.as_ref())
+        self.usable_profiles().filter_map(|profile| profile.chosen.version.value.ambiguity.as_ref())
     }
 
     pub fn interests(&self) -> impl Iterator<Item = Interest> {

@@ -115,6 +115,12 @@ impl MergedPlans {
             pipelines.reserve_exact(1);
             pipelines.push(pipeline.clone());
         }
+        // A Pipeline that is newer than a profile's fault has no last good version of it, where another one may.
+        let mut elsewhere = pipelines.iter().filter_map(|other| self.entries.get(other)?.plan.targets.get(target));
+        let connection = match connection {
+            Some(Connection::KeepExisting) => elsewhere.find(|it| **it != Connection::KeepExisting).or(connection),
+            _ => connection,
+        };
         let connection = connection.cloned().or(earlier.map(|selected| selected.connection));
         if let Some(connection) = connection.filter(|_| !pipelines.is_empty()) {
             self.targets.insert(key.clone(), Selected { connection, pipelines });

@@ -322,6 +322,9 @@ pub struct ClusterStatus {
     pub inputs_count: i32,
     /// The number of distinct Outputs that those Pipelines select.
     pub outputs_count: i32,
+    /// What runs as written, and may not work as expected.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// `Ready`, `ConfigApplied` and `CapacityExhausted`; also `CertificatesReady` with TLS,
     /// `GNMIServed` with `api.gnmiPort`, and `Overloaded` while a pod is near its limits.
     #[serde(default)]

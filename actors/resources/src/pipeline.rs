@@ -133,7 +133,10 @@ pub struct PipelineStatus {
     /// Whether data reaches the sink of each Output that it names or selects.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<OutputStatus>,
-    /// What runs as written, and is probably not what was meant.
+    /// The objects that cannot be used as they are now, and run in their last good version. It lists the first 100.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub held_changes: Vec<HeldChange>,
+    /// What runs as written, and is probably not what was meant. It lists the first 20.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     /// `Ready`, `Delivering`, and `ResourcesResolved`, which names whatever is missing or held back.
@@ -170,4 +173,19 @@ pub struct OutputStatus {
     /// Why it is failing, or why its state is unknown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HeldChange {
+    /// `Subscription`, `Output`, `Input`, `Processor` or `TargetProfile`.
+    pub kind: String,
+    /// The object's name.
+    pub name: String,
+    /// The generation that cannot be used.
+    pub generation: i64,
+    /// The generation that runs. It is the same one if a Secret, a Service or a `cross` value has gone.
+    pub running_generation: i64,
+    /// Why it cannot be used.
+    pub message: String,
 }

@@ -17,7 +17,7 @@ use strum::IntoStaticStr;
 use crate::{
     SpecError,
     certificates::{Role, TlsBlocker},
-    names,
+    image_warning, names,
     pods::{self, Live},
     sync::ObjectProblem,
 };
@@ -137,14 +137,16 @@ impl StatusInputs<'_> {
         } else {
             Finding::yes(Reason::ClusterReady, "All pods are ready and configured")
         };
-        self.verdict([
+        let mut verdict = self.verdict([
             Some((READY, ready)),
             certificates.map(|finding| (CERTIFICATES_READY, finding)),
             Some((CONFIG_APPLIED, applied)),
             Some((CAPACITY_EXHAUSTED, self.capacity_exhausted())),
             self.overloaded().map(|finding| (OVERLOADED, finding)),
             spec.gnmi_port().map(|_| (GNMI_SERVED, self.gnmi_served(spec, has_relay_image))),
-        ])
+        ]);
+        verdict.status.warnings.extend(image_warning(spec));
+        verdict
     }
 
     fn verdict(&self, findings: impl IntoIterator<Item = Option<(&'static str, Finding)>>) -> Verdict {
@@ -167,6 +169,7 @@ impl StatusInputs<'_> {
             subscriptions_count: count(needs.subscriptions),
             inputs_count: count(needs.inputs),
             outputs_count: count(needs.outputs),
+            warnings: Vec::new(),
             conditions,
         };
         Verdict { status, trouble }

@@ -1,7 +1,8 @@
 //! What can be wrong with a Cluster's spec that the schema lets through.
 
-use std::net::IpAddr;
+use std::{cmp::Ordering, net::IpAddr};
 
+use fleet_model::Version;
 use fleet_resources::{
     cluster::{ClusterSpec, ClusterTls},
     text::{clip, is_object_name},
@@ -25,6 +26,18 @@ pub fn validate_spec(spec: &ClusterSpec) -> Result<(), SpecError> {
         return Err(SpecError::PortClash(name));
     }
     Role::used(spec).try_for_each(|(role, tls)| validate_tls(role.field(), tls))
+}
+
+/// Says so if the image's tag names another version of gNMIc than the one that is tested.
+pub fn image_warning(spec: &ClusterSpec) -> Option<String> {
+    let (version, tested) = (Version::of_image(&spec.image)?, Version::TESTED);
+    match version.cmp(&tested) {
+        Ordering::Less => Some(format!("spec.image: gNMIc {version} is too old; use {tested} or later")),
+        Ordering::Equal => None,
+        Ordering::Greater => {
+            Some(format!("spec.image: gNMIc {version} is newer than {tested}, the newest that is tested"))
+        }
+    }
 }
 
 fn validate_tls(block: &'static str, tls: &ClusterTls) -> Result<(), SpecError> {

@@ -1,4 +1,6 @@
 mod delivery;
+mod last_good;
+mod warnings;
 
 use fleet_model::{changed_keys, config::SharedConfig, plan::Connection};
 use fleet_resources::ObjectKey;
@@ -48,13 +50,24 @@ impl World {
 
     /// Resolves a complete Pipeline, with `fields` replacing its own.
     fn resolve(&self, fields: &Value) -> Resolution {
+        self.resolve_after(Arc::default(), fields)
+    }
+
+    fn resolve_after(&self, last_good: Arc<LastGood>, fields: &Value) -> Resolution {
         let mut spec = json!({
             "clusterRef": "c", "enabled": true, "targetSelectors": [{}],
             "subscriptionRefs": ["ports"], "outputs": {"outputRefs": ["prom"]},
         });
         spec.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
         let environment = Arc::new(Environment { cluster_domain: "cluster.local".into(), go_defaults: false });
-        Resolution::new("net".into(), "core".into(), serde_json::from_value(spec).unwrap(), environment, &self.0)
+        Resolution::new(
+            "net".into(),
+            "core".into(),
+            serde_json::from_value(spec).unwrap(),
+            environment,
+            last_good,
+            &self.0,
+        )
     }
 
     fn config(&self, fields: &Value) -> Value {
@@ -226,6 +239,7 @@ fn services_become_addresses(#[case] output: Value, #[case] key: &str, #[case] a
 #[case(Kind::Output, "prom", json!({"type": "file", "config": {"FileName": "/var/log/t.json"}}), "spec.config.filename: must be directly in /tmp")]
 #[case(Kind::Output, "prom", json!({"type": "influxdb", "config": {"health-check-period": "30s"}}), "spec.config.health-check-period: ")]
 #[case(Kind::Output, "prom", json!({"type": "kafka", "config": {"sync-producer": true}}), "spec.config.sync-producer: ")]
+#[case(Kind::Output, "prom", json!({"type": "kafka", "config": {"topic-prefix": "t"}}), "spec.config.topic-prefix: gives topics with a /")]
 #[case(Kind::Output, "prom", json!({"type": "kafka", "config": {"buffer-size": -1}}), "spec.config.buffer-size: must not be negative")]
 #[case(Kind::Output, "prom", json!({"type": "kafka", "configFrom": [{"path": "a", "secretKeyRef": {"name": "login", "key": "k"}}]}), "spec.configFrom[0]: ")]
 fn what_cannot_work_is_held_back_and_named(
@@ -329,10 +343,11 @@ proptest! {
                     _ => world.remove(Kind::Secret, &name),
                 }
             }
+            let last_good = Arc::clone(followed.last_good());
             if followed.update(&world.0) {
                 interests = followed.interests();
             }
-            let fresh = world.resolve(&fields);
+            let fresh = world.resolve_after(last_good, &fields);
             prop_assert_eq!(followed.plan().targets, fresh.plan().targets);
             prop_assert_eq!(followed.plan().pipeline, fresh.plan().pipeline);
             prop_assert_eq!(followed.status(1, None, &PipelineStatus::default()), fresh.status(1, None, &PipelineStatus::default()));

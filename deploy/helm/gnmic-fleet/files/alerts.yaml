@@ -32,6 +32,14 @@ groups:
           summary: "Pipeline {{ $labels.namespace }}/{{ $labels.pipeline }} runs without something that it asks for"
           description: "Its `ResourcesResolved` condition names what is missing or unusable."
 
+      - alert: GnmicFleetChangeHeld
+        expr: max by (namespace, pipeline) (gnmic_operator_pipeline_held_changes) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Pipeline {{ $labels.namespace }}/{{ $labels.pipeline }} runs objects in their last good version: {{ $value }}"
+          description: "They cannot be used as they are now. The Pipeline's `status.heldChanges` says why."
+
       - alert: GnmicFleetTargetsSilent
         expr: |
           max by (namespace, cluster) (gnmic_operator_cluster_targets{state="assigned"})

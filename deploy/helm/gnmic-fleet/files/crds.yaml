@@ -3277,6 +3277,11 @@ spec:
                 description: The number of Targets for which no pod has room.
                 format: int32
                 type: integer
+              warnings:
+                description: What runs as written, and may not work as expected.
+                items:
+                  type: string
+                type: array
             required:
             - inputsCount
             - outputsCount
@@ -3825,6 +3830,39 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              heldChanges:
+                description: >-
+                  The objects that cannot be used as they are now, and run in their last good
+                  version. It lists the first 100.
+                items:
+                  properties:
+                    generation:
+                      description: The generation that cannot be used.
+                      format: int64
+                      type: integer
+                    kind:
+                      description: "`Subscription`, `Output`, `Input`, `Processor` or `TargetProfile`."
+                      type: string
+                    message:
+                      description: Why it cannot be used.
+                      type: string
+                    name:
+                      description: The object's name.
+                      type: string
+                    runningGeneration:
+                      description: >-
+                        The generation that runs. It is the same one if a Secret, a Service or a
+                        `cross` value has gone.
+                      format: int64
+                      type: integer
+                  required:
+                  - generation
+                  - kind
+                  - message
+                  - name
+                  - runningGeneration
+                  type: object
+                type: array
               inputsCount:
                 description: The number of Inputs selected.
                 format: int32
@@ -3896,7 +3934,7 @@ spec:
                 format: int32
                 type: integer
               warnings:
-                description: What runs as written, and is probably not what was meant.
+                description: What runs as written, and is probably not what was meant. It lists the first 20.
                 items:
                   type: string
                 type: array
