@@ -27,7 +27,9 @@ fn lost_change_what_an_oversized_apply_dropped_is_sent_again() {
         let devices = bench.devices.add_many("d", 300).await;
         bench.want(&devices, settings());
         overflow(bench, "gate1").await;
-        bench.devices.until(&[("/a", 127)]).await;
+        // The queue holds 128 changes. The gate's own change may or may not have left it by then.
+        until_equal("some streams", true, async || bench.devices.open().await.len() >= 127).await;
+        assert!(bench.devices.open().await.len() <= 128);
         bench.deliver().await;
         bench.devices.until(&[("/a", 300)]).await;
 
