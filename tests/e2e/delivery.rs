@@ -49,7 +49,9 @@ async fn a_dead_sink_shows_everywhere_and_all_is_well_again_when_it_returns() {
     sink.until_heard(2).await;
     until_equal("the exit codes", [0, 0], exit_codes).await;
 
+    // Made anew, it has no last good version to go on with.
     site.delete(Subscription, "a").await;
+    site.put(Subscription, "a", json!({"paths": ["/a[name=*"]})).await;
     until_metric(&["pipeline_condition", here, "NoData"], 1).await;
     until_metric(&["pipeline_streams", here, "Down"], 2).await;
     until_metric(&["cluster_targets", here, "expected"], 2).await;
