@@ -27,7 +27,7 @@ fn lost_change_what_an_oversized_apply_dropped_is_sent_again() {
         let devices = bench.devices.add_many("d", 300).await;
         bench.want(&devices, settings());
         overflow(bench, "gate1").await;
-        // The queue holds 128 changes. The gate's own change may or may not have left it by then.
+        // The queue holds 128 changes, of which the gate's removal may be one.
         until_equal("some streams", true, async || bench.devices.open().await.len() >= 127).await;
         assert!(bench.devices.open().await.len() <= 128);
         bench.deliver().await;
