@@ -33,8 +33,26 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
     encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]).ok_or(Error::Encoding)
 }
 
+/// How YAML's unquoted `yes`, `NO`, `007` and `1_000` are read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Scalars {
+    /// A site called NO and a device called 007 must stay text.
+    Text,
+    /// kubectl follows YAML 1.1, where they are booleans and numbers.
+    Kubectl,
+}
+
 /// Every document in a file. Empty ones are left out.
 pub fn parse_all(bytes: &[u8]) -> Result<Vec<Value>, Error> {
+    parse(bytes, Scalars::Text)
+}
+
+/// Every document in a file, with the values that kubectl would send.
+pub fn parse_manifests(bytes: &[u8]) -> Result<Vec<Value>, Error> {
+    parse(bytes, Scalars::Kubectl)
+}
+
+fn parse(bytes: &[u8], scalars: Scalars) -> Result<Vec<Value>, Error> {
     let text = decode(bytes)?;
     let mut documents = if text.trim_start().starts_with(['{', '[']) {
         let json: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(&text).into_iter().collect();
@@ -42,23 +60,27 @@ pub fn parse_all(bytes: &[u8]) -> Result<Vec<Value>, Error> {
             Ok(documents) => documents,
             // YAML's flow style starts the same way, so it is tried next, unless the text is cut off.
             Err(error) if error.is_eof() => return Err(Error::Json(error.to_string())),
-            Err(error) => yaml(&text).map_err(|_| Error::Json(error.to_string()))?,
+            Err(error) => parse_yaml(&text, scalars).map_err(|_| Error::Json(error.to_string()))?,
         }
     } else {
-        yaml(&text)?
+        parse_yaml(&text, scalars)?
     };
     documents.retain(|document| !document.is_null());
     Ok(documents)
 }
 
 pub fn yaml(text: &str) -> Result<Vec<Value>, Error> {
+    parse_yaml(text, Scalars::Text)
+}
+
+fn parse_yaml(text: &str, scalars: Scalars) -> Result<Vec<Value>, Error> {
     // The parser's default limits refuse a large inventory. This one grows with the text, and still bounds aliases.
     let nodes = MAX_VALUES.min(text.len() / 2 + 250_000);
     let options = serde_saphyr::options! {
-        // A site called NO and a device called 007 must stay text.
-        strict_booleans: true,
-        leading_zero_numbers_as_strings: true,
-        underscored_numbers_as_strings: true,
+        strict_booleans: scalars == Scalars::Text,
+        leading_zero_numbers_as_strings: scalars == Scalars::Text,
+        underscored_numbers_as_strings: scalars == Scalars::Text,
+        legacy_octal_numbers: scalars == Scalars::Kubectl,
         with_snippet: false,
         budget: serde_saphyr::budget! {
             max_nodes: nodes,
@@ -70,7 +92,7 @@ pub fn yaml(text: &str) -> Result<Vec<Value>, Error> {
         },
     };
     serde_saphyr::from_str_multiple_with_options(text, options)
-        .map_err(|error| Error::Yaml(clip(&error.to_string(), 300)))
+        .map_err(|error| Error::Yaml(clip(&error.render_with_formatter(&serde_saphyr::UserMessageFormatter), 300)))
 }
 
 #[cfg(test)]
