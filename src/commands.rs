@@ -14,3 +14,4 @@ pub mod validate;
 
 mod live;
 mod manifests;
+mod offline_sources;

@@ -54,12 +54,10 @@ fn render_lists_every_unresolved_reference_and_fails() {
     );
 }
 
-#[rstest]
-#[case("0.46.1", "gNMIc 0.46 is too old; use 0.47 or later")]
-#[case("1.0.0", "gNMIc 1.0 is newer than 0.47, the newest that is tested")]
-fn render_warns_and_says_why_a_pipeline_is_incomplete(#[case] tag: &str, #[case] of_image: &str) {
+#[test]
+fn render_warns_and_says_why_a_pipeline_is_incomplete() {
     let input = [
-        manifest("Cluster", "c", &format!("{{image: 'gnmic:{tag}'}}")),
+        manifest("Cluster", "c", "{image: 'gnmic:0.46.1'}"),
         manifest("Output", "o", "{type: kafka, config: {timeout: 10}}"),
         manifest("Pipeline", "p", "{clusterRef: c, enabled: true, outputs: {outputRefs: [o]}}"),
     ];
@@ -69,7 +67,7 @@ fn render_warns_and_says_why_a_pipeline_is_incomplete(#[case] tag: &str, #[case]
     let expected = json!([
         {"object": "Pipeline default/p", "problem": "The Pipeline has no usable Target and no usable Subscription"},
         {"object": "Pipeline default/p", "problem": bare_number},
-        {"object": "Cluster default/c", "problem": format!("spec.image: {of_image}")},
+        {"object": "Cluster default/c", "problem": "spec.image: gNMIc 0.46 is too old; use 0.47 or later"},
     ]);
     assert_eq!((code, &serde_json::from_str::<Value>(&output).unwrap()["warnings"]), (0, &expected));
 }
@@ -151,8 +149,8 @@ fn validate_names_every_fault_and_only_the_operator_needs_the_environment() {
 
 #[test]
 fn a_migrated_source_reads_the_same_inventory_and_the_old_defaults_are_spelt_out() {
-    let http = "{url: 'https://inventory.example', authentication: {token: {scheme: Token, tokenSecretRef: {name: n, key: k}}}, \
-                mapping: {targetsField: self.results}, push: {enabled: true, auth: {signature: {secretRef: {name: n, key: h}, header: X-Sig}}}}";
+    let http = "{url: 'https://inventory.example', authentication: {token: {scheme: Token, tokenSecretRef: {name: 'n', key: k}}}, \
+                mapping: {targetsField: self.results}, push: {enabled: true, auth: {signature: {secretRef: {name: 'n', key: h}, header: X-Sig}}}}";
     let old = manifest(
         "TargetSource",
         "inv",
@@ -206,4 +204,91 @@ fn completions_know_the_commands_and_a_missing_cluster_is_its_own_exit_code() {
         let (code, _, errors) = run(arguments, b"");
         assert!(code == 2 && errors.contains("no Kubernetes cluster found"), "{errors}");
     }
+}
+
+/// A Pipeline that has all but its Targets, which it asks for with `targets`.
+fn fleet(targets: &str) -> String {
+    manifest("Cluster", "c", "{image: 'gnmic:0.99.0'}")
+        + &manifest("TargetProfile", "plain", "{insecure: yes}")
+        + &manifest("Subscription", "s", "{paths: [/a], sampleInterval: 10s}")
+        + &manifest("Output", "o", "{type: prometheus, config: {strings-as-labels: yes}}")
+        + &manifest(
+            "Pipeline",
+            "p",
+            &format!("{{clusterRef: c, enabled: yes, subscriptionRefs: [s], outputs: {{outputRefs: [o]}}, {targets}}}"),
+        )
+}
+
+const ANY_LEAF: &str = "targetSelectors: [{matchLabels: {role: leaf}}]";
+const REMOTE: &str = "{source: {type: HTTP, http: {url: 'http://127.0.0.1:1'}}, target: {profile: plain}}";
+const LISTED: &str = "{source: {type: Static, static: {devices: [{name: a, address: 'a:1'}]}}, target: {profile: plain, labels: {role: leaf}}}";
+
+#[rstest]
+#[case(ANY_LEAF, manifest("TargetSource", "inv", LISTED), 0, "default/inv-a")]
+#[case(ANY_LEAF, manifest("TargetSource", "inv", LISTED), 0, "gNMIc 0.99 is newer than 0.47")]
+#[case(ANY_LEAF, manifest("TargetSource", "inv", REMOTE), 0, "has asked its server: inv")]
+#[case("targetRefs: [inv-a]", manifest("TargetSource", "inv", REMOTE), 0, "has asked its server: inv")]
+#[case("targetRefs: [other]", manifest("TargetSource", "inv", REMOTE), 1, "not found")]
+#[case(ANY_LEAF, manifest("TargetSource", "inv", &LISTED.replace("leaf", "spine")), 1, "Target")]
+#[case(ANY_LEAF, manifest("TargetSource", "inv", &REMOTE.replace("url", "mapping: {name: 'a +'}, url")), 1, "mapping.name")]
+#[case(ANY_LEAF, manifest("TargetSource", "inv", LISTED).repeat(2), 1, "is given twice")]
+#[case(ANY_LEAF, manifest("Target", "a", "{}").replace("operator.", ""), 1, "is skipped")]
+#[case(ANY_LEAF, manifest("TargetSource", "inv", "{provider: {}}"), 2, "gnmic-fleet migrate")]
+#[case(ANY_LEAF, manifest("Target", "a", "{}").replace("---\n", ""), 2, "is a --- missing?")]
+#[case(ANY_LEAF, manifest("Input", "A", "{}") + &manifest("Input", "b_c", "{}"), 2, "b_c: metadata.name")]
+fn strict_render_is_a_gate(#[case] targets: &str, #[case] more: String, #[case] exit: i32, #[case] says: &str) {
+    let (code, output, errors) = run(&["render", "--strict", "-f", "-"], (fleet(targets) + &more).as_bytes());
+    let said = output + &errors;
+    assert!(code == exit && said.contains(says), "{code}: {said}");
+}
+
+#[test]
+fn render_walks_directories_when_asked_and_reads_yes_as_kubectl_does() {
+    let root = tempfile::tempdir().unwrap();
+    let files = [
+        ("site/a/all.yaml", fleet(ANY_LEAF) + &manifest("TargetSource", "inv", LISTED)),
+        (".ci/job.yaml", "a: b".to_owned()),
+    ];
+    for (file, text) in files {
+        let file = root.path().join(file);
+        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        std::fs::write(file, text).unwrap();
+    }
+    let root = root.path().to_str().unwrap();
+    assert!(run(&["render", "-f", root], b"").2.contains("-R reads"));
+    for flag in ["-R", "--strict"] {
+        let (code, output, errors) = run(&["render", flag, "-f", root], b"");
+        assert!(code == 0 && output.contains("strings-as-labels: true"), "{output}{errors}");
+    }
+}
+
+#[rstest]
+#[case("{type: tcp, config: {address: 'a:1', format: json}}", "[o]", 1, "held back: Output \"o\": spec.config.format")]
+#[case("{type: influxdb, config: {health-check-period: 5s}}", "[o]", 1, "health-check-period")]
+#[case("{type: prometheus}", "[]", 1, "to do: give it an Output")]
+#[case("{type: nats, serviceRef: {name: bus}}", "[o]", 0, "not checked: Output \"o\"")]
+#[case("{type: prometheus}", "[o]", 0, "0 of 2 objects")]
+fn migrate_reports_what_a_takeover_would_stop(
+    #[case] output: &str,
+    #[case] refs: &str,
+    #[case] exit: i32,
+    #[case] says: &str,
+) {
+    let pipeline = format!("{{clusterRef: c, enabled: true, outputs: {{outputRefs: {refs}, processorRefs: [quiet]}}}}");
+    let old = manifest("Output", "o", output)
+        + &manifest("Processor", "quiet", "{type: event-drop, config: {value-names: [a]}}")
+        + &manifest("Pipeline", "p", &pipeline);
+    let (code, _, report) = run(&["migrate", "-f", "-"], old.as_bytes());
+    assert!(code == exit && report.contains(says), "{report}");
+}
+
+#[rstest]
+#[case("next", 0, "nextField: self.next")]
+#[case("links.next", 1, "to do: correct this, or it will not run: spec.source.http.pagination.nextField")]
+fn migrate_compiles_the_expressions_that_it_writes(#[case] next: &str, #[case] exit: i32, #[case] says: &str) {
+    let spec =
+        format!("{{targetProfile: a, provider: {{http: {{url: 'http://a', pagination: {{nextField: {next}}}}}}}}}");
+    let (code, new, report) = run(&["migrate", "-f", "-"], manifest("TargetSource", "inv", &spec).as_bytes());
+    let said = new + &report;
+    assert!(code == exit && said.contains(says), "{said}");
 }

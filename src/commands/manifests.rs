@@ -1,23 +1,33 @@
 //! Reads manifests from files, as `kubectl apply -f` would, into a snapshot.
 
+mod metadata;
+mod schema;
+
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, bail, ensure};
-use fleet_resources::{Kind, ObjectKey, document};
+use fleet_resources::{GROUP, Kind, ObjectKey, document, text::summarize};
 use fleet_watcher::Snapshot;
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
+use walkdir::{DirEntry, WalkDir};
 
-use super::{catalogue, input::read};
+use self::schema::Schemas;
+use super::{catalogue, input::read, print::visible};
+
+const REFUSALS_SHOWN: usize = 50;
 
 #[derive(clap::Args)]
 pub struct ManifestFiles {
     /// Manifest files, directories of them, or - for standard input
     #[arg(short = 'f', long = "filename", value_name = "PATH", required = true, num_args = 1..)]
     paths: Vec<PathBuf>,
+    /// Read the directories inside directories too
+    #[arg(short = 'R', long)]
+    recursive: bool,
     /// The namespace of manifests that name none
     #[arg(short, long, default_value = "default")]
     namespace: String,
@@ -26,84 +36,160 @@ pub struct ManifestFiles {
     katalog: Option<PathBuf>,
 }
 
-struct Known {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Checks {
+    /// Names, labels and unknown fields.
+    Basic,
+    /// Also the limits and rules of the CRDs, in every directory below those that are named.
+    Strict,
+}
+
+pub struct Manifests {
+    pub snapshot: Snapshot,
+    /// The objects that do not count, each with the reason.
+    pub skipped: Vec<(String, String)>,
+}
+
+struct Loader<'a> {
+    default_namespace: &'a str,
+    checks: Checks,
     kinds: Vec<Kind>,
-    crds: Vec<Value>,
+    schemas: Schemas,
+    manifests: Manifests,
+    /// What Kubernetes would refuse. It is collected, so that one run names all of it.
+    refusals: Vec<String>,
 }
 
 impl ManifestFiles {
-    pub fn load(&self) -> anyhow::Result<Snapshot> {
-        let mut snapshot = Snapshot::offline();
+    pub fn load(&self, checks: Checks) -> anyhow::Result<Manifests> {
         let catalogue = catalogue::load(self.katalog.as_deref())?;
-        let known = Known { kinds: [Kind::ALL, &catalogue.foreign_kinds()].concat(), crds: fleet_resources::crds() };
-        each_object(&self.paths, |object| self.add(object, &known, &mut snapshot))?;
-        fleet_cross::render_offline(&mut snapshot, &catalogue);
-        Ok(snapshot)
-    }
-
-    fn add(&self, mut object: Value, known: &Known, snapshot: &mut Snapshot) -> anyhow::Result<()> {
-        let (Some(version), Some(kind)) = (object["apiVersion"].as_str(), object["kind"].as_str()) else {
-            bail!("is not a Kubernetes object: it needs apiVersion and kind");
+        let mut loader = Loader {
+            default_namespace: &self.namespace,
+            checks,
+            kinds: [Kind::ALL, &catalogue.foreign_kinds()].concat(),
+            schemas: Schemas::of_crds(),
+            manifests: Manifests { snapshot: Snapshot::offline(), skipped: Vec::new() },
+            refusals: Vec::new(),
         };
-        let found = known.kinds.iter().find(|it| it.as_str() == kind && it.api_resource().api_version == version);
-        let Some(&kind) = found else {
-            ensure!(!version.starts_with(fleet_resources::GROUP), "{version} has no kind {kind:?}");
-            return Ok(());
-        };
-        let name = object["metadata"]["name"].as_str().context("metadata.name: must be a string")?;
-        let namespace = object["metadata"]["namespace"].as_str().unwrap_or(&self.namespace);
-        let key = ObjectKey::new(kind, if kind.is_namespaced() { namespace } else { "" }, name);
-        drop_nulls(&mut object);
-        let crd = known.crds.iter().find(|crd| crd["spec"]["names"]["kind"] == kind.as_str());
-        if let Some(crd) = crd.filter(|_| kind.is_custom()) {
-            let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
-            if let Some(field) = unknown_field(&object["spec"], schema) {
-                bail!("{key}: spec{field}: unknown field");
-            }
-        }
-        if kind == Kind::Secret {
-            fold_string_data(&mut object).with_context(|| key.to_string())?;
-        }
-        object["metadata"]["uid"] = json!(key.to_string());
-        let text = object.to_string();
-        let raw = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&text));
-        let raw = raw.map_err(|error| anyhow::anyhow!("{key}: {}: has the wrong type", error.path()))?;
-        snapshot.insert(&key, &raw);
-        Ok(())
+        each_object(&self.paths, self.recursive || checks == Checks::Strict, |file, object| loader.add(file, object))?;
+        ensure!(loader.refusals.is_empty(), "{}", summarize(loader.refusals.iter(), REFUSALS_SHOWN, "\n"));
+        fleet_cross::render_offline(&mut loader.manifests.snapshot, &catalogue);
+        Ok(loader.manifests)
     }
 }
 
-/// Calls `take` with each object in the files. Its error is prefixed with the file and the document's number.
-pub fn each_object(paths: &[PathBuf], mut take: impl FnMut(Value) -> anyhow::Result<()>) -> anyhow::Result<()> {
+impl Loader<'_> {
+    fn add(&mut self, file: &Path, mut object: Value) -> anyhow::Result<()> {
+        let (Some(version), Some(kind)) = (object["apiVersion"].as_str(), object["kind"].as_str()) else {
+            return Err(not_an_object(&object));
+        };
+        let found = self.kinds.iter().find(|it| it.as_str() == kind && it.api_resource().api_version == version);
+        let Some(&kind) = found else {
+            ensure!(!version.starts_with(GROUP), "{version} has no kind {kind:?}");
+            // Other projects have Pipelines and Clusters too, so only a group that is like ours is taken for a slip.
+            if version.contains("gnmic") {
+                let label = format!("{kind} {}", object["metadata"]["name"].as_str().unwrap_or_default());
+                self.manifests.skipped.push((label, format!("is skipped, as {version} is not of {GROUP}")));
+            }
+            return Ok(());
+        };
+        let key = key_of(kind, &object, self.default_namespace)?;
+        drop_nulls(&mut object);
+        let mut refusals = metadata::refusals(&key, &object);
+        if self.checks == Checks::Strict {
+            refusals.extend(metadata::content_refusals(kind, &object));
+        }
+        refusals.extend(self.schemas.refusals(kind, &object, self.checks));
+        if !refusals.is_empty() {
+            self.refusals.extend(refusals.iter().map(|it| visible(&format!("{}: {key}: {it}", file.display()))));
+            return Ok(());
+        }
+        if self.manifests.snapshot.meta(&key).is_some() {
+            self.manifests.skipped.push((key.to_string(), "is given twice, and only the last counts".to_owned()));
+        }
+        insert(&mut self.manifests.snapshot, &key, object)
+    }
+}
+
+pub fn not_an_object(document: &Value) -> anyhow::Error {
+    if ["targets", "subscriptions", "outputs"].iter().any(|key| document[key].is_object()) {
+        anyhow::anyhow!("is a configuration of gNMIc, not a Kubernetes object, and cannot be converted to one")
+    } else {
+        anyhow::anyhow!("is not a Kubernetes object: it needs apiVersion and kind")
+    }
+}
+
+pub fn key_of(kind: Kind, object: &Value, default_namespace: &str) -> anyhow::Result<ObjectKey> {
+    let name = object["metadata"]["name"].as_str().context("metadata.name: must be a string")?;
+    let namespace = object["metadata"]["namespace"].as_str().unwrap_or(default_namespace);
+    Ok(ObjectKey::new(kind, if kind.is_namespaced() { namespace } else { "" }, name))
+}
+
+/// Stores an object as the API server would.
+pub fn insert(snapshot: &mut Snapshot, key: &ObjectKey, mut object: Value) -> anyhow::Result<()> {
+    if key.kind == Kind::Secret {
+        fold_string_data(&mut object).with_context(|| key.to_string())?;
+    }
+    object["metadata"]["uid"] = json!(key.to_string());
+    let text = object.to_string();
+    match serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&text)) {
+        Ok(raw) => snapshot.insert(key, &raw),
+        Err(error) => bail!("{key}: {}: has the wrong type", error.path()),
+    }
+    Ok(())
+}
+
+/// Calls `take` with each object and its file. Its error is prefixed with the file and the document's number.
+pub fn each_object(
+    paths: &[PathBuf],
+    recursive: bool,
+    mut take: impl FnMut(&Path, Value) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
     let mut read_file = |file: &Path| {
-        for (index, mut document) in document::parse_all(&read(file)?)?.into_iter().enumerate() {
+        for (index, mut document) in parse(file)?.into_iter().enumerate() {
             let is_list = document["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
             let objects = match document.get_mut("items").filter(|_| is_list) {
                 Some(Value::Array(items)) => std::mem::take(items),
                 _ => vec![document],
             };
-            objects.into_iter().try_for_each(&mut take).with_context(|| format!("document {}", index + 1))?;
+            for object in objects {
+                take(file, object).with_context(|| format!("document {}", index + 1))?;
+            }
         }
         anyhow::Ok(())
     };
     for path in paths {
-        for file in files(path).with_context(|| path.display().to_string())? {
+        for file in files(path, recursive).with_context(|| path.display().to_string())? {
             read_file(&file).with_context(|| file.display().to_string())?;
         }
     }
     Ok(())
 }
 
-fn files(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
+fn parse(file: &Path) -> anyhow::Result<Vec<Value>> {
+    document::parse_manifests(&read(file)?).map_err(|error| {
+        let hint = if error.to_string().contains("apiVersion") { "; is a --- missing?" } else { "" };
+        anyhow::anyhow!("{error}{hint}")
+    })
+}
+
+fn files(path: &Path, recursive: bool) -> anyhow::Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let mut files = path.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    let walk = WalkDir::new(path).max_depth(if recursive { usize::MAX } else { 1 }).sort_by_file_name();
+    // A repository's hidden directories hold YAML that is no manifest.
+    let is_hidden = |it: &DirEntry| {
+        it.depth() > 0 && it.file_type().is_dir() && it.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let entries = walk.into_iter().filter_entry(|entry| !is_hidden(entry));
+    let mut files = entries.map(|entry| entry.map(DirEntry::into_path)).collect::<Result<Vec<_>, _>>()?;
     files.retain(|file| {
-        file.extension().is_some_and(|found| ["yaml", "yml", "json"].iter().any(|it| found.eq_ignore_ascii_case(it)))
+        let extension = file.extension().unwrap_or_default();
+        file.is_file() && ["yaml", "yml", "json"].iter().any(|it| extension.eq_ignore_ascii_case(it))
     });
-    ensure!(!files.is_empty(), "has no .yaml, .yml or .json file");
-    files.sort();
+    let hint = if recursive { "" } else { "; -R reads the directories inside it" };
+    ensure!(!files.is_empty(), "has no .yaml, .yml or .json file{hint}");
     Ok(files)
 }
 
@@ -116,24 +202,6 @@ pub fn drop_nulls(value: &mut Value) {
         }
         Value::Array(items) => items.iter_mut().for_each(drop_nulls),
         _ => {}
-    }
-}
-
-/// The path of the first field that the schema does not have.
-fn unknown_field(value: &Value, schema: &Value) -> Option<String> {
-    match value {
-        Value::Object(fields) => {
-            let known = schema["properties"].as_object()?;
-            fields.iter().find_map(|(name, value)| {
-                let below = known.get(name).map_or(Some(String::new()), |schema| unknown_field(value, schema))?;
-                Some(format!(".{name}{below}"))
-            })
-        }
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .find_map(|(index, item)| Some(format!("[{index}]{}", unknown_field(item, &schema["items"])?))),
-        _ => None,
     }
 }
 

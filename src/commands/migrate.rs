@@ -3,18 +3,20 @@
 mod defaults;
 mod notes;
 mod sources;
+mod takeover;
 
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Context;
-use fleet_resources::{GROUP, Kind};
+use fleet_resources::{GROUP, Kind, ObjectKey};
+use fleet_watcher::Snapshot;
 use kube::api::DynamicObject;
 use serde_json::{Value, json};
 
 use self::notes::Notes;
 use super::{
     live::KubeOptions,
-    manifests::{drop_nulls, each_object},
+    manifests::{drop_nulls, each_object, insert, key_of, not_an_object},
     print::{Format, print, visible},
 };
 
@@ -23,6 +25,9 @@ pub struct Options {
     /// Manifest files, directories of them, or - for standard input [default: read the cluster]
     #[arg(short = 'f', long = "filename", value_name = "PATH", num_args = 1..)]
     paths: Vec<PathBuf>,
+    /// Read the directories inside directories too
+    #[arg(short = 'R', long, requires = "paths")]
+    recursive: bool,
     #[command(flatten)]
     kube: KubeOptions,
     /// Read every namespace of the cluster
@@ -30,70 +35,101 @@ pub struct Options {
     all_namespaces: bool,
 }
 
+/// The kinds that may need rewriting.
+const MIGRATED: [Kind; 6] =
+    [Kind::Cluster, Kind::Pipeline, Kind::TargetProfile, Kind::Subscription, Kind::Output, Kind::TargetSource];
+/// The kinds that are read only to tell whether a Pipeline would run.
+const CONSULTED: [Kind; 3] = [Kind::Input, Kind::Processor, Kind::Service];
+
+struct Migration {
+    key: ObjectKey,
+    label: String,
+    manifest: Value,
+    notes: Notes,
+}
+
 pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
-    let objects = options.read()?;
-    let mut documents = Vec::new();
-    let mut has_tasks = false;
+    let (objects, consulted): (Vec<_>, Vec<_>) =
+        options.read()?.into_iter().partition(|(key, _)| MIGRATED.contains(&key.kind));
     anyhow::ensure!(!objects.is_empty(), "there is no object of {GROUP} to look at");
-    for (kind, object) in &objects {
-        let mut spec = object["spec"].clone();
-        let mut notes = Notes::default();
-        let [namespace, name] = ["namespace", "name"].map(|field| &object["metadata"][field]);
-        let names: Vec<_> = [namespace, name].into_iter().filter_map(Value::as_str).collect();
-        let label = format!("{kind} {}", names.join("/"));
-        let home = |namespace: &Value| {
-            namespace.as_str().or(options.kube.namespace.as_deref()).unwrap_or("default").to_owned()
-        };
-        let neighbours = objects.iter().filter(|(_, other)| home(&other["metadata"]["namespace"]) == home(namespace));
-        let clusters: Vec<_> =
-            neighbours.filter(|(kind, _)| *kind == Kind::Cluster).map(|(_, it)| &it["spec"]).collect();
-        if *kind == Kind::TargetSource {
-            sources::rewrite(&mut spec, &mut notes);
-        } else {
-            defaults::rewrite(*kind, &mut spec, &clusters, &mut notes).with_context(|| format!("{label}: spec"))?;
-        }
-        for (heading, list) in [("rewritten", &notes.rewritten), ("changes", &notes.changes), ("to do", &notes.tasks)] {
-            for note in list {
-                eprintln!("{}: {heading}: {}", visible(&label), visible(note));
-            }
-        }
-        has_tasks |= !notes.tasks.is_empty();
-        if !notes.rewritten.is_empty() {
-            documents.push(Format::Yaml.encode(&manifest(object, &spec))?);
+    let migrations = objects.iter().map(|(key, object)| rewrite(key, object, &objects));
+    let mut migrations = migrations.collect::<anyhow::Result<Vec<_>>>()?;
+
+    let mut snapshot = Snapshot::offline();
+    for (key, object) in migrations.iter().map(|it| (it.key.clone(), it.manifest.clone())).chain(consulted) {
+        insert(&mut snapshot, &key, object)?;
+    }
+    for Migration { key, label, notes, .. } in &mut migrations {
+        takeover::check(key, &snapshot, notes);
+        for (heading, note) in notes.lines() {
+            eprintln!("{}: {heading}: {}", visible(label), visible(note));
         }
     }
+
+    let rewritten = migrations.iter().filter(|it| !it.notes.rewritten.is_empty());
+    let documents = rewritten.map(|it| Format::Yaml.encode(&it.manifest)).collect::<Result<Vec<_>, _>>()?;
     print(&documents.join("---\n"))?;
-    eprintln!("{} of {} objects are rewritten.", documents.len(), objects.len());
+    eprintln!("{} of {} objects are rewritten.", documents.len(), migrations.len());
+    let has_tasks = migrations.iter().any(|it| !it.notes.tasks.is_empty());
     Ok(if has_tasks { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
+fn rewrite(key: &ObjectKey, object: &Value, all: &[(ObjectKey, Value)]) -> anyhow::Result<Migration> {
+    let label = match object["metadata"]["namespace"].as_str() {
+        Some(namespace) => format!("{} {namespace}/{}", key.kind, key.name),
+        None => format!("{} {}", key.kind, key.name),
+    };
+    let mut spec = object["spec"].clone();
+    let mut notes = Notes::default();
+    if key.kind == Kind::TargetSource {
+        sources::rewrite(&mut spec, &mut notes);
+    } else {
+        let clusters = all.iter().filter(|(other, _)| other.kind == Kind::Cluster && other.namespace == key.namespace);
+        let clusters: Vec<_> = clusters.map(|(_, cluster)| &cluster["spec"]).collect();
+        defaults::rewrite(key.kind, &mut spec, &clusters, &mut notes).with_context(|| format!("{label}: spec"))?;
+    }
+    Ok(Migration { key: key.clone(), label, manifest: manifest(object, &spec), notes })
+}
+
 impl Options {
-    fn read(&self) -> anyhow::Result<Vec<(Kind, Value)>> {
-        const KINDS: [Kind; 6] =
-            [Kind::Cluster, Kind::Pipeline, Kind::TargetProfile, Kind::Subscription, Kind::Output, Kind::TargetSource];
+    fn read(&self) -> anyhow::Result<Vec<(ObjectKey, Value)>> {
+        let kinds = [&MIGRATED[..], &CONSULTED].concat();
         let mut objects = Vec::new();
-        each_object(&self.paths, |object| {
-            let is_ours = |kind: &Kind| {
+        let mut stray = None;
+        each_object(&self.paths, self.recursive, |file, object| {
+            let is_ours = |kind: &&Kind| {
                 object["kind"] == kind.as_str() && object["apiVersion"] == kind.api_resource().api_version
             };
-            objects.extend(KINDS.into_iter().find(is_ours).map(|kind| (kind, object)));
+            match kinds.iter().find(is_ours) {
+                Some(kind) => objects.push((*kind, object)),
+                None if object["kind"].is_null() => {
+                    stray = Some(not_an_object(&object).context(file.display().to_string()));
+                }
+                None => {}
+            }
             Ok(())
         })?;
+        if let Some(error) = stray.filter(|_| objects.is_empty()) {
+            return Err(error);
+        }
         if self.paths.is_empty() {
             let session = self.kube.connect(self.all_namespaces)?;
-            for kind in KINDS {
+            for kind in kinds {
                 objects.extend(session.list::<DynamicObject>(kind)?.into_iter().map(|object| (kind, json!(object))));
             }
         }
-        for (kind, object) in &mut objects {
-            object["apiVersion"] = json!(kind.api_resource().api_version);
-            object["kind"] = json!(kind.as_str());
-            drop_nulls(object);
-            let spec = object.get("spec").cloned().unwrap_or(json!({}));
-            anyhow::ensure!(spec.is_object(), "{kind} {}: spec: must be a map", object["metadata"]["name"]);
-            object["spec"] = spec;
-        }
-        Ok(objects)
+        objects.into_iter().map(|(kind, object)| self.normalize(kind, object)).collect()
+    }
+
+    fn normalize(&self, kind: Kind, mut object: Value) -> anyhow::Result<(ObjectKey, Value)> {
+        let key = key_of(kind, &object, self.kube.namespace.as_deref().unwrap_or("default"))?;
+        object["apiVersion"] = json!(kind.api_resource().api_version);
+        object["kind"] = json!(kind.as_str());
+        drop_nulls(&mut object);
+        let spec = object.get("spec").cloned().unwrap_or(json!({}));
+        anyhow::ensure!(spec.is_object(), "{kind} {:?}: spec: must be a map", key.name);
+        object["spec"] = spec;
+        Ok((key, object))
     }
 }
 

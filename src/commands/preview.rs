@@ -1,17 +1,17 @@
 //! `preview`: one discovery run that writes nothing.
 
-use std::{path::PathBuf, process::ExitCode, sync::Arc};
+use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, bail};
 use fleet_discovery::{DiscoveredTargets, Source};
 use fleet_resources::{GROUP, Kind};
 use fleet_watcher::Memo;
 use serde_json::json;
-use tokio::sync::Semaphore;
 
 use super::{
     input,
-    manifests::ManifestFiles,
+    manifests::{Checks, ManifestFiles},
+    offline_sources,
     print::{Output, table},
 };
 
@@ -29,7 +29,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
-    let snapshot = options.files.load()?;
+    let snapshot = options.files.load(Checks::Basic)?.snapshot;
     let found = snapshot
         .namespaces()
         .flat_map(|(name, namespace)| namespace.sources.values().map(move |source| (name, source)));
@@ -42,12 +42,7 @@ pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
     };
     let resolved =
         Memo::compute(&snapshot, namespace, |reader| Source::resolve(reader, &object.meta.name, spec, document));
-    let source = resolved.value?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let discovered = runtime.block_on(source.read(&Arc::new(Semaphore::new(1))));
-    // A parse that outlasts the timeout is not waited for.
-    runtime.shutdown_background();
-    let discovered = discovered?;
+    let discovered = offline_sources::read(&resolved.value?)?;
 
     let id = object.meta.id(Kind::TargetSource, namespace);
     let targets: Vec<_> = discovered.targets.iter().map(|(name, target)| target.manifest(&id, name)).collect();

@@ -12,14 +12,21 @@ use fleet_model::{
 };
 use fleet_pipeline::{Environment, PipelineState, Resolution};
 use fleet_placement::MergedPlans;
-use fleet_resources::{Kind, Name, cluster::ClusterSpec, condition::READY, pipeline::PipelineStatus};
+use fleet_resources::{
+    Kind, Name, ObjectKey,
+    cluster::ClusterSpec,
+    condition::READY,
+    pipeline::{PipelineSpec, PipelineStatus},
+    text::summarize,
+};
 use fleet_watcher::{Namespace, Snapshot};
-use fleet_workload::{capabilities, image_warning, ports_of, validate_spec};
+use fleet_workload::{ImageWarning, capabilities, image_warning, ports_of, validate_spec};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
-    manifests::ManifestFiles,
+    manifests::{self, Checks, ManifestFiles, Manifests},
+    offline_sources,
     print::{Format, print},
 };
 
@@ -27,6 +34,9 @@ use super::{
 pub struct Options {
     #[command(flatten)]
     files: ManifestFiles,
+    /// Also check the CRDs' rules, read directories inside directories, and fail on any warning
+    #[arg(long)]
+    strict: bool,
     /// The output format
     #[arg(short, long, value_enum, default_value = "yaml", ignore_case = true)]
     output: Format,
@@ -44,9 +54,15 @@ struct Rendering {
     /// For each Pipeline, its `status.status`.
     pipelines: BTreeMap<String, String>,
     unresolved: Vec<Finding>,
-    /// What is probably not meant, and does not change the exit code.
+    /// What is probably not meant. It changes the exit code only with `--strict`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<Finding>,
+    /// What could not be checked, and never changes the exit code.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<Finding>,
+    /// For each namespace, the TargetSources whose Targets only a server knows.
+    #[serde(skip)]
+    remote_sources: BTreeMap<Name, Vec<Name>>,
     /// Values from Secrets, which may stand under any key.
     #[serde(skip)]
     secrets: Vec<String>,
@@ -63,12 +79,20 @@ fn findings(kind: Kind, object: &str, problems: impl IntoIterator<Item = String>
 }
 
 pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
-    let snapshot = options.files.load()?;
+    let checks = if options.strict { Checks::Strict } else { Checks::Basic };
+    let Manifests { mut snapshot, skipped } = options.files.load(checks)?;
     let environment = Arc::new(Environment {
         cluster_domain: options.cluster_domain.clone(),
         go_defaults: options.compat.go_defaults(),
     });
     let mut rendering = Rendering::default();
+    rendering.warnings.extend(skipped.into_iter().map(|(object, problem)| Finding { object, problem }));
+    for (key, target) in rendering.read_sources(&snapshot) {
+        // A source leaves alone a Target that it did not make.
+        if snapshot.meta(&key).is_none() {
+            manifests::insert(&mut snapshot, &key, target)?;
+        }
+    }
     for (name, namespace) in snapshot.namespaces() {
         let plans = rendering.resolve_pipelines(name, &snapshot, &environment);
         rendering.merge_clusters(name, namespace, plans);
@@ -78,10 +102,37 @@ pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
         "the input has no Cluster and no Pipeline"
     );
     print(&options.output.encode(&rendering)?)?;
-    Ok(if rendering.unresolved.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let fails = !rendering.unresolved.is_empty() || (options.strict && !rendering.warnings.is_empty());
+    Ok(if fails { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 impl Rendering {
+    /// The Targets of the sources whose inventory is among the manifests.
+    fn read_sources(&mut self, snapshot: &Snapshot) -> Vec<(ObjectKey, Value)> {
+        let mut targets = Vec::new();
+        for (namespace, objects) in snapshot.namespaces() {
+            for (name, object) in &objects.sources {
+                let spec = snapshot.rendered(namespace, object).unwrap_or(object).read().map_err(anyhow::Error::from);
+                let mut problems = Vec::new();
+                match spec.and_then(|spec| offline_sources::targets(snapshot, namespace, name, spec)) {
+                    Ok(Some(discovered)) => {
+                        let id = object.meta.id(Kind::TargetSource, namespace);
+                        targets.extend(discovered.targets.iter().map(|(name, target)| {
+                            (ObjectKey::new(Kind::Target, namespace.clone(), &**name), target.manifest(&id, name))
+                        }));
+                        if !discovered.failed.is_empty() {
+                            problems.push("some devices are rejected; gnmic-fleet preview says why".to_owned());
+                        }
+                    }
+                    Ok(None) => self.remote_sources.entry(namespace.clone()).or_default().push(name.clone()),
+                    Err(error) => problems.push(error.to_string()),
+                }
+                self.warnings.extend(findings(Kind::TargetSource, &format!("{namespace}/{name}"), problems));
+            }
+        }
+        targets
+    }
+
     /// What the namespace's Pipelines ask of each Cluster.
     fn resolve_pipelines(
         &mut self,
@@ -90,6 +141,7 @@ impl Rendering {
         environment: &Arc<Environment>,
     ) -> BTreeMap<String, MergedPlans> {
         let mut plans = BTreeMap::new();
+        let sources = self.remote_sources.remove(namespace).unwrap_or_default();
         for (name, pipeline) in &snapshot.namespace(namespace).pipelines {
             let label = format!("{namespace}/{name}");
             let (status, problems) = match pipeline.read() {
@@ -99,7 +151,7 @@ impl Rendering {
                     let resolution = Resolution::new(
                         namespace.clone(),
                         name.clone(),
-                        spec.clone(),
+                        without_remote_targets(spec, &sources, snapshot.namespace(namespace)),
                         Arc::clone(environment),
                         Arc::default(),
                         snapshot,
@@ -110,9 +162,14 @@ impl Rendering {
                     self.secrets.extend_from_slice(resolution.secrets());
                     let status = resolution.status(0, None, &PipelineStatus::default());
                     let problems = resolution.problems();
-                    let unexplained = why_inactive(&status).filter(|_| problems.is_empty());
-                    let warnings = unexplained.into_iter().chain(resolution.warnings());
-                    self.warnings.extend(findings(Kind::Pipeline, &label, warnings));
+                    if !sources.is_empty() && lacks_only_targets(spec, &status) {
+                        let sources = summarize(sources.iter(), 3, ", ");
+                        let note = format!("has no Target until a TargetSource has asked its server: {sources}");
+                        self.notes.extend(findings(Kind::Pipeline, &label, [note]));
+                    } else if problems.is_empty() {
+                        self.warnings.extend(findings(Kind::Pipeline, &label, why_inactive(&status)));
+                    }
+                    self.warnings.extend(findings(Kind::Pipeline, &label, resolution.warnings()));
                     (status.status, problems)
                 }
             };
@@ -126,7 +183,13 @@ impl Rendering {
         for (cluster, object) in &namespace.clusters {
             let label = format!("{name}/{cluster}");
             let plans = plans.remove(&**cluster).unwrap_or_else(|| MergedPlans::new(name.clone()));
-            self.warnings.extend(findings(Kind::Cluster, &label, object.read().ok().and_then(image_warning)));
+            if let Some(warning) = object.read().ok().and_then(image_warning) {
+                let list = match warning {
+                    ImageWarning::TooOld(_) => &mut self.warnings,
+                    ImageWarning::Untested(_) => &mut self.notes,
+                };
+                list.extend(findings(Kind::Cluster, &label, [warning.to_string()]));
+            }
             let config = object
                 .read()
                 .map_err(anyhow::Error::from)
@@ -141,6 +204,20 @@ impl Rendering {
             }
         }
     }
+}
+
+/// Leaves out the `targetRefs` that one of `sources` may make. A source's Targets start with its name.
+fn without_remote_targets(spec: &PipelineSpec, sources: &[Name], namespace: &Namespace) -> PipelineSpec {
+    let is_remote = |target: &str| sources.iter().any(|source| target.starts_with(&format!("{source}-")));
+    let mut spec = spec.clone();
+    spec.target_refs.retain(|target| namespace.targets.contains_key(target.as_str()) || !is_remote(target));
+    spec
+}
+
+fn lacks_only_targets(spec: &PipelineSpec, status: &PipelineStatus) -> bool {
+    let asks_for_targets = !spec.target_refs.is_empty() || !spec.target_selectors.is_empty();
+    let has_the_rest = status.subscriptions_count > 0 && status.outputs_count > 0;
+    status.status == PipelineState::Incomplete.to_string() && asks_for_targets && has_the_rest
 }
 
 fn why_inactive(status: &PipelineStatus) -> Option<String> {

@@ -1,5 +1,7 @@
 //! What `kubectl` accepts, refuses and explains, with no operator running.
 
+use std::{io::Write, process::Command};
+
 use fleet_testkit::kubectl;
 use rstest::rstest;
 use serde_json::{Value, json};
@@ -7,7 +9,43 @@ use serde_json::{Value, json};
 fn apply(kind: &str, name: &str, spec: &Value) -> Result<String, String> {
     let manifest =
         json!({"apiVersion": "operator.gnmic.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec});
-    kubectl(&["apply", "--dry-run=server", "--output=json", "--filename=-"], &manifest.to_string())
+    apply_text(&manifest.to_string())
+}
+
+/// Every manifest here also shows that `render --strict` refuses just what the API server refuses.
+fn apply_text(manifest: &str) -> Result<String, String> {
+    let applied = kubectl(&["apply", "--dry-run=server", "--output=json", "--filename=-"], manifest);
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    // `render` needs a Cluster or a Pipeline.
+    let cluster = json!({"apiVersion": "operator.gnmic.dev/v1alpha1", "kind": "Cluster", "metadata": {"name": "c"}, "spec": {"image": "i"}});
+    write!(file, "---\n{manifest}\n---\n{cluster}").unwrap();
+    let mut render = Command::new(env!("CARGO_BIN_EXE_gnmic-fleet"));
+    let rendered = render.args(["render", "--strict", "-f"]).arg(file.path()).output().unwrap();
+    let errors = String::from_utf8_lossy(&rendered.stderr);
+    assert_eq!(rendered.status.code() == Some(2), applied.is_err(), "render: {errors}\nkubectl: {applied:?}");
+    applied
+}
+
+#[rstest]
+#[case("{name: LEAF1}", false)]
+#[case("{name: port_stats}", false)]
+#[case("{name: a.b-1}", true)]
+#[case("{name: 007}", false)]
+#[case("{name: a, label: {a: b}}", false)]
+#[case("{name: a, labels: {site: New York}}", false)]
+#[case("{name: a, labels: {site: NO}}", false)]
+#[case("{name: a, labels: {site: y}}", false)]
+#[case("{name: a, labels: {site: 1_000}}", false)]
+#[case("{name: a, labels: {site: 'NO', example.net/Role: '', day: 2026-01-01}}", true)]
+#[case("{name: a, labels: {Example.net/role: a}}", false)]
+#[case("{name: a, labels: {a/b/c: a}}", false)]
+#[case("{name: a, annotations: {Example.net/note: New York}}", true)]
+#[case("{name: a, annotations: {'a b': c}}", false)]
+fn render_judges_metadata_as_kubernetes_does(#[case] metadata: &str, #[case] is_accepted: bool) {
+    let manifest = format!(
+        "apiVersion: operator.gnmic.dev/v1alpha1\nkind: TargetProfile\nmetadata: {metadata}\nspec: {{insecure: yes}}"
+    );
+    assert_eq!(apply_text(&manifest).is_ok(), is_accepted);
 }
 
 /// A valid HTTP source, with these fields of `source.http` and of the spec.

@@ -85,6 +85,11 @@ impl Source {
         })
     }
 
+    /// Compiles the expressions, and reads nothing.
+    pub fn check_expressions(&self) -> Result<(), Failure> {
+        Mapper::compile(self.path, &self.mapping, self.next_field.as_deref()).map(drop)
+    }
+
     /// Reads the whole inventory, within the timeout. `parsers` bounds how many pages, of all
     /// sources, are in memory as CEL values at once.
     pub async fn read(&self, parsers: &Arc<Semaphore>) -> Result<DiscoveredTargets, Failure> {

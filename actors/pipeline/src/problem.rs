@@ -40,6 +40,18 @@ pub enum Problem {
 }
 
 impl Problem {
+    /// Whether another object that is not there is all that is wrong.
+    pub fn is_missing_object(&self) -> bool {
+        match self {
+            Self::InObject { problem, .. } | Self::InField { problem, .. } | Self::HoldsBack { problem, .. } => {
+                problem.is_missing_object()
+            }
+            Self::Read(ReadError::NotFound { .. })
+            | Self::Service(ServiceProblem::Missing { .. } | ServiceProblem::NoMatch) => true,
+            _ => false,
+        }
+    }
+
     /// Names the object whose problem this is, unless it does so already.
     #[must_use]
     pub fn of_object(self, kind: Kind, name: &str) -> Self {

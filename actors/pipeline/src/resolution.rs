@@ -22,7 +22,7 @@ use fleet_status::TargetProblems;
 use fleet_watcher::{Interests, Memo, ReadError, Snapshot};
 
 use crate::{
-    Environment, LastGood,
+    Environment, LastGood, Problem,
     data_path::DataPath,
     delivery::DeliveryInputs,
     profile::ProfileDefaults,
@@ -175,6 +175,11 @@ impl Resolution {
         let mut seen = BTreeSet::new();
         let all = split_topics.iter().cloned().chain(of_objects).chain(self.targets.warnings());
         all.filter(|warning| seen.insert(warning.clone())).collect()
+    }
+
+    /// Why objects other than Targets and their profiles cannot be used.
+    pub fn data_path_problems(&self) -> &[Problem] {
+        &self.data_path.value.findings.problems
     }
 
     pub fn spec(&self) -> &PipelineSpec {

@@ -27,4 +27,4 @@ pub use actor::WorkloadContext;
 pub use bootstrap::capabilities;
 pub use installation::Installation;
 pub use ports::ports_of;
-pub use validation::{SpecError, image_warning, validate_spec};
+pub use validation::{ImageWarning, SpecError, image_warning, validate_spec};

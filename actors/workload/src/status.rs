@@ -145,7 +145,7 @@ impl StatusInputs<'_> {
             self.overloaded().map(|finding| (OVERLOADED, finding)),
             spec.gnmi_port().map(|_| (GNMI_SERVED, self.gnmi_served(spec, has_relay_image))),
         ]);
-        verdict.status.warnings.extend(image_warning(spec));
+        verdict.status.warnings.extend(image_warning(spec).map(|warning| warning.to_string()));
         verdict
     }
 

@@ -28,15 +28,21 @@ pub fn validate_spec(spec: &ClusterSpec) -> Result<(), SpecError> {
     Role::used(spec).try_for_each(|(role, tls)| validate_tls(role.field(), tls))
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum ImageWarning {
+    #[error("spec.image: gNMIc {0} is too old; use {tested} or later", tested = Version::TESTED)]
+    TooOld(Version),
+    #[error("spec.image: gNMIc {0} is newer than {tested}, the newest that is tested", tested = Version::TESTED)]
+    Untested(Version),
+}
+
 /// Says so if the image's tag names another version of gNMIc than the one that is tested.
-pub fn image_warning(spec: &ClusterSpec) -> Option<String> {
-    let (version, tested) = (Version::of_image(&spec.image)?, Version::TESTED);
-    match version.cmp(&tested) {
-        Ordering::Less => Some(format!("spec.image: gNMIc {version} is too old; use {tested} or later")),
+pub fn image_warning(spec: &ClusterSpec) -> Option<ImageWarning> {
+    let version = Version::of_image(&spec.image)?;
+    match version.cmp(&Version::TESTED) {
+        Ordering::Less => Some(ImageWarning::TooOld(version)),
         Ordering::Equal => None,
-        Ordering::Greater => {
-            Some(format!("spec.image: gNMIc {version} is newer than {tested}, the newest that is tested"))
-        }
+        Ordering::Greater => Some(ImageWarning::Untested(version)),
     }
 }
 

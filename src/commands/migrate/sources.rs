@@ -81,12 +81,22 @@ fn provider(spec: &Value, http: &Value, notes: &mut Notes) -> Value {
     json!({
         "source": {"type": "HTTP", "http": {
             "url": http["url"], "method": http["method"], "headers": http["headers"], "body": http["body"],
-            "auth": auth, "tls": tls, "pagination": http["pagination"], "mapping": mapping,
+            "auth": auth, "tls": tls, "pagination": pagination(&http["pagination"]), "mapping": mapping,
         }},
         "interval": http["interval"].as_str().unwrap_or("30m"),
         "target": {"port": spec.get("targetPort").filter(|port| **port != 0), "profile": spec["targetProfile"], "labels": spec["targetLabels"]},
         "webhook": webhook(&http["push"], notes),
     })
+}
+
+/// The Go operator's guide gives `nextField` as a bare key, which is no expression.
+fn pagination(old: &Value) -> Value {
+    let is_key = |text: &&str| !text.is_empty() && text.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+    let mut new = old.clone();
+    if let Some(key) = old["nextField"].as_str().filter(is_key) {
+        new["nextField"] = json!(format!("self.{key}"));
+    }
+    new
 }
 
 fn webhook(push: &Value, notes: &mut Notes) -> Option<Value> {
