@@ -77,12 +77,9 @@ async fn scrape(sources: MetricSources) -> Response {
 }
 
 fn encode(sources: &MetricSources) -> prometheus::Result<String> {
-    let encoder = TextEncoder::new();
-    let mut text = encoder.encode_to_string(&sources.registry.gather())?;
+    let mut text = TextEncoder::new().encode_to_string(&sources.registry.gather())?;
     if sources.leader.get() == 1 {
-        for family in sources.health.families(&sources.cache.snapshot()) {
-            encoder.encode_utf8(&[family], &mut text)?;
-        }
+        sources.health.encode(&sources.cache.snapshot(), &mut text)?;
     }
     Ok(text)
 }

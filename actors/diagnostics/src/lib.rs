@@ -5,6 +5,7 @@
 
 mod advice;
 mod explanation;
+mod gauge_writer;
 mod metrics;
 mod objects;
 mod overview;

@@ -19,10 +19,14 @@ use fleet_resources::{
     target::TargetSpec,
 };
 use fleet_watcher::{Namespace, Object, Snapshot};
-use prometheus::proto::{Gauge, LabelPair, Metric, MetricFamily, MetricType};
+use prometheus::{
+    TextEncoder,
+    proto::{Gauge, LabelPair, Metric, MetricFamily, MetricType},
+};
 use serde::Deserialize;
 use strum::IntoEnumIterator;
 
+use crate::gauge_writer::GaugeWriter;
 use crate::objects::{self, status};
 
 /// Each label is on every Target's series.
@@ -86,12 +90,17 @@ fn family(name: &str, help: &str, metrics: Vec<Metric>) -> MetricFamily {
 }
 
 impl HealthMetrics {
-    /// The families are made one at a time, since those of Targets are large.
-    pub fn families(&self, snapshot: &Snapshot) -> impl Iterator<Item = MetricFamily> {
-        let states = self.targets.iter().map(|labels| target_states(snapshot, labels));
-        let times = self.targets.iter().map(|labels| self.last_data(snapshot, labels));
-        let all = pipelines(snapshot).into_iter().chain([self.pod_rates()]).chain(states).chain(times);
-        all.filter(|family| !family.get_metric().is_empty())
+    /// Appends the metrics in Prometheus's text format.
+    pub fn encode(&self, snapshot: &Snapshot, text: &mut String) -> prometheus::Result<()> {
+        let mut families = Vec::from(pipelines(snapshot));
+        families.push(self.pod_rates());
+        families.retain(|family| !family.get_metric().is_empty());
+        TextEncoder::new().encode_utf8(&families, text)?;
+        if let Some(labels) = &self.targets {
+            target_states(snapshot, labels, text);
+            self.last_data(snapshot, labels, text);
+        }
+        Ok(())
     }
 
     fn pod_rates(&self) -> MetricFamily {
@@ -102,7 +111,7 @@ impl HealthMetrics {
         family("pod_messages_per_second", "The messages that a collector pod receives from devices.", rates.collect())
     }
 
-    fn last_data(&self, snapshot: &Snapshot, labels: &TargetLabels) -> MetricFamily {
+    fn last_data(&self, snapshot: &Snapshot, labels: &TargetLabels, text: &mut String) {
         let pods = self.activity.pods();
         let mut latest = HashMap::<&TargetKey, (&Name, Instant)>::new();
         for (pod, streams) in &pods {
@@ -112,11 +121,14 @@ impl HealthMetrics {
             }
         }
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        let times = latest.into_iter().filter_map(|(key, (namespace, time))| {
-            let target = snapshot.namespace(namespace).targets.get(key.target_name()?)?;
-            Some(gauge(identity(namespace, target, labels), now.saturating_sub(time.elapsed()).as_secs_f64().round()))
-        });
-        family("target_last_data_timestamp_seconds", "When any stream of a Target last delivered.", times.collect())
+        let help = "When any stream of a Target last delivered.";
+        let mut family = GaugeWriter::new("target_last_data_timestamp_seconds", help, text);
+        for (key, (namespace, time)) in latest {
+            let target = key.target_name().and_then(|name| snapshot.namespace(namespace).targets.get(name));
+            if let Some(target) = target {
+                family.write(identity(namespace, target, labels), now.saturating_sub(time.elapsed()).as_secs());
+            }
+        }
     }
 }
 
@@ -139,17 +151,16 @@ struct StoredHealth {
     health: Option<String>,
 }
 
-fn target_states(snapshot: &Snapshot, labels: &TargetLabels) -> MetricFamily {
-    let mut metrics = Vec::new();
+fn target_states(snapshot: &Snapshot, labels: &TargetLabels, text: &mut String) {
+    let mut family = GaugeWriter::new("target_state", "1, with the state that a Target is in.", text);
     for (here, namespace) in snapshot.namespaces() {
         let pipelines = objects::pipelines(namespace);
         for (name, target) in &namespace.targets {
             let stored = status::<StoredHealth>(namespace, Kind::Target, name).health.and_then(|it| it.parse().ok());
             let state = stored.unwrap_or_else(|| state_without_streams(target, &pipelines));
-            metrics.push(gauge(identity(here, target, labels).chain([("state", state.into())]), 1.0));
+            family.write(identity(here, target, labels).chain([("state", state.into())]), 1);
         }
     }
-    family("target_state", "1, with the state that a Target is in.", metrics)
 }
 
 /// A Target that a Pipeline asks for is silent, and not unselected, however broken that Pipeline is.
@@ -211,7 +222,6 @@ fn statuses(namespace: &Namespace) -> impl Iterator<Item = (&Name, PipelineStatu
 #[cfg(test)]
 mod tests {
     use fleet_resources::ObjectKey;
-    use prometheus::TextEncoder;
     use serde_json::json;
 
     use super::*;
@@ -226,8 +236,9 @@ mod tests {
             let object = json!({"metadata": {"name": name, "labels": {"example.com/site": "a\"b"}}, "spec": spec});
             snapshot.insert(&ObjectKey::new(kind, "net", name), &serde_json::from_str(&object.to_string()).unwrap());
         }
-        let families: Vec<_> = HealthMetrics { activity: Activity::default(), targets }.families(&snapshot).collect();
-        TextEncoder::new().encode_to_string(&families).unwrap()
+        let mut text = String::new();
+        HealthMetrics { activity: Activity::default(), targets }.encode(&snapshot, &mut text).unwrap();
+        text
     }
 
     #[test]
