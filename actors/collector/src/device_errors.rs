@@ -6,8 +6,10 @@
 use fleet_model::health::Cause;
 
 /// The first entry that has a word in the lower-cased text applies.
-const KNOWN_WORDS: [(Cause, &[&str]); 12] = [
+const KNOWN_WORDS: [(Cause, &[&str]); 13] = [
     (Cause::TlsFileMissing, &["failed to stat", "no such file"]),
+    // gRPC gave up on a device that took the connection and said nothing, which tells nothing about its TLS.
+    (Cause::Unreachable, &["use of closed network connection", "handshake failed: context deadline", "i/o timeout"]),
     (Cause::TlsMismatch, &["does not look like a tls", "server preface"]),
     (Cause::CertificateRejected, &["x509", "tls: ", "not a ca", "authentication handshake failed"]),
     (
@@ -73,6 +75,14 @@ mod tests {
         Cause::Unreachable
     )]
     #[case("Unavailable desc = error reading from server: EOF", Cause::Unreachable)]
+    #[case(
+        "Unavailable desc = connection error: desc = \"error reading server preface: raw-read tcp 127.0.0.1:1->127.0.0.1:2: use of closed network connection\"",
+        Cause::Unreachable
+    )]
+    #[case(
+        "Unavailable desc = connection error: desc = \"transport: authentication handshake failed: context deadline exceeded\"",
+        Cause::Unreachable
+    )]
     #[case("Unavailable desc = connection error: desc = \"error reading server preface: EOF\"", Cause::TlsMismatch)]
     #[case(
         "Unavailable desc = connection error: desc = \"transport: authentication handshake failed: x509: unknown\"",
