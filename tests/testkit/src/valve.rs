@@ -79,7 +79,8 @@ impl Proxy {
         while flow.wait_for(|flow| *flow != Flow::Down).await.is_ok() {
             tokio::select! {
                 () = self.serve() => {}
-                _ = flow.wait_for(|flow| *flow == Flow::Down) => {}
+                // An error means that the valve has been dropped.
+                shut = flow.wait_for(|flow| *flow == Flow::Down) => if shut.is_err() { return },
             }
         }
     }
