@@ -126,8 +126,8 @@ fn detaching(type_: OutputType) -> Option<Value> {
     Some(match type_ {
         // Processors run only in this format.
         OutputType::Tcp => json!({"format": "event"}),
-        // Another buffer also frees the messages that wait at the old one.
-        OutputType::Udp => json!({"format": "event", "buffer-size": 1}),
+        // Quick retries free the messages that wait. Another buffer would end its worker for good (`udp_output.go:165`).
+        OutputType::Udp => json!({"format": "event", "retry-interval": "1ms"}),
         OutputType::Influxdb => json!({}),
         OutputType::PrometheusWrite => json!({"timeout": "1ms"}),
         OutputType::Nats | OutputType::Jetstream => json!({"format": "event", "write-timeout": "1ms"}),
