@@ -90,7 +90,8 @@ impl Outputs {
             rates.insert(key.clone(), f64::from(messages) / seconds);
         }
         self.level_siblings_of(&changed);
-        for culprit in blame::by_lead(&mut self.running, |key| rates.get(key).copied().unwrap_or_default(), now) {
+        let rate = |key: &PluginKey| rates.get(key).copied().unwrap_or_default();
+        for culprit in blame::by_lead(&mut self.running, rate, counters.goroutines, now) {
             self.detach(&culprit, counters.goroutines, now);
         }
         self.blame_backlog(observed, now);

@@ -10,6 +10,8 @@ pub struct Backlog {
     peak: u64,
     /// The number of polls at which it was larger than ever.
     pub rises: u32,
+    /// Whether the last poll was one of them.
+    pub is_rising: bool,
 }
 
 impl Backlog {
@@ -21,9 +23,10 @@ impl Backlog {
                 size,
                 peak: earlier.peak.max(size),
                 rises: earlier.rises + u32::from(size > earlier.peak),
+                is_rising: size > earlier.peak,
                 ..earlier
             }),
-            None => Some(Self { since: now, size, peak: size, rises: 1 }),
+            None => Some(Self { since: now, size, peak: size, rises: 1, is_rising: true }),
         }
     }
 

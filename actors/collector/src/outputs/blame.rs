@@ -18,8 +18,6 @@ const PATIENCE: Duration = Duration::from_secs(12);
 const SUSPECTS_PATIENCE: Duration = Duration::from_secs(1);
 /// The counters are not read at one instant, so a lead must be worth more than this much of the traffic.
 const SMALLEST_LEAD: Duration = Duration::from_millis(250);
-/// The messages that waited for a detached output reach its siblings late, which puts them ahead for fewer polls than this.
-const CATCHING_UP: u32 = 15;
 /// Scrapes and calls have goroutines too.
 const SMALLEST_BACKLOG: u64 = 10;
 /// A backlog that is smaller than this share of an output's messages is not put down to it.
@@ -45,13 +43,35 @@ fn siblings(outputs: &mut Outputs) -> BTreeMap<&str, Vec<(&PluginKey, &mut Outpu
 /// Takes all outputs of a Pipeline to be level now, since one of them has started, stopped or changed.
 pub fn level(outputs: &mut Outputs, pipeline: &str) {
     for (_, output) in outputs.iter_mut().filter(|(key, _)| key.pipeline() == Some(pipeline)) {
-        output.level = output.level.map(|_| output.offered);
-        output.lead = None;
+        output.forget_lead();
+    }
+}
+
+/// What the collector's goroutines say about the lead of an output that nothing else speaks against.
+enum Evidence {
+    MessagesWait,
+    /// The output has only caught up, on messages that its siblings had been handed before they were taken to be level.
+    NothingWaits,
+    TooFewToTell,
+}
+
+fn evidence(lead: u64, new_goroutines: u64) -> Evidence {
+    if new_goroutines * 2 < lead {
+        Evidence::NothingWaits
+    } else if new_goroutines < SMALLEST_BACKLOG {
+        Evidence::TooFewToTell
+    } else {
+        Evidence::MessagesWait
     }
 }
 
 /// Updates each output's lead, and returns those that hold up their siblings.
-pub fn by_lead(outputs: &mut Outputs, messages_per_second: impl Fn(&PluginKey) -> f64, now: Instant) -> Vec<Culprit> {
+pub fn by_lead(
+    outputs: &mut Outputs,
+    messages_per_second: impl Fn(&PluginKey) -> f64,
+    goroutines: u64,
+    now: Instant,
+) -> Vec<Culprit> {
     let mut culprits = Vec::new();
     for mut group in siblings(outputs).into_values().filter(|group| group.len() > 1) {
         let gained = |output: &Output| output.offered.saturating_sub(output.level.unwrap_or_default());
@@ -61,6 +81,9 @@ pub fn by_lead(outputs: &mut Outputs, messages_per_second: impl Fn(&PluginKey) -
             let noise = messages_per_second(key) * SMALLEST_LEAD.as_secs_f64();
             let is_real = lead > 1 && f64::from(u32::try_from(lead).unwrap_or(u32::MAX)) > noise;
             output.lead = Backlog::follow(output.lead, if is_real { lead } else { 0 }, now);
+            if output.lead.is_none() {
+                output.goroutines_before_lead = goroutines;
+            }
         }
         // The outputs that come just before the culprit in the collector's order get ahead too, though less far.
         let holding =
@@ -68,12 +91,16 @@ pub fn by_lead(outputs: &mut Outputs, messages_per_second: impl Fn(&PluginKey) -
         let Some((key, output)) = holding.max_by_key(|(_, output)| (output.is_suspect(), gained(output))) else {
             continue;
         };
-        let patience = if output.is_suspect() { SUSPECTS_PATIENCE } else { PATIENCE };
-        let may_be_catching_up = !output.is_suspect() && !group.iter().all(|(_, other)| other.is_attached());
-        let is_lasting =
-            |lead: Backlog| lead.has_lasted(patience, now) && (!may_be_catching_up || lead.rises > CATCHING_UP);
-        if output.times_out() || output.lead.is_some_and(is_lasting) {
-            culprits.push(Culprit { key: PluginKey::clone(key), waiting: gained(output) - least });
+        let culprit = Culprit { key: PluginKey::clone(key), waiting: gained(output) - least };
+        let has_lasted = |patience| output.lead.is_some_and(|lead| lead.has_lasted(patience, now));
+        if output.times_out() || (output.is_suspect() && has_lasted(SUSPECTS_PATIENCE)) {
+            culprits.push(culprit);
+        } else if has_lasted(PATIENCE) {
+            match evidence(culprit.waiting, goroutines.saturating_sub(output.goroutines_before_lead)) {
+                Evidence::MessagesWait => culprits.push(culprit),
+                Evidence::NothingWaits => group.iter_mut().for_each(|(_, output)| output.forget_lead()),
+                Evidence::TooFewToTell => {}
+            }
         }
     }
     culprits
@@ -97,6 +124,6 @@ pub fn by_backlog(outputs: &mut Outputs, backlog: Backlog, now: Instant) -> Opti
         (!output.writes.is_troubled(), output.detachments, offered(output).abs_diff(backlog.size))
     })?;
     let (patience, rises) = if output.is_suspect() { (SUSPECTS_PATIENCE, 2) } else { (PATIENCE, 3) };
-    let is_lasting = backlog.has_lasted(patience, now) && backlog.rises >= rises;
+    let is_lasting = backlog.has_lasted(patience, now) && backlog.rises >= rises && backlog.is_rising;
     is_lasting.then(|| Culprit { key: PluginKey::clone(key), waiting: backlog.size })
 }

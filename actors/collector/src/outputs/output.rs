@@ -74,6 +74,8 @@ pub struct Output {
     pub level: Option<u64>,
     /// The messages that it has been handed, and a sibling has not.
     pub lead: Option<Backlog>,
+    /// The collector's goroutines when it last had no lead.
+    pub goroutines_before_lead: u64,
     /// Its `offered` when messages began to wait in the collector.
     pub offered_before_backlog: u64,
     /// Whether it is no longer desired in this form.
@@ -105,6 +107,7 @@ impl Output {
             is_routed: false,
             level: None,
             lead: None,
+            goroutines_before_lead: counters.goroutines,
             offered_before_backlog: counters.offered(key),
             is_leaving: false,
             detachments: 0,
@@ -157,6 +160,12 @@ impl Output {
                 }
             }
         }
+    }
+
+    /// Counts its lead anew from here.
+    pub fn forget_lead(&mut self) {
+        self.level = self.level.map(|_| self.offered);
+        self.lead = None;
     }
 
     /// Whether a message waits for this output without any time limit.

@@ -92,16 +92,51 @@ fn an_output_that_works_off_each_burst_is_never_detached() {
 
 #[test]
 fn a_sibling_that_catches_up_is_not_taken_for_the_culprit() {
-    let mut collector = Collector::with(&[(A, "prometheus_write"), (B, "tcp")]);
-    while collector.detached().is_empty() {
-        collector.poll(&[(A, 10), (B, 5)]);
-    }
-    collector.check(Ok(()));
-    collector.check(Err(SinkFault::Silent));
-    for second in 0..120 {
-        collector.poll(&[(A, 10), (B, if second < 10 { 16 } else { 10 })]);
+    for seconds_to_catch_up in [2, 10, 30, 60] {
+        let mut collector = Collector::with(&[(A, "prometheus_write"), (B, "tcp")]);
+        for _ in 0..13 {
+            collector.counters.goroutines += 20;
+            collector.poll(&[(A, 20), (B, 10)]);
+        }
         assert_eq!(collector.detached(), [A]);
+        collector.check(Ok(()));
+        collector.check(Err(SinkFault::Silent));
+        for second in 0..120 {
+            let late = if second < seconds_to_catch_up { 120 / seconds_to_catch_up } else { 0 };
+            collector.counters.goroutines -= late * 2;
+            collector.poll(&[(A, 20), (B, 20 + late)]);
+            assert_eq!(collector.detached(), [A], "at second {second} of {seconds_to_catch_up}");
+        }
     }
+}
+
+#[test]
+fn a_lead_that_no_message_waits_behind_is_forgotten() {
+    let mut collector = Collector::with(&[(A, "tcp"), (B, "tcp")]);
+    // A burst had reached only one of them when they were taken to be level.
+    collector.poll(&[(A, 510), (B, 10)]);
+    for second in 0..60 {
+        collector.poll(&[(A, 10), (B, 10)]);
+        assert_eq!(collector.detached(), [""; 0], "at second {second}");
+    }
+    assert!(!collector.outputs.is_watchful());
+
+    for _ in 0..13 {
+        collector.counters.goroutines += 10;
+        collector.poll(&[(A, 5), (B, 10)]);
+    }
+    assert_eq!(collector.detached(), [B]);
+}
+
+#[test]
+fn a_deaf_sink_that_gets_few_messages_is_detached_once_ten_wait() {
+    let mut collector = Collector::with(&[(A, "tcp"), (B, "tcp")]);
+    for second in 0..90 {
+        let messages = u64::from(second % 5 == 0);
+        collector.counters.goroutines += messages;
+        collector.poll(&[(A, messages), (B, u64::from(second % 10 == 0))]);
+    }
+    assert_eq!(collector.detached(), [A]);
 }
 
 #[test]
@@ -135,6 +170,16 @@ fn goroutines_that_leak_slowly_or_come_once_are_no_backlog() {
         collector.poll(&[(A, 10)]);
     }
     assert_eq!(collector.detached(), [""; 0]);
+}
+
+#[test]
+fn goroutines_that_come_in_a_few_steps_and_stay_are_no_backlog() {
+    let mut collector = Collector::with(&[(A, "tcp")]);
+    for second in 0..60 {
+        collector.counters.goroutines += if second < 4 { 15 } else { 0 };
+        collector.poll(&[(A, 10)]);
+        assert_eq!(collector.detached(), [""; 0], "at second {second}");
+    }
 }
 
 #[test]
