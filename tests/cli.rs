@@ -292,3 +292,13 @@ fn migrate_compiles_the_expressions_that_it_writes(#[case] next: &str, #[case] e
     let said = new + &report;
     assert!(code == exit && said.contains(says), "{said}");
 }
+
+#[rstest]
+#[case(&["render", "-f", "-"], "expected a duration with its unit, such as 10s")]
+#[case(&["render", "--strict", "-f", "-"], "spec.sampleInterval: needs a unit, as in 30s")]
+fn a_bare_number_for_a_duration_is_answered_with_what_to_write(#[case] arguments: &[&str], #[case] hint: &str) {
+    let manifests = manifest("Subscription", "s", "{paths: [/a], sampleInterval: 30}")
+        + &manifest("Pipeline", "p", "{clusterRef: c, enabled: true, subscriptionRefs: [s]}");
+    let (code, output, errors) = run(arguments, manifests.as_bytes());
+    assert!(code != 0 && (output.clone() + &errors).replace("\n     ", "").contains(hint), "{output}{errors}");
+}

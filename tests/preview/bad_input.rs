@@ -57,6 +57,24 @@ async fn the_run_fails_by_cause_and_quotes_no_url(
     assert!(!preview.errors.contains("s3cret"), "{preview:?}");
 }
 
+#[rstest]
+#[case(403, json!({"detail": "Invalid token"}), r#"403 Forbidden, "Invalid token"; check spec.source.http.auth"#)]
+#[case(400, json!({"errors": [{"message": "no such field"}]}), r#"400 Bad Request, "no such field""#)]
+#[case(401, json!({"message": "hunter2 or dTpodW50ZXIy with s3cret"}), r#""**** or **** with ****""#)]
+#[case(400, json!({"request": "hunter2"}), "400 Bad Request\n")]
+#[case(400, json!({"detail": "x".repeat(1 << 20)}), "400 Bad Request\n")]
+#[tokio::test]
+async fn a_refusal_gives_the_inventorys_reason_without_secrets(
+    #[case] status: u16,
+    #[case] body: serde_json::Value,
+    #[case] cause: &str,
+) {
+    let inventory = Inventory::start(move |_| (StatusCode::from_u16(status).unwrap(), Json(body.clone()))).await;
+    let auth = json!({"basic": {"secretRef": {"name": "keys"}}});
+    let http = json!({"url": format!("{}/?limit=0&key=s3cret", inventory.url), "auth": auth});
+    Preview::of_http(http, json!({"username": "u", "password": "hunter2"})).await.assert_fails(cause);
+}
+
 #[tokio::test]
 async fn utf_16_reads_like_utf_8() {
     let text = "\u{feff}- {name: 1, address: a}\r\n";

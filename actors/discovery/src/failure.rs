@@ -123,16 +123,22 @@ pub enum HttpError {
     /// The text is the HTTP client's, without the URL.
     #[error("{0}")]
     Transport(String),
-    #[error("the inventory answered {status}{}", redirect_note(*.status))]
-    Status { status: StatusCode, retry_after: Option<Duration> },
+    #[error("the inventory answered {status}{}", explanation(*.status, .reason.as_deref()))]
+    Status { status: StatusCode, reason: Option<String>, retry_after: Option<Duration> },
     #[error("the Link header's next page is not a URL")]
     BadLink,
     #[error("the reply is larger than {mebibytes} MiB")]
     TooLarge { mebibytes: usize },
 }
 
-fn redirect_note(status: StatusCode) -> &'static str {
-    if status.is_redirection() { ", to another scheme, host or port, which is never followed" } else { "" }
+fn explanation(status: StatusCode, reason: Option<&str>) -> String {
+    let quote = reason.map(|reason| format!(", {reason:?}")).unwrap_or_default();
+    let hint = match status {
+        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => "; check spec.source.http.auth, and a token's scheme",
+        _ if status.is_redirection() => ", to another scheme, host or port, which is never followed",
+        _ => "",
+    };
+    quote + hint
 }
 
 /// A page arrived, but gives no usable list of devices.
@@ -150,6 +156,8 @@ pub enum ContentError {
     ItemsNotAList { path: String, found: &'static str },
     #[error("the document is {found}, not a list; {path}.mapping.items can say where the devices are")]
     NotAList { path: String, found: &'static str },
+    #[error("the document is plain text, such as CSV or INI; only JSON and YAML are read")]
+    PlainText,
     #[error("pagination.nextField gives {found}, not a URL, a token or null")]
     BadNextField { found: &'static str },
     /// A device was rejected under `onError: Fail`. The fields are those of `status.failedDevices`.

@@ -5,6 +5,7 @@
 
 mod link;
 mod paging;
+mod refusal;
 mod request;
 
 use std::{collections::HashSet, hash::BuildHasher, sync::Arc, time::Duration};
@@ -12,7 +13,7 @@ use std::{collections::HashSet, hash::BuildHasher, sync::Arc, time::Duration};
 use fleet_resources::text::causes;
 use k8s_openapi::jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 use reqwest::{
-    Client, Response, Url,
+    Client, Url,
     header::{HeaderMap, LINK, RETRY_AFTER},
 };
 
@@ -102,7 +103,12 @@ impl Pages {
 async fn fetch(client: &Client, request: &Request, cursor: &Cursor) -> Result<(Vec<u8>, Option<Url>), Failure> {
     let failed = |error: reqwest::Error| HttpError::Transport(causes(&error.without_url()));
     let mut response = request.build(client, &cursor.url, &cursor.body).send().await.map_err(failed)?;
-    check_status(&response)?;
+    let status = response.status();
+    if !status.is_success() {
+        let retry_after = retry_after(response.headers(), Timestamp::now());
+        let reason = refusal::reason(response, &request.secrets()).await;
+        return Err(HttpError::Status { status, reason, retry_after }.into());
+    }
     let mut links = response.headers().get_all(LINK).iter().filter_map(|value| value.to_str().ok());
     let link = links.find_map(link::next).map(|link| response.url().join(link));
     let link = link.transpose().map_err(|_| HttpError::BadLink)?;
@@ -115,14 +121,6 @@ async fn fetch(client: &Client, request: &Request, cursor: &Cursor) -> Result<(V
         body.extend_from_slice(&chunk);
     }
     Ok((body, link))
-}
-
-fn check_status(response: &Response) -> Result<(), HttpError> {
-    let status = response.status();
-    if status.is_success() {
-        return Ok(());
-    }
-    Err(HttpError::Status { status, retry_after: retry_after(response.headers(), Timestamp::now()) })
 }
 
 fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {

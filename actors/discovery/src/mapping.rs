@@ -116,6 +116,7 @@ impl Mapper {
             let found = list.kind();
             let error = match self.items {
                 Some(_) => ContentError::ItemsNotAList { path, found },
+                None if matches!(list, Node::Text(_)) => ContentError::PlainText,
                 None => ContentError::NotAList { path, found },
             };
             return Err(error.into());
@@ -324,6 +325,10 @@ mod tests {
     #[case(json!({}), r#"[{"name": "a", "address": "b"}, {"na"#, "the document is cut off")]
     #[case(json!({}), &["[".repeat(100_000), "]".repeat(100_000)].concat(), "bad item #0: recursion limit")]
     #[case(json!({}), "a: b", "is a map, not a list; spec.source.http.mapping.items")]
+    #[case(json!({}), "name,address\r\nleaf1,192.0.2.1\r\n", "plain text, such as CSV or INI; only JSON and YAML are read")]
+    #[case(json!({}), "\"name\";\"address\"\n\"leaf1\";\"192.0.2.1\"", "only JSON and YAML are read, not CSV or INI")]
+    #[case(json!({}), "[leaf]\nleaf1 ansible_host=192.0.2.1", "only JSON and YAML are read, not CSV or INI")]
+    #[case(json!({"onError": "Fail"}), "- 192.0.2.1:57400", "use the mapping {name: item, address: item}")]
     #[case(json!({}), "- a\n---\n- b", "2 YAML documents")]
     #[case(json!({"items": "self.results"}), r#"{"results": null}"#, "mapping.items: gives null, not a list")]
     #[case(json!({"items": "self.data.devices"}), r#"{"data": null, "errors": [{"message": "denied"}]}"#, "the reply has errors: denied")]

@@ -93,7 +93,9 @@ mod tests {
 
     fn failed(retry_after: Option<u32>) -> Outcome {
         let retry_after = retry_after.map(|seconds| SECOND * seconds);
-        Outcome::Failed(HttpError::Status { status: reqwest::StatusCode::TOO_MANY_REQUESTS, retry_after }.into())
+        Outcome::Failed(
+            HttpError::Status { status: reqwest::StatusCode::TOO_MANY_REQUESTS, reason: None, retry_after }.into(),
+        )
     }
 
     #[test]

@@ -1,7 +1,8 @@
 use std::{borrow::Cow, fmt, str::FromStr, time::Duration};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde_with::{DeserializeFromStr, SerializeDisplay};
+use serde::{Deserialize, Deserializer, de};
+use serde_with::SerializeDisplay;
 
 use crate::schema::{self, DURATION_PATTERN};
 
@@ -22,7 +23,7 @@ const FRACTION_DIGITS: usize = 18;
 /// A non-negative duration as Go writes it, such as `1m30s`.
 ///
 /// kube's own duration type goes through floating point and accepts negative values.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, DeserializeFromStr, SerializeDisplay)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, SerializeDisplay)]
 pub struct GoDuration(pub Duration);
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -30,6 +31,9 @@ pub struct GoDuration(pub Duration);
 pub struct InvalidDuration(String);
 
 impl GoDuration {
+    /// The pattern that a CRD's rule demands of such a field.
+    pub const PATTERN: &str = DURATION_PATTERN;
+
     pub const fn from_secs(seconds: u64) -> Self {
         Self(Duration::from_secs(seconds))
     }
@@ -53,6 +57,27 @@ impl FromStr for GoDuration {
             .and_then(|total| u64::try_from(total).ok())
             .map(|total| Self(Duration::from_nanos(total)))
             .ok_or_else(|| InvalidDuration(crate::text::clip(text, 32)))
+    }
+}
+
+/// This is written out so that a bare number is answered with what to write.
+impl<'de> Deserialize<'de> for GoDuration {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor;
+
+        impl de::Visitor<'_> for Visitor {
+            type Value = GoDuration;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.write_str("a duration with its unit, such as 10s")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<GoDuration, E> {
+                text.parse().map_err(E::custom)
+            }
+        }
+
+        deserializer.deserialize_str(Visitor)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fleet_resources::Kind;
+use fleet_resources::{GoDuration, Kind};
 use kube_cel::{CompiledSchema, ValidationErrors};
 use serde_json::Value;
 
@@ -25,6 +25,8 @@ enum Fault {
     Missing,
     #[error("must be of type {0}")]
     Type(String),
+    #[error("needs a unit, as in {0}s")]
+    NoUnit(Value),
     #[error("must be one of {0}")]
     NotListed(Value),
     #[error("is below its {0}, {1}")]
@@ -102,6 +104,10 @@ fn check(path: &str, value: &Value, schema: &Value, faults: &mut Vec<(String, Fa
 fn wrong_type(value: &Value, schema: &Value) -> Option<Fault> {
     if schema["x-kubernetes-int-or-string"] == true {
         return (!value.is_i64() && !value.is_string()).then(|| Fault::Type("integer or string".to_owned()));
+    }
+    let first_rule = schema["x-kubernetes-validations"][0]["rule"].as_str().unwrap_or_default();
+    if value.is_number() && first_rule.contains(GoDuration::PATTERN) {
+        return Some(Fault::NoUnit(value.clone()));
     }
     let expected = schema["type"].as_str()?;
     let fits = match expected {

@@ -25,7 +25,7 @@ pub enum ParseError {
     Markup,
     #[error("is cut off: {0}")]
     CutOff(String),
-    #[error(transparent)]
+    #[error("{0}; only JSON and YAML are read, not CSV or INI")]
     Syntax(document::Error),
     #[error("holds {0} YAML documents, not one")]
     SeveralDocuments(usize),

@@ -1,8 +1,9 @@
 //! From the spec and its Secrets to a client and its requests.
 
-use std::sync::Arc;
+use std::{cmp::Reverse, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use fleet_model::config::Secret;
 use fleet_resources::{
     Kind,
     source::{Auth, ClientTls, HttpSource, KeyRef, Method, Pagination},
@@ -21,6 +22,7 @@ use crate::{
 };
 
 const MAX_REDIRECTS: usize = 10;
+const SHORTEST_SECRET_IN_URL: usize = 4;
 const AUTH: &str = "spec.source.http.auth";
 const CA_BUNDLE: &str = "spec.source.http.tls.caBundleRef";
 const CLIENT_CERT: &str = "spec.source.http.tls.clientCertRef";
@@ -108,6 +110,21 @@ impl Request {
         builder.build().map_err(|error| SpecError::Tls(causes(&error)).into())
     }
 
+    /// All that may be secret in a request, longest first, since an inventory might echo it.
+    pub(super) fn secrets(&self) -> Vec<Secret> {
+        let mut texts: Vec<String> = self.url.query_pairs().map(|(_, value)| value.into_owned()).collect();
+        // Masking `limit=0` would only garble the message.
+        texts.retain(|value| value.len() >= SHORTEST_SECRET_IN_URL);
+        texts.extend([self.url.query(), self.url.password()].into_iter().flatten().map(str::to_owned));
+        for value in self.headers.values().filter(|value| value.is_sensitive()) {
+            let value = String::from_utf8_lossy(value.as_bytes());
+            texts.extend(basic_password(&value));
+            texts.extend(value.split(' ').next_back().map(str::to_owned));
+        }
+        texts.sort_by_key(|text| Reverse(text.len()));
+        texts.into_iter().map(Secret::from).collect()
+    }
+
     pub(super) fn build(&self, client: &Client, url: &Url, body: &str) -> RequestBuilder {
         let request = match self.method {
             Method::Get => client.get(url.clone()),
@@ -115,6 +132,11 @@ impl Request {
         };
         request.headers(self.headers.clone())
     }
+}
+
+fn basic_password(header: &str) -> Option<String> {
+    let login = String::from_utf8(BASE64_STANDARD.decode(header.strip_prefix("Basic ")?).ok()?).ok()?;
+    Some(login.split_once(':')?.1.to_owned())
 }
 
 fn without_byte_order_mark(pem: &[u8]) -> &[u8] {

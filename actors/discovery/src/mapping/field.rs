@@ -23,7 +23,7 @@ pub enum Field {
 /// Why an item is no usable device.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ItemError {
-    #[error("the item is {found}")]
+    #[error("the item is {found}; for a list of addresses, use the mapping {{name: item, address: item}}")]
     NotAnObject { found: &'static str },
     #[error("{1}")]
     Expression(Field, EvaluationError),
