@@ -46,7 +46,7 @@ pub use observation::Observation;
 pub use output_settings::{flush_time, instrument_outputs, is_detached};
 pub use outputs::{Outputs, Postponed};
 pub use pace::Pace;
-pub use path::{PathError, check_path};
+pub use path::{PathError, parse_path};
 pub use planner::{Decision, StepPlanner};
 pub use plugin_events::PluginEvent;
 pub use quarantine::Quarantine;

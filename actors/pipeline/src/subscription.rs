@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fleet_collector::check_path;
+use fleet_collector::parse_path;
 use fleet_model::config::{Subscription, nanos};
 use fleet_resources::{
     GoDuration, Kind, Mode, REQUESTED_AT, StreamMode, go_defaults,
@@ -71,7 +71,7 @@ fn check(spec: &SubscriptionSpec) -> Result<(), Problem> {
     }
     let paths = spec.paths.iter().enumerate().map(|(index, path)| (format!("paths[{index}]"), path));
     for (field, path) in paths.chain(spec.prefix.iter().map(|prefix| ("prefix".to_owned(), prefix))) {
-        check_path(path)
+        parse_path(path)
             .map_err(|cause| SubscriptionProblem::BadPath { path: clip(path, 200), cause }.in_field(field))?;
     }
     Ok(())

@@ -4,6 +4,7 @@
 
 use std::{io, sync::Arc};
 
+use fleet_gnmi::Notification;
 use parking_lot::Mutex;
 use prost::Message;
 use tokio::{
@@ -12,10 +13,7 @@ use tokio::{
     time::Instant,
 };
 
-use crate::{
-    gnmi::Notification,
-    store::{Record, Store},
-};
+use crate::store::{Record, Store};
 
 /// The collector itself takes no larger message from a device.
 const MAX_FIELD_BYTES: u64 = 512 << 20;

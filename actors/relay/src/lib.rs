@@ -4,7 +4,6 @@
 //! collector sends its notifications here through a `tcp` output, and this keeps the latest values.
 
 mod feed;
-mod gnmi;
 mod path;
 mod server;
 mod store;

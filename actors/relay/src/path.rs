@@ -1,6 +1,6 @@
 //! Paths with their prefixes resolved, and how a path with wildcards covers another.
 
-use crate::gnmi::{Element, Path};
+use fleet_gnmi::{Element, Path};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FullPath {

@@ -2,6 +2,7 @@
 
 use std::{convert::Infallible, io, sync::Arc, time::Duration};
 
+use fleet_gnmi::{CAPABILITIES, CapabilityResponse, Empty, SUBSCRIBE, SubscribeRequest};
 use hyper::{body::Incoming, server::conn::http2};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use tokio::{
@@ -15,11 +16,7 @@ use tonic::{Request, Response, Status, Streaming, body::Body, server::Grpc};
 use tonic_prost::ProstCodec;
 use tower::service_fn;
 
-use crate::{
-    feed::Feed,
-    gnmi::{CapabilityResponse, Empty, SubscribeRequest},
-    subscribe,
-};
+use crate::{feed::Feed, subscribe};
 
 const MAX_CLIENTS: usize = 256;
 const MAX_STREAMS_PER_CLIENT: u32 = 64;
@@ -81,11 +78,13 @@ async fn serve_grpc(
 
 async fn answer(feed: Arc<Feed>, request: hyper::Request<Incoming>) -> Result<hyper::Response<Body>, Infallible> {
     Ok(match request.uri().path() {
-        "/gnmi.gNMI/Capabilities" => {
-            let version = async |_: Request<Empty>| Ok(Response::new(CapabilityResponse { version: "0.10.0".into() }));
+        CAPABILITIES => {
+            let version = async |_: Request<Empty>| {
+                Ok(Response::new(CapabilityResponse { version: "0.10.0".into(), ..CapabilityResponse::default() }))
+            };
             Grpc::new(ProstCodec::default()).unary(service_fn(version), request).await
         }
-        "/gnmi.gNMI/Subscribe" => {
+        SUBSCRIBE => {
             let open = service_fn(|request| open(Arc::clone(&feed), request));
             Grpc::new(ProstCodec::default()).streaming(open, request).await
         }

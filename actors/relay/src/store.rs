@@ -2,10 +2,11 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+use fleet_gnmi::Notification;
 use prost::{Message, bytes::Bytes};
 use tokio::time::Instant;
 
-use crate::{gnmi::Notification, path::FullPath};
+use crate::path::FullPath;
 
 /// Past this, new leaves still reach open streams but are not kept.
 const MAX_BYTES: usize = 256 << 20;
@@ -114,8 +115,10 @@ impl Store {
 
 #[cfg(test)]
 pub mod tests {
+    use fleet_gnmi::Update;
+
     use super::*;
-    use crate::{gnmi::Update, path::tests::path};
+    use crate::path::tests::path;
 
     /// An empty value makes a deletion.
     pub fn notification(timestamp: i64, text: &str, value: &'static str) -> Notification {

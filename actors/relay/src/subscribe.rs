@@ -2,6 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
+use fleet_gnmi::{
+    self as gnmi, Notification, SubscribeRequest, SubscribeResponse, Subscription, SubscriptionList, Update,
+};
 use futures::{
     Stream, StreamExt,
     stream::{self, BoxStream},
@@ -9,12 +12,7 @@ use futures::{
 use tokio::sync::broadcast::Receiver;
 use tonic::Status;
 
-use crate::{
-    feed::Feed,
-    gnmi::{self, Notification, SubscribeRequest, SubscribeResponse, Subscription, SubscriptionList, Update},
-    path::FullPath,
-    store::Record,
-};
+use crate::{feed::Feed, path::FullPath, store::Record};
 
 const MAX_PATHS: usize = 1_000;
 const MAX_ELEMENTS: usize = 128;
@@ -175,7 +173,7 @@ mod tests {
         feed.publish(&notification(1, "r1/a/b", "old"));
         feed.publish(&notification(1, "r1/a/gone", "x"));
         let subscriptions = vec![Subscription { path: Some(path("/a")), ..subscription }];
-        let polls = stream::iter([Ok(SubscribeRequest { subscribe: None, poll: Some(gnmi::Empty {}) })]);
+        let polls = stream::iter([Ok(SubscribeRequest { poll: Some(gnmi::Empty {}), ..SubscribeRequest::default() })]);
         let list = SubscriptionList { subscriptions, mode, ..SubscriptionList::default() };
         let responses = answer(Arc::clone(&feed), list, polls)?;
         for (path, value) in [("r1/a/b", "old"), ("r1/a/b", "new"), ("r1/other", "y"), ("r1/a/gone", "")] {

@@ -1,11 +1,22 @@
-//! The parts of gNMI 0.10 that relaying needs. Values pass through undecoded.
+//! The parts of gNMI 0.10 that the relay and the probe need. A value stays undecoded until it is asked for.
 
-use std::collections::BTreeMap;
+mod value;
+
+use std::{collections::BTreeMap, fmt};
 
 use prost::{Message, bytes::Bytes};
+pub use value::{Decimal, LeafList, TypedValue, Value};
 
+pub const CAPABILITIES: &str = "/gnmi.gNMI/Capabilities";
+pub const SUBSCRIBE: &str = "/gnmi.gNMI/Subscribe";
+
+/// The encodings' names, by their numbers.
+pub const ENCODINGS: [&str; 5] = ["JSON", "BYTES", "PROTO", "ASCII", "JSON_IETF"];
+
+pub const STREAM: u32 = 0;
 pub const ONCE: u32 = 1;
 pub const POLL: u32 = 2;
+pub const TARGET_DEFINED: u32 = 0;
 pub const ON_CHANGE: u32 = 1;
 pub const SAMPLE: u32 = 2;
 
@@ -14,6 +25,18 @@ pub struct Empty {}
 
 #[derive(Clone, PartialEq, Message)]
 pub struct CapabilityResponse {
+    #[prost(message, repeated, tag = "1")]
+    pub models: Vec<Model>,
+    #[prost(uint32, repeated, tag = "2")]
+    pub encodings: Vec<u32>,
+    #[prost(string, tag = "3")]
+    pub version: String,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Model {
+    #[prost(string, tag = "1")]
+    pub name: String,
     #[prost(string, tag = "3")]
     pub version: String,
 }
@@ -24,6 +47,26 @@ pub struct SubscribeRequest {
     pub subscribe: Option<SubscriptionList>,
     #[prost(message, tag = "3")]
     pub poll: Option<Empty>,
+    #[prost(message, repeated, tag = "5")]
+    pub extensions: Vec<Extension>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Extension {
+    #[prost(message, tag = "5")]
+    pub depth: Option<Depth>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Depth {
+    #[prost(uint32, tag = "1")]
+    pub level: u32,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Qos {
+    #[prost(uint32, tag = "1")]
+    pub marking: u32,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -32,8 +75,12 @@ pub struct SubscriptionList {
     pub prefix: Option<Path>,
     #[prost(message, repeated, tag = "2")]
     pub subscriptions: Vec<Subscription>,
+    #[prost(message, tag = "4")]
+    pub qos: Option<Qos>,
     #[prost(uint32, tag = "5")]
     pub mode: u32,
+    #[prost(uint32, tag = "8")]
+    pub encoding: u32,
     #[prost(bool, tag = "9")]
     pub updates_only: bool,
 }
@@ -60,6 +107,20 @@ pub struct Path {
     pub elements: Vec<Element>,
     #[prost(string, tag = "4")]
     pub target: String,
+}
+
+/// Shows the origin and the elements, but not the target. The root is empty text.
+impl fmt::Display for Path {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.origin.is_empty() {
+            write!(formatter, "{}:", self.origin)?;
+        }
+        for Element { name, keys } in &self.elements {
+            write!(formatter, "/{name}")?;
+            keys.iter().try_for_each(|(key, value)| write!(formatter, "[{key}={value}]"))?;
+        }
+        Ok(())
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Message)]
@@ -94,7 +155,7 @@ pub struct Notification {
 pub struct Update {
     #[prost(message, tag = "1")]
     pub path: Option<Path>,
-    /// An encoded `TypedValue`.
+    /// An encoded [`TypedValue`].
     #[prost(bytes = "bytes", tag = "3")]
     pub value: Bytes,
 }
