@@ -7,6 +7,7 @@ pub mod input;
 pub mod migrate;
 pub mod preview;
 pub mod print;
+pub mod probe;
 pub mod render;
 pub mod serve_gnmi;
 pub mod status;

@@ -26,6 +26,11 @@ enum Command {
     ///
     /// Exits with 1 if it is silent or unknown, and with 2 if the cluster cannot be read.
     Explain(commands::explain::Options),
+    /// Ask a device what it supports, and what it makes of each path
+    ///
+    /// It logs in with the Target's profile. Exits with 1 if a device fails or a path gives no usable data, and with 2
+    /// if the input or the cluster cannot be read.
+    Probe(commands::probe::Options),
     /// Print the Go operator's manifests that must change, and report what else will
     ///
     /// It writes nothing to the cluster. Exits with 1 if a person must do something, and with 2 if the input cannot be read.
@@ -61,10 +66,11 @@ fn main() -> ExitCode {
         Command::Run(options) => operator::run(*options),
         Command::Status(options) => commands::status::run(&options),
         Command::Explain(options) => commands::explain::run(options),
+        Command::Probe(options) => commands::probe::run(options),
         Command::Migrate(options) => commands::migrate::run(&options),
         Command::Completions { shell } => completions(shell),
         Command::Crds(options) => commands::crds::run(&options),
-        Command::Render(options) => commands::render::run(&options),
+        Command::Render(options) => commands::render::run(options),
         Command::Preview(options) => commands::preview::run(&options),
         Command::Validate(options) => commands::validate::run(&options),
         Command::ServeGnmi(options) => commands::serve_gnmi::run(&options),

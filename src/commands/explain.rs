@@ -19,14 +19,7 @@ pub struct Options {
 }
 
 pub fn run(mut options: Options) -> anyhow::Result<ExitCode> {
-    let mut wanted = options.target.as_str();
-    if let Some((prefix, name)) = options.target.split_once('/') {
-        wanted = name;
-        // kubectl writes `target/name`. Any other prefix is a namespace.
-        if !prefix.eq_ignore_ascii_case("target") {
-            options.kube.namespace = Some(prefix.to_owned());
-        }
-    }
+    let wanted = options.kube.take_namespace_from(&options.target);
     let session = options.kube.connect(false)?;
     let snapshot = session.snapshot()?;
     let target = fleet_diagnostics::find(&snapshot, &session.namespace.into(), wanted);

@@ -27,10 +27,10 @@ pub struct ManifestFiles {
     paths: Vec<PathBuf>,
     /// Read the directories inside directories too
     #[arg(short = 'R', long)]
-    recursive: bool,
-    /// The namespace of manifests that name none
-    #[arg(short, long, default_value = "default")]
-    namespace: String,
+    pub recursive: bool,
+    /// The namespace of manifests that name none [default: default]
+    #[arg(short, long)]
+    pub namespace: Option<String>,
     /// The catalogue file, for cross reads of further kinds among the manifests
     #[arg(long, value_name = "FILE")]
     katalog: Option<PathBuf>,
@@ -40,12 +40,14 @@ pub struct ManifestFiles {
 pub enum Checks {
     /// Names, labels and unknown fields.
     Basic,
-    /// Also the limits and rules of the CRDs, in every directory below those that are named.
+    /// Also the limits and rules of the CRDs.
     Strict,
 }
 
 pub struct Manifests {
     pub snapshot: Snapshot,
+    /// What the snapshot was made of.
+    pub objects: Vec<(ObjectKey, Value)>,
     /// The objects that do not count, each with the reason.
     pub skipped: Vec<(String, String)>,
 }
@@ -61,17 +63,21 @@ struct Loader<'a> {
 }
 
 impl ManifestFiles {
+    pub fn of(paths: &[PathBuf]) -> Self {
+        Self { paths: paths.to_vec(), recursive: false, namespace: None, katalog: None }
+    }
+
     pub fn load(&self, checks: Checks) -> anyhow::Result<Manifests> {
         let catalogue = catalogue::load(self.katalog.as_deref())?;
         let mut loader = Loader {
-            default_namespace: &self.namespace,
+            default_namespace: self.namespace.as_deref().unwrap_or("default"),
             checks,
             kinds: [Kind::ALL, &catalogue.foreign_kinds()].concat(),
             schemas: Schemas::of_crds(),
-            manifests: Manifests { snapshot: Snapshot::offline(), skipped: Vec::new() },
+            manifests: Manifests { snapshot: Snapshot::offline(), objects: Vec::new(), skipped: Vec::new() },
             refusals: Vec::new(),
         };
-        each_object(&self.paths, self.recursive || checks == Checks::Strict, |file, object| loader.add(file, object))?;
+        each_object(&self.paths, self.recursive, |file, object| loader.add(file, object))?;
         ensure!(loader.refusals.is_empty(), "{}", summarize(loader.refusals.iter(), REFUSALS_SHOWN, "\n"));
         fleet_cross::render_offline(&mut loader.manifests.snapshot, &catalogue);
         Ok(loader.manifests)
@@ -107,7 +113,9 @@ impl Loader<'_> {
         if self.manifests.snapshot.meta(&key).is_some() {
             self.manifests.skipped.push((key.to_string(), "is given twice, and only the last counts".to_owned()));
         }
-        insert(&mut self.manifests.snapshot, &key, object)
+        insert(&mut self.manifests.snapshot, &key, object.clone())?;
+        self.manifests.objects.push((key, object));
+        Ok(())
     }
 }
 

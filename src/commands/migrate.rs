@@ -115,7 +115,8 @@ impl Options {
         if self.paths.is_empty() {
             let session = self.kube.connect(self.all_namespaces)?;
             for kind in kinds {
-                objects.extend(session.list::<DynamicObject>(kind)?.into_iter().map(|object| (kind, json!(object))));
+                objects
+                    .extend(session.list::<DynamicObject>(kind, "")?.into_iter().map(|object| (kind, json!(object))));
             }
         }
         objects.into_iter().map(|(kind, object)| self.normalize(kind, object)).collect()

@@ -78,9 +78,10 @@ fn findings(kind: Kind, object: &str, problems: impl IntoIterator<Item = String>
     problems.into_iter().map(|problem| Finding { object: format!("{kind} {object}"), problem }).collect()
 }
 
-pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
+pub fn run(mut options: Options) -> anyhow::Result<ExitCode> {
+    options.files.recursive |= options.strict;
     let checks = if options.strict { Checks::Strict } else { Checks::Basic };
-    let Manifests { mut snapshot, skipped } = options.files.load(checks)?;
+    let Manifests { mut snapshot, skipped, .. } = options.files.load(checks)?;
     let environment = Arc::new(Environment {
         cluster_domain: options.cluster_domain.clone(),
         go_defaults: options.compat.go_defaults(),

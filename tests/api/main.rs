@@ -3,11 +3,13 @@
 #![expect(clippy::unwrap_used, reason = "this is test code")]
 
 mod blindness;
+mod command;
 mod cross;
 mod discovery;
 mod endpoints;
 mod manual;
 mod operator;
+mod probe;
 mod process;
 mod promises;
 mod resources;

@@ -18,6 +18,7 @@ mod mistakes;
 mod placement;
 mod planned;
 mod pods;
+mod probe;
 mod seeing;
 mod streaming;
 mod tls;

@@ -76,7 +76,7 @@ fn by_policy(state: &DesiredPodState, id: &TargetKey, type_: &str) -> Option<Des
 }
 
 /// Fills in what a profile leaves to the Cluster's `clientTLS`.
-fn with_cluster_tls(settings: &Arc<Settings>, pod: &PodCapabilities) -> Arc<Settings> {
+pub fn with_cluster_tls(settings: &Arc<Settings>, pod: &PodCapabilities) -> Arc<Settings> {
     let mut settings = Arc::clone(settings);
     if settings.insecure {
         return settings;

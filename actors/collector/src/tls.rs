@@ -41,18 +41,23 @@ pub fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {
 pub fn client_config(access: &Access) -> Result<ClientConfig, TlsError> {
     let identity = access.identity.as_ref().ok_or(TlsError::NoIdentity)?;
     let provider = CryptoProvider::get_default().ok_or(TlsError::NoProvider)?;
-    let trusted = certificates(access.trusted.as_bytes());
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(trusted.iter().cloned());
-    let verifier = ByName {
-        name: access.name.clone().try_into()?,
-        pinned: trusted,
-        chains: WebPkiServerVerifier::builder_with_provider(roots.into(), Arc::clone(provider)).build()?,
-    };
+    let verifier = verifier_by_name(access.name.clone().try_into()?, certificates(access.trusted.as_bytes()))?;
     let builder = ClientConfig::builder_with_provider(Arc::clone(provider)).with_safe_default_protocol_versions()?;
-    let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
+    let builder = builder.dangerous().with_custom_certificate_verifier(verifier);
     let key = PrivateKeyDer::from_pem_slice(identity.key.as_bytes())?;
     Ok(builder.with_client_auth_cert(certificates(identity.certificate.as_bytes()), key)?)
+}
+
+/// Trusts a server with this name whose certificate is among `trusted`, or is signed by one of them. So does Go.
+pub fn verifier_by_name(
+    name: ServerName<'static>,
+    trusted: Vec<CertificateDer<'static>>,
+) -> Result<Arc<dyn ServerCertVerifier>, TlsError> {
+    let provider = CryptoProvider::get_default().ok_or(TlsError::NoProvider)?;
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(trusted.iter().cloned());
+    let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), Arc::clone(provider)).build()?;
+    Ok(Arc::new(ByName { name, pinned: trusted, chains }))
 }
 
 #[derive(Debug)]

@@ -11,6 +11,7 @@ mod objects;
 mod overview;
 mod page;
 
+pub use advice::for_cause as advice_for_cause;
 pub use explanation::{Explanation, explain, find};
 pub use metrics::{HealthMetrics, TargetLabels};
 pub use overview::{Health, Node, Overview};

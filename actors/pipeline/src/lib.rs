@@ -4,6 +4,7 @@
 //! An object that cannot be used goes on in its last good version. Without one, it costs only what depends on it.
 //! Either way it is named in status.
 
+pub mod as_written;
 pub mod selection;
 
 mod actor;
@@ -34,5 +35,6 @@ pub use actor::ResolverContext;
 pub use environment::Environment;
 pub use last_good::LastGood;
 pub use problem::Problem;
+pub use profile::Profile;
 pub use resolution::Resolution;
 pub use status::PipelineState;

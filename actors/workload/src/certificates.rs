@@ -87,6 +87,16 @@ pub fn data_objects(cluster: &str) -> impl Iterator<Item = (Kind, String)> {
     Role::ALL.into_iter().flat_map(of_role).chain([(Kind::Secret, names::signer(cluster))])
 }
 
+/// The object and the key from which a Cluster's pods get the `clientTLS` file at `path`.
+pub fn client_tls_source(cluster: &str, path: &str) -> Option<(Kind, String, &'static str)> {
+    let role = Role::Client;
+    if path == role.ca_file() {
+        return Some((Kind::ConfigMap, role.ca_config_map(cluster), CA));
+    }
+    let key = [CERTIFICATE, KEY].into_iter().find(|key| path == format!("{}/{key}", role.folder()))?;
+    Some((Kind::Secret, role.secret(cluster), key))
+}
+
 /// The users' objects that a Cluster's TLS blocks name.
 pub fn references(spec: &ClusterSpec) -> impl Iterator<Item = (Kind, String)> {
     let named =

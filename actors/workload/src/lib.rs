@@ -25,6 +25,7 @@ mod writes;
 
 pub use actor::WorkloadContext;
 pub use bootstrap::capabilities;
+pub use certificates::client_tls_source;
 pub use installation::Installation;
 pub use ports::ports_of;
 pub use validation::{ImageWarning, SpecError, image_warning, validate_spec};

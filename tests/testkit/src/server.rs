@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::net::{TcpListener, TcpStream};
 
-use crate::{Process, eventually, free_port, http, kubectl, site::Site};
+use crate::{PASSWORD, Process, eventually, free_port, http, kubectl, site::Site};
 
 pub struct Server {
     pub address: SocketAddr,
@@ -40,6 +40,21 @@ impl Server {
         let ready = async || http().get(format!("http://{}/-/ready", server.address)).send().await?.error_for_status();
         eventually("Prometheus to be ready", ready).await;
         server
+    }
+
+    /// gNMIc's own gNMI server, with what it collects from `device` under the path `/a`.
+    pub async fn gnmi(host: impl Into<IpAddr>, device: SocketAddr) -> Self {
+        Self::start(host, |address, folder| {
+            let config = json!({
+                "targets": {"leaf": {"address": device, "insecure": true, "username": "admin", "password": PASSWORD}},
+                "subscriptions": {"a": {"paths": ["/a"], "stream-mode": "sample", "sample-interval": "1s"}},
+                "outputs": {"nowhere": {"type": "file", "filename": "/dev/null"}},
+                "gnmi-server": {"address": address},
+            });
+            std::fs::write(folder.path().join("config.json"), config.to_string()).unwrap();
+            command("gnmic", "--config config.json subscribe")
+        })
+        .await
     }
 
     /// It has JetStream, and the one user `u`.
