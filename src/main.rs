@@ -42,7 +42,7 @@ enum Command {
     },
     /// Print the CustomResourceDefinitions
     Crds(commands::crds::Options),
-    /// Show the collector configuration that manifests come to, without a cluster
+    /// Show the collector configuration that manifests come to, or with --diff what they would change
     ///
     /// Secrets are masked. Exits with 1 if anything is unresolved, and with 2 if the input cannot be read.
     Render(commands::render::Options),

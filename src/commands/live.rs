@@ -120,12 +120,15 @@ impl Session {
     /// Lists our namespaced kinds. It reads no Secret.
     pub fn snapshot(&self) -> anyhow::Result<Snapshot> {
         let mut snapshot = Snapshot::offline();
-        for &kind in Kind::ALL.iter().filter(|kind| kind.is_custom() && kind.is_namespaced()) {
-            self.add_all(kind, &mut snapshot)?;
-        }
+        self.add_ours(&mut snapshot)?;
         // StatefulSets only tell whether --compat is in use, so a user need not be allowed to list them.
         drop(self.add_all(Kind::StatefulSet, &mut snapshot));
         Ok(snapshot)
+    }
+
+    pub fn add_ours(&self, snapshot: &mut Snapshot) -> anyhow::Result<()> {
+        let mut ours = Kind::ALL.iter().filter(|kind| kind.is_custom() && kind.is_namespaced());
+        ours.try_for_each(|&kind| self.add_all(kind, snapshot))
     }
 
     pub fn add_all(&self, kind: Kind, snapshot: &mut Snapshot) -> anyhow::Result<()> {

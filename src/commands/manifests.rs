@@ -9,9 +9,10 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
+use fleet_cross::Catalogue;
 use fleet_resources::{GROUP, Kind, ObjectKey, document, text::summarize};
 use fleet_watcher::Snapshot;
-use k8s_openapi::ByteString;
+use k8s_openapi::{ByteString, apimachinery::pkg::apis::meta::v1::OwnerReference};
 use serde_json::{Value, json};
 use walkdir::{DirEntry, WalkDir};
 
@@ -48,6 +49,7 @@ pub struct Manifests {
     pub snapshot: Snapshot,
     /// What the snapshot was made of.
     pub objects: Vec<(ObjectKey, Value)>,
+    pub catalogue: Catalogue,
     /// The objects that do not count, each with the reason.
     pub skipped: Vec<(String, String)>,
 }
@@ -74,12 +76,12 @@ impl ManifestFiles {
             checks,
             kinds: [Kind::ALL, &catalogue.foreign_kinds()].concat(),
             schemas: Schemas::of_crds(),
-            manifests: Manifests { snapshot: Snapshot::offline(), objects: Vec::new(), skipped: Vec::new() },
+            manifests: Manifests { snapshot: Snapshot::offline(), objects: Vec::new(), catalogue, skipped: Vec::new() },
             refusals: Vec::new(),
         };
         each_object(&self.paths, self.recursive, |file, object| loader.add(file, object))?;
         ensure!(loader.refusals.is_empty(), "{}", summarize(loader.refusals.iter(), REFUSALS_SHOWN, "\n"));
-        fleet_cross::render_offline(&mut loader.manifests.snapshot, &catalogue);
+        fleet_cross::render_offline(&mut loader.manifests.snapshot, &loader.manifests.catalogue);
         Ok(loader.manifests)
     }
 }
@@ -133,12 +135,21 @@ pub fn key_of(kind: Kind, object: &Value, default_namespace: &str) -> anyhow::Re
     Ok(ObjectKey::new(kind, if kind.is_namespaced() { namespace } else { "" }, name))
 }
 
-/// Stores an object as the API server would.
+/// Stores an object as the API server would. One that is there already keeps its UID, its owner and its status.
 pub fn insert(snapshot: &mut Snapshot, key: &ObjectKey, mut object: Value) -> anyhow::Result<()> {
     if key.kind == Kind::Secret {
         fold_string_data(&mut object).with_context(|| key.to_string())?;
     }
-    object["metadata"]["uid"] = json!(key.to_string());
+    let earlier = snapshot.meta(key);
+    object["metadata"]["uid"] = json!(earlier.map_or_else(|| key.to_string(), |meta| meta.uid.as_str().to_owned()));
+    if let Some(owner) = earlier.and_then(|meta| meta.controller.as_ref()) {
+        let reference =
+            OwnerReference { uid: owner.as_str().to_owned(), controller: Some(true), ..OwnerReference::default() };
+        object["metadata"]["ownerReferences"] = json!([reference]);
+    }
+    if let Some(status) = snapshot.status(key) {
+        object["status"] = serde_json::from_str(status)?;
+    }
     let text = object.to_string();
     match serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&text)) {
         Ok(raw) => snapshot.insert(key, &raw),

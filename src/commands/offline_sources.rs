@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use fleet_discovery::{DiscoveredTargets, Failure, Source};
 use fleet_resources::{
-    Name,
+    Name, ObjectKey,
     source::{SourceType, TargetSourceSpec},
 };
-use fleet_watcher::{Memo, Snapshot};
+use fleet_watcher::{Interests, Memo, Snapshot};
 use tokio::sync::Semaphore;
 
 pub fn read(source: &Source) -> anyhow::Result<DiscoveredTargets> {
@@ -24,6 +24,14 @@ pub fn check_expressions(name: &Name, spec: &TargetSourceSpec) -> Result<(), Fai
     let resolved =
         Memo::compute(&Snapshot::offline(), &Name::from(""), |it| Source::resolve(it, name, spec, no_document));
     resolved.value?.check_expressions()
+}
+
+/// The objects that [`targets`] reads.
+pub fn reads(snapshot: &Snapshot, source: &ObjectKey, spec: &TargetSourceSpec) -> Interests {
+    if spec.source.type_ == SourceType::Http {
+        return Interests::new();
+    }
+    Memo::compute(snapshot, &source.namespace, |reader| Source::resolve(reader, &source.name, spec, None)).reads
 }
 
 /// The source's Targets, or none if only its server knows them.

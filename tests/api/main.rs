@@ -5,6 +5,7 @@
 mod blindness;
 mod command;
 mod cross;
+mod diff;
 mod discovery;
 mod endpoints;
 mod manual;

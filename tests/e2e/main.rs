@@ -7,6 +7,7 @@ mod cert_manager;
 mod cross;
 mod data;
 mod delivery;
+mod diff;
 mod discovery;
 mod edits;
 mod faults;

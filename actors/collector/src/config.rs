@@ -86,7 +86,7 @@ pub struct Target {
 
 impl Target {
     /// Whether the two would connect in the same way. Bumped timeouts, streams and tags do not count.
-    pub(crate) fn connects_like(&self, other: &Self) -> bool {
+    pub fn connects_like(&self, other: &Self) -> bool {
         let essentials = |settings: &Settings| Settings {
             timeout: settings.timeout / TIMEOUT_BUMPS,
             event_tags: BTreeMap::new(),

@@ -28,6 +28,7 @@ mod status;
 mod tracker;
 mod writer;
 
+pub use changes::{Changes, Guard};
 pub use context::SourceContext;
 pub use discovered::DiscoveredTargets;
 pub use failure::Failure;

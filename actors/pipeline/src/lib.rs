@@ -36,5 +36,6 @@ pub use environment::Environment;
 pub use last_good::LastGood;
 pub use problem::Problem;
 pub use profile::Profile;
+pub use record::Record;
 pub use resolution::Resolution;
 pub use status::PipelineState;

@@ -27,5 +27,6 @@ pub use actor::WorkloadContext;
 pub use bootstrap::capabilities;
 pub use certificates::client_tls_source;
 pub use installation::Installation;
+pub use manifests::replaces_pods;
 pub use ports::ports_of;
 pub use validation::{ImageWarning, SpecError, image_warning, validate_spec};

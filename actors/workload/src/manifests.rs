@@ -22,7 +22,7 @@ use serde_json::json;
 
 use crate::{
     Installation, bootstrap,
-    certificates::TlsPlan,
+    certificates::{Role, TlsPlan},
     go_operator::adoption,
     manifest::{Manifest, decorated, metadata, string_map},
     names,
@@ -70,6 +70,29 @@ pub fn all(inputs: &ManifestInputs<'_>) -> Vec<Manifest> {
     manifests.push(disruption_budget(cluster));
     manifests.extend(endpoints.iter().filter_map(|endpoint| network::scrape_service(cluster, endpoint)));
     manifests
+}
+
+/// Whether an edit of a Cluster's spec gives its pods another template.
+pub fn replaces_pods(cluster: &ObjectId, before: &ClusterSpec, after: &ClusterSpec) -> bool {
+    let template = |spec: &ClusterSpec| {
+        let inputs = ManifestInputs {
+            cluster,
+            spec,
+            replicas: 1,
+            balanced_for: 1,
+            endpoints: &[],
+            files: &Files::new(),
+            tls: &TlsPlan::default(),
+            installation: &Installation { relay_image: Some(String::new()), ..Installation::default() },
+            rest_ports: &BTreeSet::new(),
+            live: None,
+            adopted_with: None,
+            protects_pods: true,
+        };
+        stateful_set::manifest(&inputs, &bootstrap::config_file(spec)).body["spec"]["template"].take()
+    };
+    // The template has a digest of the certificates, which are made anew for other TLS settings.
+    template(before) != template(after) || Role::ALL.iter().any(|role| role.of(before) != role.of(after))
 }
 
 /// Only the operator knows when a pod is empty, so Kubernetes must replace none by itself.
