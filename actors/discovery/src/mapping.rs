@@ -288,7 +288,7 @@ mod tests {
         let document = if items.contains("filter") { document.replace(r#", "text""#, "") } else { document.to_owned() };
         let inventory = map(json!({"items": items, "name": name}), &document).unwrap();
         assert_eq!(inventory.devices.iter().map(|it| &*it.name).collect::<Vec<_>>(), [expected]);
-        assert!(inventory.rejects.iter().all(|it| it.failed.message == "the item is a string"));
+        assert!(inventory.rejects.iter().all(|it| it.failed.message.starts_with("the item is a string;")));
     }
 
     #[test]
