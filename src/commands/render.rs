@@ -82,7 +82,7 @@ pub fn run(mut options: Options) -> anyhow::Result<ExitCode> {
         (Report { subject: Subject::Changes(changes), findings }, manifests.skipped)
     } else {
         let manifests = options.files.load(if options.strict { Checks::Strict } else { Checks::Basic })?;
-        (offline_report(Rendering::of(manifests.snapshot, &environment, |_| true)?)?, manifests.skipped)
+        (offline_report(Rendering::of(manifests.snapshot, &environment, None, |_| true)?)?, manifests.skipped)
     };
     let warnings = &mut report.findings.warnings;
     warnings.splice(..0, skipped.into_iter().map(|(object, problem)| Finding { object, problem }));

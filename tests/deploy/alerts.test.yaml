@@ -81,7 +81,7 @@ tests:
           - exp_labels: {severity: warning, namespace: net, pipeline: held}
             exp_annotations:
               summary: "Pipeline net/held runs objects in their last good version: 2"
-              description: "They cannot be used as they are now. The Pipeline's `status.heldChanges` says why."
+              description: "They cannot be used as they are now, or have not passed a trial. The Pipeline's `status.heldChanges` says why."
 
   - name: an alert outlasts a change of leader
     interval: 1m

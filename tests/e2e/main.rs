@@ -23,5 +23,6 @@ mod probe;
 mod seeing;
 mod streaming;
 mod tls;
+mod trials;
 mod tunnels;
 mod upgrade;

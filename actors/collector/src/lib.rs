@@ -43,7 +43,7 @@ pub use handshake::answers_handshake;
 pub use hold::{HOLD_TIME, hold_command};
 pub use logins::LoginBreaker;
 pub use observation::Observation;
-pub use output_settings::{flush_time, instrument_outputs, is_detached};
+pub use output_settings::{flush_time, instrument_outputs, is_detached, shorten_timers};
 pub use outputs::{Outputs, Postponed};
 pub use pace::Pace;
 pub use path::{PathError, parse_path};

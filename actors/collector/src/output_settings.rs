@@ -63,6 +63,26 @@ pub fn flush_time(shared: &SharedConfig) -> Duration {
     shared.outputs.values().map(|output| of_output(output).min(LONGEST_FLUSH) + WRITE_TIME).max().unwrap_or_default()
 }
 
+/// Makes an output write, retry and close within seconds, so that a trial of it is soon over.
+pub fn shorten_timers(output: &mut Plugin) {
+    const SHORT: Duration = Duration::from_secs(2);
+    let timers: &[(&str, u64)] = match type_of(output) {
+        Some(OutputType::PrometheusWrite) => &[("interval", 10)],
+        Some(OutputType::Otlp) => &[("interval", 5)],
+        Some(OutputType::Kafka) => &[("recovery-wait-time", 10), ("flush-frequency", 0)],
+        Some(OutputType::Tcp) => &[("retry-interval", 2)],
+        _ => &[],
+    };
+    for (setting, default_seconds) in timers {
+        // A value that is no duration must fail here as it would everywhere.
+        let usual = output.setting(setting).is_none().then(|| Duration::from_secs(*default_seconds));
+        if duration(output, setting).or(usual).is_some_and(|timer| timer > SHORT) {
+            output.0.retain(|key, _| !Plugin::is_same_key(key, setting));
+            output.set(setting, "1s");
+        }
+    }
+}
+
 /// Turns on each output's counters, and keeps it from crashing the collector.
 pub fn instrument_outputs(shared: &mut SharedConfig) {
     for (key, output) in &mut shared.outputs {

@@ -15,7 +15,7 @@ use fleet_model::{
     PluginKey,
     assignment::RestartReason,
     config::SharedConfig,
-    output::{OutputFault, OutputHealth, SinkFault},
+    output::{OutputFault, OutputHealth, SinkFault, WriteFailure},
 };
 use fleet_resources::output::OutputType;
 
@@ -41,6 +41,7 @@ pub struct Postponed {
 pub struct Outputs {
     stored: Arc<SharedConfig>,
     running: blame::Outputs,
+    on_trial: BTreeSet<PluginKey>,
     waiting: WaitingMessages,
     /// The output that was last detached on the evidence of the whole collector, which may have been a mistake.
     last_guess: Option<(PluginKey, Instant)>,
@@ -56,6 +57,7 @@ impl Outputs {
         Self {
             stored: Arc::default(),
             running: BTreeMap::new(),
+            on_trial: BTreeSet::new(),
             waiting: WaitingMessages::default(),
             last_guess: None,
             closing: None,
@@ -221,8 +223,33 @@ impl Outputs {
         (now - last_offered.max(*since) > LONGEST_CLOSE).then(|| RestartReason::OutputStuck(key.clone()))
     }
 
+    pub fn set_on_trial(&mut self, outputs: &BTreeSet<PluginKey>) {
+        self.on_trial.clone_from(outputs);
+    }
+
+    pub fn has_trial(&self) -> bool {
+        !self.on_trial.is_empty()
+    }
+
     pub fn health(&self, now: Instant) -> impl Iterator<Item = (&PluginKey, OutputHealth)> {
-        self.running.iter().filter(|(_, output)| !output.is_leaving).map(move |(key, output)| (key, output.health(now)))
+        let staying = self.running.iter().filter(|(_, output)| !output.is_leaving);
+        staying.map(move |(key, output)| {
+            (key, if self.on_trial.contains(key) { self.health_on_trial(output, now) } else { output.health(now) })
+        })
+    }
+
+    /// Status must not flap, so it waits for a fault to last. A trial loses data meanwhile, and does not.
+    fn health_on_trial(&self, output: &Output, now: Instant) -> OutputHealth {
+        let may_hold_up_messages = output.lead.is_some() || self.waiting.backlog.is_some();
+        match (output.health(now), output.writes.failure()) {
+            (failing @ OutputHealth::Failing(_), _) => failing,
+            // An output that is still connecting drops messages too.
+            (_, Some(WriteFailure::Timeout | WriteFailure::BufferFull)) => OutputHealth::Unjudged,
+            (_, Some(failure)) => OutputHealth::Failing(OutputFault::WritesFail(failure)),
+            (_, None) if output.type_ == OutputType::Prometheus => OutputHealth::Unknown,
+            (_, None) if may_hold_up_messages => OutputHealth::Unjudged,
+            (health, None) => health,
+        }
     }
 
     /// Whether the collector has each output as it should, so that only a change of health is news.

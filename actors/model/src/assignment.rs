@@ -39,6 +39,8 @@ pub struct DesiredPodState {
     pub policies: Arc<[Policy]>,
     /// Pipelines whose spec cannot be read. The pod keeps what it has of them.
     pub kept_pipelines: Arc<BTreeSet<Name>>,
+    /// For these, the first sign of a failure counts.
+    pub outputs_on_trial: BTreeSet<PluginKey>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,6 +79,8 @@ pub struct PodReport {
     pub targets: OrdMap<TargetKey, Arc<TargetHealth>>,
     /// The Targets whose removal waits in the collector's queue. They may flow until then.
     pub removing: Arc<BTreeSet<TargetKey>>,
+    /// The second connections on which changes are tried. They count nowhere else.
+    pub trial_targets: BTreeMap<TargetKey, TargetHealth>,
     /// How many of the Targets flow.
     pub flowing: usize,
     pub plugin_faults: Arc<BTreeMap<PluginKey, PluginFault>>,

@@ -15,6 +15,7 @@ use crate::{
     output::OutputHealth,
     plan::{Files, PipelineId, Scrape},
     pod::Pod,
+    trial::{TrialId, TrialResult},
     usage::Resource,
 };
 
@@ -156,4 +157,6 @@ pub struct PipelineFeedback {
     /// An output that no pod runs is missing.
     pub outputs: BTreeMap<PluginKey, OutputHealth>,
     pub streams: StreamTally,
+    /// This is set once the trial in the Pipeline's plan has ended.
+    pub trial: Option<(TrialId, TrialResult)>,
 }

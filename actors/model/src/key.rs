@@ -34,11 +34,25 @@ pub struct TargetKey {
     text: Arc<str>,
     /// Where the Target's name starts. A dial-out ID has no namespace before it.
     name_start: Option<u16>,
+    is_trial: bool,
 }
+
+/// No Kubernetes name has an underscore.
+const TRIAL: &str = "_trial";
 
 impl TargetKey {
     pub fn new(namespace: &str, name: &str) -> Self {
         Self::from(Arc::from(format!("{namespace}/{name}")))
+    }
+
+    /// Names a second connection to this Target's device, on which a change is tried.
+    #[must_use]
+    pub fn for_trial(&self, round: u64) -> Self {
+        Self::from(Arc::from(self.text.replacen('/', &format!("/{TRIAL}-{round}."), 1)))
+    }
+
+    pub fn is_trial(&self) -> bool {
+        self.is_trial
     }
 
     pub fn is_dial_out(&self) -> bool {
@@ -54,7 +68,8 @@ impl TargetKey {
 impl From<Arc<str>> for TargetKey {
     fn from(text: Arc<str>) -> Self {
         let name_start = text.find('/').map(|slash| u16::try_from(slash + 1).unwrap_or(u16::MAX));
-        Self { text, name_start }
+        let is_trial = text.split_once('/').is_some_and(|(_, name)| name.starts_with(TRIAL));
+        Self { text, name_start, is_trial }
     }
 }
 
@@ -103,6 +118,13 @@ impl<Kind> PipelineKey<Kind> {
     /// The name of the object that this is a copy of.
     pub fn name(&self) -> &str {
         self.text.rsplit_once('/').map_or(&self.text, |(_, name)| name)
+    }
+}
+
+impl SubscriptionKey {
+    /// It belongs to no Pipeline, so none is judged by it.
+    pub fn for_trial(round: u64, sample: usize) -> Self {
+        Self::from(Arc::from(format!("{TRIAL}-{round}-{sample}")))
     }
 }
 

@@ -14,6 +14,7 @@ pub mod mask;
 pub mod output;
 pub mod plan;
 pub mod pod;
+pub mod trial;
 pub mod usage;
 
 mod key;

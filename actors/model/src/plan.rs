@@ -9,6 +9,7 @@ use crate::{
     Name, PluginKey, Uid,
     config::{Settings, SharedConfig},
     health::Fault,
+    trial::Trial,
 };
 
 /// The folder in which collector pods have the [`Files`].
@@ -35,7 +36,10 @@ pub struct Plan {
     pub targets: OrdMap<Name, Connection>,
     /// The weights that Targets give themselves.
     pub weights: OrdMap<Name, u32>,
+    /// The Targets whose profile has a change that this Pipeline has not accepted. No other Pipeline changes them.
+    pub with_kept_profile: OrdMap<Name, ()>,
     pub pipeline: Arc<PipelineConfig>,
+    pub trial: Option<Trial>,
     pub files: Arc<Files>,
     /// One sentence for each object that means something else to the Go operator.
     pub ambiguities: Arc<[String]>,

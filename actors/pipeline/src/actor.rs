@@ -1,6 +1,6 @@
 //! The Resolver: one actor for each Pipeline.
 
-use std::{cell::RefCell, collections::BTreeMap, rc::Rc, sync::Arc};
+use std::{cell::RefCell, collections::BTreeMap, rc::Rc, sync::Arc, time::Instant};
 
 use actix::{Actor, Context};
 use fleet_apply::{DataError, DataWriter};
@@ -9,20 +9,22 @@ use fleet_model::{
     cluster::PipelineFeedback,
     mail::{PlacerMail, ResolverMail},
     plan::{PipelineId, Plan},
+    trial::Trial,
 };
 use fleet_resources::{
-    Kind, Name, ObjectId, ObjectKey,
+    Kind, Name, ObjectId, ObjectKey, REQUESTED_AT,
     condition::{Condition, DELIVERING},
     pipeline::{PipelineSpec, PipelineStatus},
 };
 use fleet_status::{OutputStatuses, Report, Reporter, TargetProblems};
-use fleet_supervision::{ActorId, ActorMetrics, Address, Child, Directory, Outbox, Supervised, Supervisor};
-use fleet_watcher::{Cache, CacheSubscription, Interest, Interests, Snapshot};
+use fleet_supervision::{ActorId, ActorMetrics, Address, Alarm, Child, Directory, Outbox, Supervised, Supervisor};
+use fleet_watcher::{Cache, CacheSubscription, Interest, Interests, Meta, Snapshot};
 
 use crate::{
     Environment, Resolution,
     record::{Recall, Record},
     status,
+    trials::{Change, Conclusion, Trials},
 };
 
 /// What all Resolvers share.
@@ -57,6 +59,8 @@ impl ResolverContext {
                 writer: DataWriter::new(restart_safe.shared.kubernetes.clone()),
                 feedback: BTreeMap::new(),
                 status: None,
+                trials: None,
+                alarm: Alarm::default(),
             };
             resolver.set_interests(Interests::new());
             resolver
@@ -83,6 +87,23 @@ impl RestartSafeState {
         let id = PipelineId { name: self.pipeline.key.name.clone(), uid: Uid::new(self.pipeline.uid.clone()) };
         outbox.send(PlacerMail::Plan(id, Some(plan)));
     }
+
+    fn stored_status(&self, snapshot: &Snapshot) -> PipelineStatus {
+        snapshot.status(&self.pipeline.key).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+    }
+
+    fn announce(&self, conclusion: &Conclusion) {
+        let object =
+            |Change { kind, name, generation, .. }: &Change| format!("Generation {generation} of {kind} \"{name}\"");
+        match conclusion {
+            Conclusion::Passed(change) => self.reporter.note("TrialPassed", format!("{} takes effect", object(change))),
+            Conclusion::Untried(change, reason) => {
+                self.reporter.warn("TrialUnjudged", format!("{} takes effect without proof: {reason}", object(change)));
+            }
+            // The condition that names it has an Event of its own.
+            Conclusion::Failed(_) => {}
+        }
+    }
 }
 
 struct Resolver {
@@ -96,6 +117,9 @@ struct Resolver {
     feedback: BTreeMap<Name, Arc<PipelineFeedback>>,
     /// What was last reported, which may be ahead of the cache.
     status: Option<PipelineStatus>,
+    /// There are none until the Pipeline has been resolved.
+    trials: Option<Trials>,
+    alarm: Alarm,
 }
 
 impl Resolver {
@@ -121,6 +145,42 @@ impl Resolver {
         resolution
     }
 
+    /// Acts on the result of the last trial, and returns the one that is to run now.
+    fn try_changes(
+        &mut self,
+        resolution: &mut Resolution,
+        meta: &Meta,
+        snapshot: &Snapshot,
+        context: &mut Context<Self>,
+    ) -> Option<Trial> {
+        let now = Instant::now();
+        let request = meta.annotations.get(REQUESTED_AT);
+        let feedback = self.feedback.get(resolution.spec().cluster_ref.as_str()).cloned().unwrap_or_default();
+        if !feedback.outputs.is_empty() {
+            resolution.note_running();
+        }
+        let mut trials = self
+            .trials
+            .take()
+            .unwrap_or_else(|| Trials::resume(&self.restart_safe.stored_status(snapshot).held_changes, request, now));
+        trials.follow(resolution.changes(), request, now);
+        let describe = |change: &Change, failure: &_| resolution.describe(change, failure);
+        if let Some(conclusion) = feedback.trial.as_ref().and_then(|result| trials.conclude(result, describe, now)) {
+            self.restart_safe.announce(&conclusion);
+            if let Conclusion::Passed(change) | Conclusion::Untried(change, _) = &conclusion {
+                resolution.accept(change, snapshot);
+                self.set_interests(resolution.interests());
+            }
+            trials.follow(resolution.changes(), request, now);
+        }
+        resolution.on_trial = trials.held_changes();
+        if let Some(time) = trials.next_retry() {
+            self.alarm.set_at(time, context);
+        }
+        let (id, change) = self.trials.insert(trials).current()?;
+        Some(Trial { id: id.clone(), candidate: resolution.candidate(change, snapshot)? })
+    }
+
     /// Returns what keeps the record from being written, if anything does.
     fn store(
         &mut self,
@@ -134,11 +194,8 @@ impl Resolver {
 
     fn publish(&mut self, resolution: &Resolution, generation: i64, snapshot: &Snapshot, unstored: Option<DataError>) {
         let cluster = resolution.spec().cluster_ref.as_str();
-        self.restart_safe.send_plan(cluster, resolution.plan());
-        let stored =
-            self.status.take().or_else(|| serde_json::from_str(snapshot.status(&self.restart_safe.pipeline.key)?).ok());
-        let mut status =
-            resolution.status(generation, self.feedback.get(cluster).map(Arc::as_ref), &stored.unwrap_or_default());
+        let stored = self.status.take().unwrap_or_else(|| self.restart_safe.stored_status(snapshot));
+        let mut status = resolution.status(generation, self.feedback.get(cluster).map(Arc::as_ref), &stored);
         status
             .warnings
             .extend(unstored.map(|error| format!("Its last good versions will not outlast a restart: {error}")));
@@ -195,8 +252,10 @@ impl Supervised for Resolver {
                     Recall::Added => self.resolution = None,
                     Recall::NothingNew => {}
                 }
-                let resolution = self.resolve(spec, &snapshot);
+                let mut resolution = self.resolve(spec, &snapshot);
                 if !resolution.is_pending() {
+                    let trial = self.try_changes(&mut resolution, &pipeline.meta, &snapshot, context);
+                    self.restart_safe.send_plan(&spec.cluster_ref, Plan { trial, ..resolution.plan() });
                     let unstored = self.store(&resolution, &snapshot, context);
                     self.publish(&resolution, generation, &snapshot, unstored);
                 }

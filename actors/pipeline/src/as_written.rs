@@ -8,12 +8,15 @@ use crate::{
     Problem,
     profile::{self, Profile, ProfileDefaults},
     subscription,
-    version::Versions,
+    version::{Earlier, Versions},
 };
 
 pub fn profile(reader: &mut Reader<'_>, name: &str, go_defaults: bool, cluster: DeviceTls) -> Result<Profile, Problem> {
     let defaults = ProfileDefaults { go_defaults, cluster };
-    Ok(profile::resolve(reader, name, defaults, &Versions::new(), |_| Ok(()))?.chosen.version.value)
+    Ok(profile::resolve(reader, name, defaults, Earlier::without_trials(&Versions::new()), |_| Ok(()))?
+        .chosen
+        .version
+        .value)
 }
 
 pub fn subscription(reader: &mut Reader<'_>, name: &str, go_defaults: bool) -> Result<Subscription, Problem> {

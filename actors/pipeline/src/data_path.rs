@@ -31,7 +31,7 @@ use crate::{
     scrape,
     selection::Selection,
     subscription,
-    version::{self, Versions},
+    version::{self, DuringTrial, Earlier, Versions},
 };
 
 #[derive(Default)]
@@ -48,6 +48,8 @@ pub struct DataPath {
     pub findings: Findings,
     /// The versions that it is made of.
     pub versions: LastGood,
+    /// The Subscriptions and Outputs whose present versions have to pass a trial first.
+    pub untried: LastGood,
     /// Every Output that is named or selected.
     pub output_keys: Vec<PluginKey>,
     /// Why each of those that cannot do its job is so.
@@ -141,6 +143,7 @@ struct Builder<'r, 'a> {
 struct Translated<Kind, Version, Built> {
     selected: Vec<Name>,
     versions: Versions<Version>,
+    untried: Versions<Version>,
     usable: BTreeMap<PipelineKey<Kind>, Built>,
     unusable: BTreeMap<PipelineKey<Kind>, Problem>,
 }
@@ -157,15 +160,19 @@ impl<'a> Builder<'_, 'a> {
         &mut self,
         selection: Selection<'_>,
         earlier: &Versions<Version>,
+        during_trial: Option<DuringTrial<Version>>,
         mut inline: impl FnMut(&mut Self, &Meta, &Spec, &mut Vec<Problem>) -> Result<Version, Problem>,
         build: impl Fn(&KeyMaker, &Name, &Version) -> Result<Built, Problem>,
     ) -> Translated<Kind, Version, Built> {
         let mut all = Translated {
             selected: Vec::new(),
             versions: Versions::new(),
+            untried: Versions::new(),
             usable: BTreeMap::new(),
             unusable: BTreeMap::new(),
         };
+        let during_trial = during_trial.filter(|_| self.earlier.tries_first(self.spec));
+        let earlier = Earlier { versions: earlier, during_trial };
         for object in self.select::<Spec>(selection) {
             let name = &object.meta.name;
             let mut warnings = Vec::new();
@@ -175,6 +182,7 @@ impl<'a> Builder<'_, 'a> {
             findings.warn(Spec::KIND, name, warnings);
             match version::choose(Spec::KIND, &object.meta, present, earlier, |it| build(&self.keys, name, it)) {
                 Ok((chosen, plugin)) => {
+                    all.untried.extend(chosen.untried.clone().map(|version| (name.clone(), version)));
                     all.versions.insert(name.clone(), findings.note(chosen));
                     all.usable.insert(self.keys.key(name), plugin);
                 }
@@ -203,6 +211,7 @@ impl<'a> Builder<'_, 'a> {
         let subscriptions = self.translate(
             Selection::subscriptions(self.spec),
             &self.earlier.subscriptions,
+            Some(subscription::during_trial),
             |builder, meta, spec: &SubscriptionSpec, warnings| {
                 if spec.mode.is_none() {
                     builder.result.ambiguities.push(format!("Subscription \"{}\" lacks a mode", meta.name));
@@ -215,6 +224,7 @@ impl<'a> Builder<'_, 'a> {
         );
         self.config.subscriptions = subscriptions.selected;
         self.result.versions.subscriptions = subscriptions.versions;
+        self.result.untried.subscriptions = subscriptions.untried;
         subscriptions.usable
     }
 
@@ -239,6 +249,7 @@ impl<'a> Builder<'_, 'a> {
         let outputs = self.translate(
             Selection::outputs(self.spec),
             &self.earlier.outputs,
+            Some(plugins::output_during_trial),
             |builder, _, spec: &OutputSpec, warnings| {
                 plugins::inline_output(builder.reader, spec, &builder.environment.cluster_domain, warnings)
             },
@@ -249,7 +260,9 @@ impl<'a> Builder<'_, 'a> {
         );
         self.config.outputs = outputs.selected;
         self.add_scrapes(&outputs.versions);
-        self.result.secrets.extend(outputs.versions.values().flat_map(|version| version.value.secrets.clone()));
+        let versions = outputs.versions.values().chain(outputs.untried.values());
+        self.result.secrets.extend(versions.flat_map(|version| version.value.secrets.clone()));
+        self.result.untried.outputs = outputs.untried;
         self.result.versions.outputs = outputs.versions;
         self.result.output_problems = outputs.unusable;
         self.result
@@ -290,6 +303,7 @@ impl<'a> Builder<'_, 'a> {
         let inputs = self.translate(
             Selection::inputs(self.spec),
             &self.earlier.inputs,
+            None,
             |builder, _, spec: &InputSpec, warnings| plugins::inline_input(builder.reader, spec, warnings),
             |_, _, input| plugins::input(input, filtered),
         );
@@ -321,7 +335,8 @@ impl<'a> Builder<'_, 'a> {
 
     fn add_policy(&mut self, name: &Name, spec: &TunnelTargetPolicySpec) -> Result<(), Problem> {
         let pattern = spec.to_pattern()?;
-        let earlier = &self.earlier.profiles;
+        // A device that dials out has only one connection, so nothing can be tried on it.
+        let earlier = Earlier::without_trials(&self.earlier.profiles);
         let resolved = profile::resolve(self.reader, &spec.profile, self.defaults, earlier, profile::check_for_tunnel);
         let settings = resolved.map(|resolved| {
             self.result.findings.warnings.extend(resolved.warning);

@@ -3,7 +3,12 @@
 //! A version holds all that it took from Secrets, Services and `cross`, so it needs none of them any more.
 
 use fleet_model::config::Subscription;
-use fleet_resources::{input::InputSpec, output::OutputSpec, processor::ProcessorSpec};
+use fleet_resources::{
+    input::InputSpec,
+    output::OutputSpec,
+    pipeline::{Changes, PipelineSpec},
+    processor::ProcessorSpec,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{plugins::Inlined, profile::Profile, version::Versions};
@@ -17,6 +22,8 @@ pub struct LastGood {
     pub(crate) inputs: Versions<Inlined<InputSpec>>,
     pub(crate) processors: Versions<ProcessorSpec>,
     pub(crate) profiles: Versions<Profile>,
+    /// Whether a collector has ever run the Pipeline. Until then no version is better than the present one.
+    pub(crate) has_run: bool,
 }
 
 impl LastGood {
@@ -27,6 +34,11 @@ impl LastGood {
         older.inputs.append(&mut self.inputs);
         older.processors.append(&mut self.processors);
         older.profiles.append(&mut self.profiles);
+        older.has_run |= self.has_run;
         *self = older;
+    }
+
+    pub(crate) fn tries_first(&self, spec: &PipelineSpec) -> bool {
+        self.has_run && spec.changes.unwrap_or_default() == Changes::TryFirst
     }
 }

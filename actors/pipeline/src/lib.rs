@@ -2,7 +2,7 @@
 //! configuration that is this Pipeline's, and to the Pipeline's status.
 //!
 //! An object that cannot be used goes on in its last good version. Without one, it costs only what depends on it.
-//! Either way it is named in status.
+//! Either way it is named in status. So is an edit that has yet to pass its trial.
 
 pub mod as_written;
 pub mod selection;
@@ -29,6 +29,7 @@ mod settings;
 mod status;
 mod subscription;
 mod targets;
+mod trials;
 mod version;
 
 pub use actor::ResolverContext;

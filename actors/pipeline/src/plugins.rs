@@ -63,6 +63,12 @@ pub fn inline_output(
     Ok(Inlined { spec, secrets })
 }
 
+/// A `prometheus` Output has no sink that could refuse it.
+pub fn output_during_trial(old: &Inlined<OutputSpec>, new: &Inlined<OutputSpec>) -> Option<Inlined<OutputSpec>> {
+    let differs = old.spec.type_ != new.spec.type_ || old.spec.config != new.spec.config;
+    (differs && new.spec.type_ != OutputType::Prometheus).then(|| old.clone())
+}
+
 pub fn inline_input(
     reader: &mut Reader<'_>,
     spec: &InputSpec,

@@ -14,7 +14,7 @@ use crate::{
     problem::{Locate, Problem, ProcessorProblem},
     selection::Selection,
     settings,
-    version::{self, Versions},
+    version::{self, Earlier, Versions},
 };
 
 const MAX_COMBINE_DEPTH: usize = 16;
@@ -101,7 +101,10 @@ impl Builder<'_, '_> {
         let object = self.reader.get::<ProcessorSpec>(name)?;
         let mut warnings = Vec::new();
         let present = object.read().map_err(Problem::from).and_then(|spec| checked(spec, &mut warnings));
-        let chosen = version::choose(Kind::Processor, &object.meta, present, self.earlier, |it| self.build(name, it));
+        let chosen =
+            version::choose(Kind::Processor, &object.meta, present, Earlier::without_trials(self.earlier), |it| {
+                self.build(name, it)
+            });
         let (chosen, plugin) = chosen.map_err(|problem| problem.of_object(Kind::Processor, name))?;
         self.chain.findings.warn(Kind::Processor, &object.meta.name, warnings);
         self.chain.versions.insert(object.meta.name.clone(), self.chain.findings.note(chosen));

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     problem::{Locate, Problem, ProfileProblem},
-    version::{self, Chosen, Versions},
+    version::{self, Chosen, Earlier},
 };
 
 const PEM_START: &str = "-----BEGIN ";
@@ -32,6 +32,9 @@ pub struct Profile {
     pub settings: Arc<Settings>,
     files: PemFiles,
     target_labels: Vec<String>,
+    /// The Secret that the login came from.
+    #[serde(default)]
+    login_secret: Option<String>,
     /// A sentence that says how the Go operator would connect differently, if it would.
     pub ambiguity: Option<String>,
 }
@@ -54,6 +57,20 @@ impl Profile {
         self.files.iter().map(|(name, pem)| (name.clone(), pem.as_bytes().into()))
     }
 
+    /// Tags ask nothing of a device. A rotated login cannot wait, since the old one may stop working at any moment.
+    pub(crate) fn during_trial(old: &Self, new: &Self) -> Option<Self> {
+        let login = if old.login_secret == new.login_secret { &new.settings } else { &old.settings };
+        let settings = Settings {
+            username: login.username.clone(),
+            password: login.password.clone(),
+            token: login.token.clone(),
+            event_tags: new.settings.event_tags.clone(),
+            ..Settings::clone(&old.settings)
+        };
+        let differs = settings != *new.settings;
+        differs.then(|| Self { settings: settings.into(), target_labels: new.target_labels.clone(), ..old.clone() })
+    }
+
     /// Targets share their settings, unless they add tags of their own.
     pub fn settings_for(&self, target: &Meta) -> Arc<Settings> {
         let mut settings = Arc::clone(&self.settings);
@@ -71,7 +88,7 @@ pub fn resolve(
     reader: &mut Reader<'_>,
     name: &str,
     defaults: ProfileDefaults,
-    earlier: &Versions<Profile>,
+    earlier: Earlier<'_, Profile>,
     check: fn(&Settings) -> Result<(), Problem>,
 ) -> Result<ResolvedProfile, Problem> {
     let object = reader.get::<TargetProfileSpec>(name)?;
@@ -170,7 +187,13 @@ fn translate(reader: &mut Reader<'_>, spec: &TargetProfileSpec) -> Result<Profil
     if let Some(secret) = spec.credentials_ref.as_deref().filter(|name| !name.is_empty()) {
         add_login(reader, secret, &mut settings).map_err(|problem| problem.in_field("credentialsRef"))?;
     }
-    Ok(Profile { settings: Arc::new(settings), files, target_labels: spec.target_labels.clone(), ambiguity: None })
+    Ok(Profile {
+        settings: Arc::new(settings),
+        files,
+        target_labels: spec.target_labels.clone(),
+        login_secret: spec.credentials_ref.clone(),
+        ambiguity: None,
+    })
 }
 
 fn add_login(reader: &mut Reader<'_>, secret: &str, settings: &mut Settings) -> Result<(), Problem> {

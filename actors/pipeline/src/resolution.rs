@@ -1,5 +1,7 @@
 //! One generation of a Pipeline, resolved against successive snapshots. It does no I/O.
 
+mod changes;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
@@ -10,6 +12,7 @@ use fleet_model::{
     cluster::PipelineFeedback,
     health::PluginFault,
     plan::{Files, Plan},
+    trial::HoldReason,
 };
 use fleet_resources::{
     Kind, Name,
@@ -44,6 +47,10 @@ pub struct Resolution {
     files: Arc<Files>,
     ambiguities: Arc<[String]>,
     last_good: Arc<LastGood>,
+    /// The present versions that have to pass a trial first.
+    untried: LastGood,
+    /// How their trials stand.
+    pub(crate) on_trial: Vec<HeldChange>,
 }
 
 /// The part of a Cluster on which the meaning of its Pipelines depends.
@@ -59,6 +66,16 @@ impl ClusterTraits {
         Memo::compute(snapshot, namespace, |reader| {
             Ok(reader.get::<ClusterSpec>(cluster)?.read().map(of_spec).unwrap_or_default())
         })
+    }
+}
+
+/// A trial that is under way is no problem.
+fn held_problem(HeldChange { kind, name, running_generation, reason, message, .. }: &HeldChange) -> Option<String> {
+    let goes_on = format!("{kind} \"{name}\" goes on in its last good version, of generation {running_generation}");
+    match reason.parse().ok()? {
+        HoldReason::Unusable => Some(goes_on),
+        HoldReason::TrialFailed => Some(format!("{goes_on}, since a trial of the new one failed: {message}")),
+        HoldReason::OnTrial => None,
     }
 }
 
@@ -81,6 +98,7 @@ impl Resolution {
         let effective = effective_spec(&spec, environment.go_defaults);
         let mut targets = SelectedTargets::new(namespace.clone(), Selection::targets(&effective), defaults);
         targets.last_good = last_good.profiles.clone();
+        targets.tries_first = last_good.tries_first(&spec);
         targets.update(snapshot, snapshot);
         let data_path = Memo::compute(snapshot, &namespace, |reader| {
             DataPath::resolve(reader, &name, &effective, &environment, defaults, &last_good)
@@ -97,6 +115,8 @@ impl Resolution {
             files: Arc::default(),
             ambiguities: Arc::default(),
             last_good,
+            untried: LastGood::default(),
+            on_trial: Vec::new(),
         };
         resolution.merge_parts();
         resolution.remember(snapshot);
@@ -111,16 +131,7 @@ impl Resolution {
             self.cluster = ClusterTraits::read(snapshot, &self.namespace, &self.spec.cluster_ref);
         }
         if profile_defaults(&self.environment, &self.cluster.value) != defaults {
-            let environment = Arc::clone(&self.environment);
-            let last_good = Arc::clone(&self.last_good);
-            *self = Self::new(
-                self.namespace.clone(),
-                self.name.clone(),
-                self.spec.clone(),
-                environment,
-                last_good,
-                snapshot,
-            );
+            self.start_over(Arc::clone(&self.last_good), snapshot);
             return true;
         }
         let data_path_changed = self.data_path.is_stale(&earlier, snapshot);
@@ -136,6 +147,12 @@ impl Resolution {
         }
         self.remember(snapshot);
         data_path_changed || profiles_changed
+    }
+
+    fn start_over(&mut self, last_good: Arc<LastGood>, snapshot: &Snapshot) {
+        let environment = Arc::clone(&self.environment);
+        *self =
+            Self::new(self.namespace.clone(), self.name.clone(), self.spec.clone(), environment, last_good, snapshot);
     }
 
     fn remember(&mut self, snapshot: &Snapshot) {
@@ -154,6 +171,8 @@ impl Resolution {
         if !self.is_pending() {
             let mut versions = self.data_path.value.versions.clone();
             versions.profiles.append(&mut self.targets.versions());
+            versions.has_run = self.last_good.has_run;
+            self.untried = LastGood { profiles: self.targets.untried(), ..self.data_path.value.untried.clone() };
             self.targets.last_good = versions.profiles.clone();
             self.last_good = Arc::new(versions);
         }
@@ -165,7 +184,7 @@ impl Resolution {
     }
 
     fn held_changes(&self) -> BTreeSet<&HeldChange> {
-        self.data_path.value.findings.held.iter().chain(self.targets.held_changes()).collect()
+        self.data_path.value.findings.held.iter().chain(self.targets.held_changes()).chain(&self.on_trial).collect()
     }
 
     /// One sentence for each thing that runs as written, and is probably not what was meant.
@@ -199,6 +218,8 @@ impl Resolution {
         Plan {
             targets: self.targets.connections.clone(),
             weights: self.targets.weights.clone(),
+            with_kept_profile: self.targets.with_kept_profile.clone(),
+            trial: None,
             pipeline: Arc::clone(&self.data_path.value.config),
             files: Arc::clone(&self.files),
             ambiguities: Arc::clone(&self.ambiguities),
@@ -227,9 +248,7 @@ impl Resolution {
         let of_cluster = self.cluster.value.as_ref().err().map(ToString::to_string);
         let of_data_path = self.data_path.value.findings.problems.iter().map(ToString::to_string);
         let missing = self.targets.missing.iter().map(|name| Kind::Target.not_found(name));
-        let held = self.held_changes().into_iter().map(|HeldChange { kind, name, running_generation, .. }| {
-            format!("{kind} \"{name}\" goes on in its last good version, of generation {running_generation}")
-        });
+        let held = self.held_changes().into_iter().filter_map(held_problem);
         of_cluster.into_iter().chain(of_data_path).chain(of_targets).chain(missing).chain(held).collect()
     }
 

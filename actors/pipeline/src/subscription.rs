@@ -55,6 +55,13 @@ pub fn translate(
     }
 }
 
+/// A request to run a `ONCE` Subscription again changes nothing that a device could refuse.
+pub fn during_trial(old: &Subscription, new: &Subscription) -> Option<Subscription> {
+    let is_rerun = old.mode == Subscription::ONCE
+        && *new == Subscription { heartbeat_interval: new.heartbeat_interval, ..old.clone() };
+    (!is_rerun).then(|| old.clone())
+}
+
 /// Says so if any of its paths is sampled without an interval.
 pub fn interval_warning(subscription: &Subscription) -> Option<Problem> {
     let mut entries = subscription.stream_subscriptions.iter().chain([subscription]);

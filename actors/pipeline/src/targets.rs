@@ -23,7 +23,7 @@ use crate::{
     problem::{Locate, Problem},
     profile::{self, Profile, ProfileDefaults, ResolvedProfile},
     selection::Selection,
-    version::Versions,
+    version::{Earlier, Version, Versions},
 };
 
 struct UsedProfile {
@@ -41,6 +41,9 @@ pub struct SelectedTargets {
     profiles: BTreeMap<String, UsedProfile>,
     /// The profiles' last good versions.
     pub last_good: Versions<Profile>,
+    pub tries_first: bool,
+    /// The Targets whose profile has a change that has yet to pass a trial.
+    pub with_kept_profile: OrdMap<Name, ()>,
     pub connections: OrdMap<Name, Connection>,
     addresses: Addresses,
     pub weights: OrdMap<Name, u32>,
@@ -49,6 +52,16 @@ pub struct SelectedTargets {
     pub problems: TargetProblems,
     /// The names that no Target has.
     pub missing: BTreeSet<Name>,
+}
+
+fn earlier_profiles(versions: &Versions<Profile>, tries_first: bool) -> Earlier<'_, Profile> {
+    Earlier { versions, during_trial: tries_first.then_some(Profile::during_trial) }
+}
+
+impl UsedProfile {
+    fn untried(&self) -> Option<&Version<Profile>> {
+        self.profile.value.as_ref().ok()?.chosen.untried.as_ref()
+    }
 }
 
 impl SelectedTargets {
@@ -63,6 +76,8 @@ impl SelectedTargets {
             seen: Table::new(),
             profiles: BTreeMap::new(),
             last_good: Versions::new(),
+            tries_first: false,
+            with_kept_profile: OrdMap::new(),
             connections: OrdMap::new(),
             addresses: Addresses::default(),
             weights: OrdMap::new(),
@@ -97,7 +112,13 @@ impl SelectedTargets {
         let mut any_stale = false;
         for (name, used) in self.profiles.iter_mut().filter(|(_, used)| used.profile.is_stale(earlier, snapshot)) {
             let profile = Memo::compute(snapshot, &self.namespace, |reader| {
-                profile::resolve(reader, name, self.defaults, &self.last_good, |_| Ok(()))
+                profile::resolve(
+                    reader,
+                    name,
+                    self.defaults,
+                    earlier_profiles(&self.last_good, self.tries_first),
+                    |_| Ok(()),
+                )
             });
             if profile.value != used.profile.value {
                 changed.extend(used.users.iter().cloned());
@@ -124,6 +145,8 @@ impl SelectedTargets {
             Some(Err(problem)) => (Some(Connection::KeepExisting), Some(problem)),
             None => (None, None),
         };
+        let profile = active.and_then(|target| self.profiles.get(&target.content.as_ref().ok()?.profile));
+        set_if_changed(&mut self.with_kept_profile, name, profile.and_then(UsedProfile::untried).map(drop));
         self.addresses.replace(self.connections.get(name), connection.as_ref());
         set_if_changed(&mut self.problems, name, problem.map(|problem| intern(&problem.to_string())));
         set_if_changed(&mut self.connections, name, connection);
@@ -162,7 +185,13 @@ impl SelectedTargets {
         }
         let used = self.profiles.entry(spec.profile.clone()).or_insert_with(|| UsedProfile {
             profile: Memo::compute(snapshot, &self.namespace, |reader| {
-                profile::resolve(reader, &spec.profile, self.defaults, &self.last_good, |_| Ok(()))
+                profile::resolve(
+                    reader,
+                    &spec.profile,
+                    self.defaults,
+                    earlier_profiles(&self.last_good, self.tries_first),
+                    |_| Ok(()),
+                )
             }),
             users: BTreeSet::new(),
         });
@@ -193,12 +222,27 @@ impl SelectedTargets {
         self.profiles.iter().filter_map(version).collect()
     }
 
+    /// The profiles whose present versions have to pass a trial first.
+    pub fn untried(&self) -> Versions<Profile> {
+        self.profiles
+            .iter()
+            .filter_map(|(name, used)| Some((Name::from(name.as_str()), used.untried()?.clone())))
+            .collect()
+    }
+
+    /// The names of the Targets of each profile.
+    pub fn by_profile(&self) -> impl Iterator<Item = (&str, &BTreeSet<Name>)> {
+        self.profiles.iter().map(|(name, used)| (name.as_str(), &used.users))
+    }
+
     pub fn held_changes(&self) -> impl Iterator<Item = &HeldChange> {
         self.usable_profiles().filter_map(|profile| Some(&profile.chosen.held.as_ref()?.change))
     }
 
+    /// A trial needs the files of the new version in the pods, too.
     pub fn files(&self) -> impl Iterator<Item = (String, Arc<[u8]>)> {
-        self.usable_profiles().flat_map(|profile| profile.chosen.version.value.files())
+        let versions = self.usable_profiles().flat_map(|it| [&it.chosen.version].into_iter().chain(&it.chosen.untried));
+        versions.flat_map(|version| version.value.files())
     }
 
     pub fn ambiguities(&self) -> impl Iterator<Item = &String> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use fleet_model::trial::HoldReason;
 use fleet_resources::{Kind, Name, pipeline::HeldChange, text::clip};
 use fleet_watcher::Meta;
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ pub type Versions<T> = BTreeMap<Name, Version<T>>;
 pub struct Version<T> {
     /// An object that is deleted and made again starts without a past.
     uid: String,
-    generation: i64,
+    pub generation: i64,
     pub value: T,
 }
 
@@ -22,8 +23,10 @@ pub struct Version<T> {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Chosen<T> {
     pub version: Version<T>,
-    /// Why that is not the present one, if it is not.
+    /// Why the present one cannot be used, if it cannot.
     pub held: Option<Held>,
+    /// The present one, if it can be used and has to pass a trial first.
+    pub untried: Option<Version<T>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -32,7 +35,32 @@ pub struct Held {
     pub change: HeldChange,
 }
 
-/// Takes the `present` version if it can be used, and else the last good one.
+/// Given the old version and the new one, this says what runs until the new one has passed a trial.
+/// It gives nothing for a change that needs no trial.
+pub type DuringTrial<T> = fn(&T, &T) -> Option<T>;
+
+/// The versions that an object's present one is compared with.
+pub struct Earlier<'a, T> {
+    pub versions: &'a Versions<T>,
+    /// With none, every change that can be used takes effect at once.
+    pub during_trial: Option<DuringTrial<T>>,
+}
+
+impl<T> Clone for Earlier<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Earlier<'_, T> {}
+
+impl<'a, T> Earlier<'a, T> {
+    pub fn without_trials(versions: &'a Versions<T>) -> Self {
+        Self { versions, during_trial: None }
+    }
+}
+
+/// Takes the `present` version if it can be used and needs no trial, and else the last good one.
 ///
 /// `build` makes from a version what the collector needs. The last good one must pass it too, since the rest of the
 /// Pipeline may have changed: an old Output must not bypass a new Processor.
@@ -40,15 +68,22 @@ pub fn choose<T: Clone + PartialEq, Product>(
     kind: Kind,
     meta: &Meta,
     present: Result<T, Problem>,
-    earlier: &Versions<T>,
+    earlier: Earlier<'_, T>,
     mut build: impl FnMut(&T) -> Result<Product, Problem>,
 ) -> Result<(Chosen<T>, Product), Problem> {
     let uid = meta.uid.as_str();
-    let fallback = earlier.get(&meta.name).filter(|it| it.uid == uid && present.as_ref() != Ok(&it.value));
+    let fallback = earlier.versions.get(&meta.name).filter(|it| it.uid == uid && present.as_ref() != Ok(&it.value));
     let problem = match present.and_then(|value| Ok((build(&value)?, value))) {
         Ok((product, value)) => {
             let version = Version { uid: uid.to_owned(), generation: meta.generation, value };
-            return Ok((Chosen { version, held: None }, product));
+            let meanwhile = fallback.zip(earlier.during_trial).and_then(|(old, during_trial)| {
+                let value = during_trial(&old.value, &version.value)?;
+                Some((build(&value).ok()?, Version { value, uid: old.uid.clone(), generation: old.generation }))
+            });
+            return Ok(match meanwhile {
+                Some((product, old)) => (Chosen { version: old, held: None, untried: Some(version) }, product),
+                None => (Chosen { version, held: None, untried: None }, product),
+            });
         }
         Err(problem) => problem,
     };
@@ -60,8 +95,9 @@ pub fn choose<T: Clone + PartialEq, Product>(
         name: meta.name.to_string(),
         generation: meta.generation,
         running_generation: version.generation,
+        reason: HoldReason::Unusable.to_string(),
         message: clip(&problem.to_string(), 400),
     };
     let held = Held { problem: problem.of_object(kind, &meta.name), change };
-    Ok((Chosen { version: version.clone(), held: Some(held) }, product))
+    Ok((Chosen { version: version.clone(), held: Some(held), untried: None }, product))
 }

@@ -196,7 +196,7 @@ impl TargetAssigner {
             let is_awaited = ordinal >= params.replicas && targets == 0 && record.pod.collector().is_none();
             let signs = Signs {
                 reached: record.is_reached(),
-                synced: record.answer() == Some(&SyncState::Synced),
+                synced: record.is_synced(),
                 has_lost_targets: std::mem::take(&mut record.has_ended) && targets > 0,
                 another_pod_is_reached: !is_awaited && reached.iter().any(can_take_over),
             };
@@ -306,7 +306,7 @@ impl TargetAssigner {
         for (ordinal, hold) in holds.collect::<Vec<_>>() {
             pods.set_hold(ordinal, hold);
         }
-        if !self.is_handing_over() && pods.iter().all(|(_, record)| record.answer() == Some(&SyncState::Synced)) {
+        if !self.is_handing_over() && pods.iter().all(|(_, record)| record.is_synced()) {
             self.rebalance_unconfirmed = false;
         }
     }

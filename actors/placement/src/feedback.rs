@@ -9,12 +9,15 @@ use fleet_model::{
     output::OutputHealth,
 };
 
+use crate::trials::Trials;
+
 type Feedback = BTreeMap<Name, PipelineFeedback>;
 
 /// Every Pipeline gets an entry, since an empty one says that nothing of it runs.
 pub fn collect<'a>(
     pipelines: impl Iterator<Item = &'a Name>,
     reports: impl Iterator<Item = &'a PodReport>,
+    trials: &Trials,
     view: &ClusterView,
 ) -> Feedback {
     let mut feedback: Feedback = pipelines.map(|name| (name.clone(), PipelineFeedback::default())).collect();
@@ -25,6 +28,11 @@ pub fn collect<'a>(
     }
     for report in reports {
         add_report(&mut feedback, report);
+    }
+    for (pipeline, id, result) in trials.results() {
+        if let Some(owner) = feedback.get_mut(pipeline) {
+            owner.trial = Some((id.clone(), result.clone()));
+        }
     }
     feedback
 }

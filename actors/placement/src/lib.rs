@@ -19,6 +19,7 @@ mod pod_health;
 mod pods;
 mod rollout;
 mod room;
+mod trials;
 mod weights;
 
 pub use actor::PlacementContext;

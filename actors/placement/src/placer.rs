@@ -16,7 +16,9 @@ use fleet_model::{
     mail::PlacerMail,
 };
 
-use crate::{Effect, Event, MergedPlans, assigner::TargetAssigner, feedback, filling::Filling, pods::Pods};
+use crate::{
+    Effect, Event, MergedPlans, assigner::TargetAssigner, feedback, filling::Filling, pods::Pods, trials::Trials,
+};
 
 /// Nothing is removed from a pod on a partial view, so Targets are assigned only in the last phase.
 enum Phase {
@@ -34,6 +36,7 @@ pub struct Placer {
     plans: MergedPlans,
     needs: Arc<PipelineNeeds>,
     pods: Pods,
+    trials: Trials,
     /// What all pods are told, without their Targets. It is missing while it must be worked out anew.
     common: Option<DesiredPodState>,
     /// What they were last told.
@@ -55,6 +58,7 @@ impl Placer {
             plans: MergedPlans::new(namespace),
             needs: Arc::default(),
             pods: Pods::new(first_revision),
+            trials: Trials::default(),
             common: None,
             last_common: DesiredPodState::default(),
             flush_time: Duration::ZERO,
@@ -164,7 +168,9 @@ impl Placer {
             Phase::Running(assigner) => {
                 let incidents = assigner.update(&view.params, &mut self.plans, &mut self.pods, self.flush_time, now);
                 effects.extend(incidents.into_iter().map(Effect::Announce));
-                effects.extend(assigner.next_deadline(&view.params, &self.pods, now).map(Effect::WakeAt));
+                let of_trials = self.trials.update(&self.plans, &mut self.pods, now);
+                let of_moves = assigner.next_deadline(&view.params, &self.pods, now);
+                effects.extend(of_trials.into_iter().chain(of_moves).min().map(Effect::WakeAt));
             }
         }
         self.assign(view, effects);
@@ -191,7 +197,10 @@ impl Placer {
         let (revision, changed) = self.pods.close_revision();
         let common = self.common.as_ref().filter(|_| matches!(self.phase, Phase::Running(_)));
         for (ordinal, record) in self.pods.iter().filter(|(ordinal, _)| changed.contains(ordinal)) {
-            let desired = common.map(|common| DesiredPodState { targets: record.given.clone(), ..common.clone() });
+            let mut desired = common.map(|common| DesiredPodState { targets: record.given.clone(), ..common.clone() });
+            if let Some(desired) = &mut desired {
+                self.trials.add_to(desired, ordinal, &self.plans, view);
+            }
             effects.push(Effect::Assign(
                 ordinal,
                 Assignment { revision, pod: record.pod.clone(), desired, dialling: view.dialling, hold: record.hold },
@@ -213,7 +222,8 @@ impl Placer {
         }
         effects.push(Effect::PublishHealth(assigner.healths().clone(), policies));
         effects.push(Effect::PublishCounts(assigner.counts(self.plans.keys().len(), &self.pods)));
-        effects.push(Effect::TellPipelines(feedback::collect(self.plans.pipelines(), self.pods.reports(), view)));
+        let feedback = feedback::collect(self.plans.pipelines(), self.pods.reports(), &self.trials, view);
+        effects.push(Effect::TellPipelines(feedback));
     }
 
     fn summarize(&self, view: &ClusterView, is_delivering: bool) -> PlacementSummary {

@@ -40,6 +40,27 @@ pub struct MergedPlans {
     config_changed: bool,
 }
 
+/// One Pipeline's part of what the pods run. A `prometheus` Output without a port is left out.
+pub fn config_for_pods(
+    config: &PipelineConfig,
+    ports: &BTreeMap<PluginKey, Option<u16>>,
+    serves_gnmi: bool,
+) -> SharedConfig {
+    let mut shared = config.shared.clone();
+    for subscription in shared.subscriptions.values_mut().filter(|_| serves_gnmi && !config.filtered) {
+        subscription.outputs.push(RELAY_OUTPUT.into());
+    }
+    for scrape in &config.scrapes {
+        if let (Some(output), Some(Some(port))) = (shared.outputs.get_mut(&scrape.key), ports.get(&scrape.key)) {
+            output.set("listen", format!(":{port}"));
+        } else {
+            shared.outputs.remove(&scrape.key);
+        }
+    }
+    instrument_outputs(&mut shared);
+    shared
+}
+
 impl MergedPlans {
     pub fn new(namespace: Name) -> Self {
         Self {
@@ -95,7 +116,12 @@ impl MergedPlans {
         let nothing = PipelineEntry::default();
         let new = entry.as_ref().unwrap_or(&nothing);
         for name in changed_keys(&old.plan.targets, &new.plan.targets) {
-            self.select(pipeline, name, new.plan.targets.get(name));
+            self.select(pipeline, name, &new.plan);
+        }
+        // What this Pipeline has kept from other Pipelines' Targets until now, they are free to have.
+        let freed = changed_keys(&old.plan.with_kept_profile, &new.plan.with_kept_profile);
+        for name in freed.filter(|name| !new.plan.with_kept_profile.contains_key(*name)) {
+            self.select(pipeline, name, &new.plan);
         }
         let reweighed: Vec<_> = changed_keys(&old.plan.weights, &new.plan.weights).map(|name| self.key(name)).collect();
         self.changed_targets.extend(reweighed);
@@ -106,7 +132,8 @@ impl MergedPlans {
         self.entries.extend(entry.map(|entry| (pipeline.clone(), entry)));
     }
 
-    fn select(&mut self, pipeline: &PipelineId, target: &str, connection: Option<&Connection>) {
+    fn select(&mut self, pipeline: &PipelineId, target: &str, plan: &Plan) {
+        let connection = plan.targets.get(target);
         let key = self.key(target);
         let earlier = self.targets.remove(&key);
         let mut pipelines = earlier.as_ref().map(|selected| selected.pipelines.clone()).unwrap_or_default();
@@ -115,11 +142,17 @@ impl MergedPlans {
             pipelines.reserve_exact(1);
             pipelines.push(pipeline.clone());
         }
-        // A Pipeline that is newer than a profile's fault has no last good version of it, where another one may.
-        let mut elsewhere = pipelines.iter().filter_map(|other| self.entries.get(other)?.plan.targets.get(target));
+        let others = || pipelines.iter().filter_map(|other| self.plan(other));
+        let keeps_profile = |plan: &Plan| plan.with_kept_profile.contains_key(target);
+        let elsewhere =
+            || others().filter_map(|other| other.targets.get(target)).find(|it| **it != Connection::KeepExisting);
         let connection = match connection {
-            Some(Connection::KeepExisting) => elsewhere.find(|it| **it != Connection::KeepExisting).or(connection),
-            _ => connection,
+            // A Pipeline that is newer than a profile's fault has no last good version of it, where another one may.
+            Some(Connection::KeepExisting) => elsewhere().or(connection),
+            // The device has one connection for all Pipelines, so the last of them to accept a change brings it in.
+            _ if !keeps_profile(plan) && others().any(keeps_profile) => None,
+            Some(_) => connection,
+            None => elsewhere(),
         };
         let connection = connection.cloned().or(earlier.map(|selected| selected.connection));
         if let Some(connection) = connection.filter(|_| !pipelines.is_empty()) {
@@ -129,12 +162,20 @@ impl MergedPlans {
     }
 
     /// There is one copy of a key's text, however many maps hold it.
-    fn key(&self, target: &str) -> TargetKey {
+    pub(crate) fn key(&self, target: &str) -> TargetKey {
         intern(TargetKey::new(&self.namespace, target).as_str()).into()
     }
 
     pub(crate) fn has_plan(&self, pipeline: &PipelineId) -> bool {
         self.entries.contains_key(pipeline)
+    }
+
+    pub(crate) fn plan(&self, pipeline: &PipelineId) -> Option<&Plan> {
+        self.entries.get(pipeline).map(|entry| &entry.plan)
+    }
+
+    pub(crate) fn plans(&self) -> impl Iterator<Item = (&PipelineId, &Plan)> {
+        self.entries.iter().map(|(pipeline, entry)| (pipeline, &entry.plan))
     }
 
     pub(crate) fn pipelines(&self) -> impl Iterator<Item = &Name> {
@@ -186,25 +227,12 @@ impl MergedPlans {
         self.entries.values().map(|entry| &*entry.plan.pipeline)
     }
 
-    /// What every pod runs. A `prometheus` Output without a port is left out.
+    /// What every pod runs.
     pub fn shared_config(&self, ports: &BTreeMap<PluginKey, Option<u16>>, serves_gnmi: bool) -> SharedConfig {
         let mut merged = SharedConfig::default();
         for config in self.configs() {
-            let mut shared = config.shared.clone();
-            for subscription in shared.subscriptions.values_mut().filter(|_| serves_gnmi && !config.filtered) {
-                subscription.outputs.push(RELAY_OUTPUT.into());
-            }
-            for scrape in &config.scrapes {
-                if let (Some(output), Some(Some(port))) = (shared.outputs.get_mut(&scrape.key), ports.get(&scrape.key))
-                {
-                    output.set("listen", format!(":{port}"));
-                } else {
-                    shared.outputs.remove(&scrape.key);
-                }
-            }
-            merged.extend(shared);
+            merged.extend(config_for_pods(config, ports, serves_gnmi));
         }
-        instrument_outputs(&mut merged);
         merged
     }
 

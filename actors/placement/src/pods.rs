@@ -73,6 +73,10 @@ impl PodRecord {
         self.report.as_ref().filter(|report| report.revision >= self.revision).map(|report| &report.sync)
     }
 
+    pub fn is_synced(&self) -> bool {
+        self.answer() == Some(&SyncState::Synced)
+    }
+
     /// How it is doing, as far as is known.
     pub fn sync(&self) -> SyncState {
         let last = self.report.as_ref().map(|report| &report.sync).filter(|sync| **sync != SyncState::Synced);
@@ -127,7 +131,7 @@ impl PodRecord {
         }
         let Some(report) = &self.report else { return };
         let has_tried_all = || !report.streams.values().any(|streams| streams.starting > 0);
-        let is_settled = self.health == PodHealth::Healthy && self.answer() == Some(&SyncState::Synced);
+        let is_settled = self.health == PodHealth::Healthy && self.is_synced();
         self.filling = self.filling.next(report.flowing, is_settled && has_tried_all() && !awaits_targets(), now);
     }
 
@@ -264,6 +268,13 @@ impl Pods {
     pub fn presume_present(&mut self, ordinal: Ordinal, target: &TargetKey) {
         if let Some(record) = self.records.get_mut(&ordinal) {
             record.withdrawn.insert(target.clone(), self.revision);
+        }
+    }
+
+    /// Makes a pod get a new assignment.
+    pub fn touch(&mut self, ordinal: Ordinal) {
+        if let Some(record) = self.records.get_mut(&ordinal) {
+            record.revision = self.revision;
         }
     }
 

@@ -247,7 +247,7 @@ impl CollectorSession {
     fn next_poll(&self, synced: bool, turn: &Turn<'_, '_>) -> Instant {
         let mut wait =
             (self.last_answer - self.last_step.min(self.last_answer)).clamp(QUICKEST_POLL, self.delivery.poll_period());
-        if self.delivery.expects_news(turn.now) {
+        if self.delivery.expects_news(turn.now) || self.outputs.has_trial() {
             wait = wait.min(POLL_WHILE_EXPECTING);
         } else if !synced || turn.assignment.hold || self.delivery.needs_open_streams() || self.outputs.is_watchful() {
             wait = wait.min(POLL_WHILE_SYNCING);
@@ -326,6 +326,7 @@ impl CollectorSession {
             desired.shared_mut().inputs.clear();
         }
         let postponed = self.outputs.follow(&mut desired, now);
+        self.outputs.set_on_trial(&state.outputs_on_trial);
         let last_known = |key: &TargetKey| state.targets.get(key)?.last_known.as_deref();
         self.delivery.follow(&mut desired, &observed, last_known, turn.limits.breaker, now);
         turn.streamed_before.retain(|key| state.targets.contains_key(key) || desired.targets.contains_key(key));

@@ -64,11 +64,13 @@ pub fn with_targets<'a>(
 ) -> PodReport {
     let desired = assignment.desired.iter().flat_map(|desired| desired.targets.keys());
     let (dialling_out, keys): (BTreeSet<_>, BTreeSet<_>) = desired.chain(present).partition(|key| key.is_dial_out());
+    let (trials, keys): (BTreeSet<_>, BTreeSet<_>) = keys.into_iter().partition(|key| key.is_trial());
     let mut streams = BTreeMap::new();
     for key in dialling_out {
         tally(&health(key), true, &mut streams);
     }
-    let mut report = PodReport { revision: assignment.revision, flowing: 0, ..last.clone() };
+    let trial_targets = trials.into_iter().map(|key| (key.clone(), health(key))).collect();
+    let mut report = PodReport { revision: assignment.revision, flowing: 0, trial_targets, ..last.clone() };
     for gone in last.targets.keys().filter(|key| !keys.contains(key)) {
         report.targets.remove(gone);
     }

@@ -75,6 +75,17 @@ pub struct PipelineSpec {
     /// Tags added to all events of this Pipeline, before its output Processors run.
     #[serde(default)]
     pub labels: BTreeMap<String, String>,
+    /// With `TryFirst`, an edit of a Subscription, a TargetProfile or an Output is tried on a few devices or on one
+    /// pod, and is held back if it fails there. With `Immediate` all get it at once. Unset means `TryFirst`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Changes>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Changes {
+    #[default]
+    TryFirst,
+    Immediate,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -133,7 +144,7 @@ pub struct PipelineStatus {
     /// Whether data reaches the sink of each Output that it names or selects.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<OutputStatus>,
-    /// The objects that cannot be used as they are now, and run in their last good version. It lists the first 100.
+    /// The objects that run in their last good version, and not as they are now. It lists the first 100.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub held_changes: Vec<HeldChange>,
     /// What runs as written, and is probably not what was meant. It lists the first 20.
@@ -182,10 +193,13 @@ pub struct HeldChange {
     pub kind: String,
     /// The object's name.
     pub name: String,
-    /// The generation that cannot be used.
+    /// The generation that is held back.
     pub generation: i64,
     /// The generation that runs. It is the same one if a Secret, a Service or a `cross` value has gone.
     pub running_generation: i64,
-    /// Why it cannot be used.
+    /// `Unusable`, `OnTrial` or `TrialFailed`.
+    #[serde(default)]
+    pub reason: String,
+    /// Why it is held back.
     pub message: String,
 }

@@ -8,7 +8,7 @@ use std::{
 use anyhow::ensure;
 use fleet_cross::render_offline;
 use fleet_pipeline::Environment;
-use fleet_resources::{Kind, ObjectKey, source::SourceType};
+use fleet_resources::{Kind, ObjectKey, pipeline::Changes, source::SourceType};
 use fleet_watcher::Snapshot;
 
 use super::{
@@ -42,8 +42,9 @@ pub fn compare(
         render_offline(&mut present, &manifests.catalogue);
         render_offline(&mut applied, &manifests.catalogue);
         let notes = unasked_servers(&present, &applied);
-        let before = Rendering::of(present, environment, |_| false)?;
-        let mut after = Rendering::of(applied, environment, |key| given.contains(key))?;
+        let before = Rendering::of(present, environment, None, |_| false)?;
+        // Only the devices and the sinks know how a trial would end, so each is taken to pass.
+        let mut after = Rendering::of(applied, environment, Some(Changes::Immediate), |key| given.contains(key))?;
         after.findings.notes.extend(notes);
         let reads = before.reads.union(&after.reads).cloned().collect();
         Ok(((before, after), reads))

@@ -11,7 +11,7 @@ use fleet_resources::{
     Kind, Name, ObjectId, ObjectKey,
     cluster::ClusterSpec,
     condition::READY,
-    pipeline::{PipelineSpec, PipelineStatus},
+    pipeline::{self, PipelineSpec, PipelineStatus},
     source::{Prune, TargetSourceSpec},
     text::summarize,
 };
@@ -32,6 +32,8 @@ pub struct Rendering {
     pub reads: Interests,
     /// For each namespace, the TargetSources whose Targets only a server knows.
     remote_sources: BTreeMap<Name, Vec<Name>>,
+    /// This replaces each Pipeline's own `spec.changes`.
+    changes: Option<pipeline::Changes>,
 }
 
 pub struct RenderedCluster {
@@ -76,9 +78,10 @@ impl Rendering {
     pub fn of(
         mut snapshot: Snapshot,
         environment: &Arc<Environment>,
+        changes: Option<pipeline::Changes>,
         is_given: impl Fn(&ObjectKey) -> bool,
     ) -> anyhow::Result<Self> {
-        let mut rendering = Self::default();
+        let mut rendering = Self { changes, ..Self::default() };
         let stored = snapshot.clone();
         for (namespace, objects) in stored.namespaces() {
             for object in objects.sources.values() {
@@ -142,7 +145,10 @@ impl Rendering {
                     let resolution = Resolution::new(
                         namespace.clone(),
                         name.clone(),
-                        without_remote_targets(spec, &sources, snapshot.namespace(namespace)),
+                        PipelineSpec {
+                            changes: self.changes.or(spec.changes),
+                            ..without_remote_targets(spec, &sources, snapshot.namespace(namespace))
+                        },
                         Arc::clone(environment),
                         record.versions(),
                         snapshot,
@@ -243,7 +249,7 @@ fn render_cluster(
         shared: Arc::new(plans.shared_config(&ports, capabilities(spec).relay.is_some())),
         targets: plans.keys().filter_map(|key| Some((key.clone(), plans.target(key)?))).collect(),
         policies: plans.policies(),
-        kept_pipelines: Arc::default(),
+        ..DesiredPodState::default()
     };
     Ok(RenderedCluster { id, spec: spec.clone(), state })
 }

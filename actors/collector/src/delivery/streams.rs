@@ -151,7 +151,7 @@ impl Streams {
     }
 
     pub fn activity(&self) -> impl Iterator<Item = StreamActivity> {
-        self.devices.iter().flat_map(|(target, device)| {
+        self.devices.iter().filter(|(target, _)| !target.is_trial()).flat_map(|(target, device)| {
             device.streams.iter().filter_map(|(subscription, stream)| {
                 Some(StreamActivity {
                     target: target.clone(),

@@ -1,5 +1,6 @@
 mod delivery;
 mod last_good;
+mod trials;
 mod warnings;
 
 use fleet_model::{changed_keys, config::SharedConfig, plan::Connection};

@@ -38,7 +38,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Pipeline {{ $labels.namespace }}/{{ $labels.pipeline }} runs objects in their last good version: {{ $value }}"
-          description: "They cannot be used as they are now. The Pipeline's `status.heldChanges` says why."
+          description: "They cannot be used as they are now, or have not passed a trial. The Pipeline's `status.heldChanges` says why."
 
       - alert: GnmicFleetTargetsSilent
         expr: |
