@@ -3371,6 +3371,15 @@ spec:
               takes the objects that it names and those that any of its selectors match, all in its
               own namespace.
             properties:
+              changes:
+                description: >-
+                  With `TryFirst`, an edit of a Subscription, a TargetProfile or an Output is
+                  tried on a few devices or on one pod, and is held back if it fails there. With
+                  `Immediate` all get it at once. Unset means `TryFirst`.
+                enum:
+                - TryFirst
+                - Immediate
+                type: string
               clusterRef:
                 description: The Cluster that runs this Pipeline.
                 minLength: 1
@@ -3832,22 +3841,25 @@ spec:
                 x-kubernetes-list-type: map
               heldChanges:
                 description: >-
-                  The objects that cannot be used as they are now, and run in their last good
-                  version. It lists the first 100.
+                  The objects that run in their last good version, and not as they are now. It
+                  lists the first 100.
                 items:
                   properties:
                     generation:
-                      description: The generation that cannot be used.
+                      description: The generation that is held back.
                       format: int64
                       type: integer
                     kind:
                       description: "`Subscription`, `Output`, `Input`, `Processor` or `TargetProfile`."
                       type: string
                     message:
-                      description: Why it cannot be used.
+                      description: Why it is held back.
                       type: string
                     name:
                       description: The object's name.
+                      type: string
+                    reason:
+                      description: "`Unusable`, `OnTrial` or `TrialFailed`."
                       type: string
                     runningGeneration:
                       description: >-

@@ -75,7 +75,7 @@ fn status_names_both_generations_and_the_reason() {
     let message = r#"spec.paths[0]: "/a[b" is not a path: a [ is never closed"#;
     assert_eq!(
         json!(status.held_changes),
-        json!([{"kind": "Subscription", "name": "ports", "generation": 4, "runningGeneration": 3, "message": message}])
+        json!([{"kind": "Subscription", "name": "ports", "generation": 4, "runningGeneration": 3, "reason": "Unusable", "message": message}])
     );
     assert_eq!((&*status.status, &*status.conditions[1].status), ("Active", "False"));
 }
