@@ -300,6 +300,7 @@ async fn it_reads_a_server_that_others_wrote() {
         .await;
     assert_eq!(report["paths"][0]["samples"][0]["path"], "/a/in-octets", "{report}");
     assert!(report["paths"][0]["samples"][0]["value"].as_str().unwrap().parse::<u64>().is_ok(), "{report}");
+    // It never says that a sampled stream is in sync.
     let (code, report) = lab.report(&["gnmic", "--path=/unknown", "--timeout=3s"]).await;
-    assert_eq!((code, &report["paths"][0]["verdict"]), (1, &json!("Empty")), "{report}");
+    assert_eq!((code, &report["paths"][0]["verdict"]), (1, &json!("Silent")), "{report}");
 }

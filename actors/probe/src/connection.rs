@@ -20,6 +20,7 @@ use prost::Message;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::TcpStream,
+    sync::oneshot,
 };
 use tokio_socks::tcp::Socks5Stream;
 use tonic::{Request, Status, Streaming, body::Body, client::Grpc, codec::CompressionEncoding, metadata::MetadataMap};
@@ -47,10 +48,11 @@ impl Connection {
         let login = login(settings)?;
         let socket = dial(host, port, &settings.proxy).await?;
         let sender = if settings.insecure {
-            start_http2(socket).await?
+            start_http2(socket).await
         } else {
-            start_http2(tls::connect(socket, host, device).await?).await?
+            start_http2(tls::connect(socket, host, device).await?).await
         };
+        let sender = sender.map_err(|error| broken_off(&error, settings))?;
         Ok(Self { sender, origin, login, settings: Arc::clone(settings) })
     }
 
@@ -61,10 +63,12 @@ impl Connection {
         response.ok_or_else(|| Fault::new(Cause::Unexplained, "the answer to Capabilities is empty"))
     }
 
-    pub async fn subscribe(&self, request: SubscribeRequest) -> Result<Streaming<SubscribeResponse>, Fault> {
+    pub async fn subscribe(&self, request: SubscribeRequest) -> Result<OpenStream, Fault> {
         // Some devices end a stream as soon as the client has closed its own side.
-        let requests = stream::iter([request]).chain(stream::pending());
-        self.call(SUBSCRIBE, requests).await.map_err(|status| stream_fault(&status))
+        let (keep_open, closed) = oneshot::channel();
+        let requests = stream::iter([request]).chain(stream::pending()).take_until(closed);
+        let responses = self.call(SUBSCRIBE, requests).await.map_err(|status| stream_fault(&status))?;
+        Ok(OpenStream { responses, _keep_open: keep_open })
     }
 
     async fn call<Sent: Message + 'static, Received: Message + Default + 'static>(
@@ -86,22 +90,38 @@ impl Connection {
         Ok(response.into_inner())
     }
 
-    /// A device that wants TLS, or a client certificate, says so only by breaking off the first call.
     fn start_fault(&self, status: &Status) -> Fault {
-        let Some(transport) = status.source().map(causes) else {
-            let words = devices_words(status);
-            return Fault::new(device_errors::of_start(&words), words);
-        };
-        let cause = match transport.contains("alert") {
-            true => Cause::CertificateRejected,
-            false if self.settings.insecure => Cause::TlsMismatch,
-            false => Cause::Unreachable,
-        };
-        Fault::new(cause, transport)
+        if let Some(transport) = status.source() {
+            return broken_off(transport, &self.settings);
+        }
+        let words = devices_words(status);
+        Fault::new(device_errors::of_start(&words), words)
     }
 }
 
-pub fn stream_fault(status: &Status) -> Fault {
+/// Dropping this cancels the call, and so frees the device's session.
+pub struct OpenStream {
+    responses: Streaming<SubscribeResponse>,
+    _keep_open: oneshot::Sender<()>,
+}
+
+impl OpenStream {
+    pub async fn next(&mut self) -> Result<Option<SubscribeResponse>, Fault> {
+        self.responses.message().await.map_err(|status| stream_fault(&status))
+    }
+}
+
+/// A device that wants TLS, or another client certificate, says so only by hanging up before its first answer.
+fn broken_off(error: &dyn Error, settings: &Settings) -> Fault {
+    let (cause, wanted) = if settings.insecure {
+        (Cause::TlsMismatch, "TLS")
+    } else {
+        (Cause::CertificateRejected, "another client certificate")
+    };
+    Fault::new(cause, format!("the device hung up, as it does when it wants {wanted}: {}", causes(error)))
+}
+
+fn stream_fault(status: &Status) -> Fault {
     if let Some(transport) = status.source() {
         return Fault::new(Cause::Unreachable, causes(transport));
     }
@@ -145,9 +165,8 @@ async fn dial(host: &str, port: u16, proxy: &str) -> Result<TcpStream, Fault> {
     }
 }
 
-async fn start_http2(socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> Result<SendRequest<Body>, Fault> {
-    let started = http2::handshake(TokioExecutor::new(), TokioIo::new(socket)).await;
-    let (sender, connection) = started.map_err(|error| Fault::new(Cause::Unreachable, causes(&error)))?;
+async fn start_http2(socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> hyper::Result<SendRequest<Body>> {
+    let (sender, connection) = http2::handshake(TokioExecutor::new(), TokioIo::new(socket)).await?;
     // It ends with the last sender, and its errors reach the calls.
     tokio::spawn(connection);
     Ok(sender)

@@ -19,9 +19,12 @@ use fleet_model::{
 pub use report::{Capabilities, DeviceReport, Failure, PathReport, Sample, Verdict};
 pub use request::{PathRequest, path_requests};
 pub use tls::TlsFiles;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use self::{connection::Connection, tally::Tally};
+
+/// A device may need a moment to free the session of the path before.
+const SESSION_RELEASE_TIME: Duration = Duration::from_secs(1);
 
 pub struct Device {
     pub name: String,
@@ -52,10 +55,11 @@ async fn ask(
     report.capabilities = Some(capabilities.map_err(|_| no_answer(Cause::Unreachable, "Capabilities"))??.into());
 
     for request in requests {
-        let mut tally = Tally::new(request.is_periodic);
-        // What has come by the time limit still counts.
-        let fault =
-            timeout(limit, read_first_answer(&connection, request, &mut tally)).await.ok().and_then(Result::err);
+        let (mut tally, mut fault) = try_path(&connection, request, limit).await;
+        if !report.paths.is_empty() && fault.as_ref().is_some_and(|fault| fault.cause == Cause::SessionLimit) {
+            sleep(SESSION_RELEASE_TIME).await;
+            (tally, fault) = try_path(&connection, request, limit).await;
+        }
         match fault {
             Some(fault) if fault.cause == Cause::LoginRefused || is_about_connection(fault.cause) => return Err(fault),
             fault => report.paths.push(tally.into_report(request, fault, &device.settings)),
@@ -64,11 +68,17 @@ async fn ask(
     Ok(())
 }
 
+/// What has come by the time limit still counts.
+async fn try_path(connection: &Connection, request: &PathRequest, limit: Duration) -> (Tally, Option<Fault>) {
+    let mut tally = Tally::new(request.is_periodic);
+    let outcome = timeout(limit, read_first_answer(connection, request, &mut tally)).await;
+    (tally, outcome.ok().and_then(Result::err))
+}
+
 async fn read_first_answer(connection: &Connection, request: &PathRequest, tally: &mut Tally) -> Result<(), Fault> {
     let mut responses = connection.subscribe(request.message.clone()).await?;
     while !tally.is_done() {
-        let response = responses.message().await.map_err(|status| connection::stream_fault(&status))?;
-        match response {
+        match responses.next().await? {
             Some(response) => tally.add(&response),
             None if request.is_once() => break,
             None => return Err(Fault::new(Cause::StreamClosed, "the device ended the stream")),
