@@ -10,8 +10,10 @@ use tokio::process::Command;
 async fn the_devices_see_what_it_foretold() {
     let site = Site::streaming("diff", 1, 2).await;
     site.subscription("b", "/b").await;
+    // The streams of trials are not part of what it counts.
+    site.pipeline("p", json!({"changes": "Immediate"})).await;
     site.put(fleet_resources::Kind::Output, "file", json!({"type": "file", "config": {"filename": "/dev/null"}})).await;
-    let pipeline = |subscriptions: &[&str], outputs: &[&str]| json!({"clusterRef": "c", "enabled": true, "targetSelectors": [{}], "subscriptionRefs": subscriptions, "outputs": {"outputRefs": outputs}});
+    let pipeline = |subscriptions: &[&str], outputs: &[&str]| json!({"clusterRef": "c", "enabled": true, "changes": "Immediate", "targetSelectors": [{}], "subscriptionRefs": subscriptions, "outputs": {"outputRefs": outputs}});
     // Each edit, with the number of streams that end and that begin.
     let edits = [
         ("Pipeline", "p", pipeline(&["a", "b"], &["prom"]), (0, 2)),

@@ -44,7 +44,7 @@ async fn neither_a_panic_nor_a_restart_of_the_operator_restarts_a_stream() {
 
     let base = leader(&system).await;
     let held = Metrics::scrape(&format!("{base}/metrics")).await.sum(&["pipeline_held_changes", "mistakes"]);
-    assert_eq!(held, Some(4));
+    assert_eq!(held, Some(6));
     let victims = [
         ("Pipeline", "faults", "p"),
         ("Cluster", "faults", "c"),

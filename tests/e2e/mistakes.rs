@@ -1,6 +1,7 @@
 //! The last good versions go on. `faults.rs` restarts the operator between the two steps.
 
 use fleet_resources::Kind::{Output, Pipeline, Pod, Processor, Secret, Subscription};
+use fleet_simulator::{Change, Firmware};
 use fleet_testkit::{
     Sink,
     lab::signal_collector,
@@ -33,8 +34,15 @@ impl Mistakes {
         site.targets(&site.devices.add_many("d", 2).await, "default").await;
         let outputs = json!({"outputRefs": ["sink"], "processorRefs": ["tag"]});
         site.pipeline("p", json!({"subscriptionRefs": ["b"], "outputs": outputs})).await;
+        site.pipeline("tried", json!({})).await;
         sink.until_heard(2).await;
 
+        site.devices
+            .make("d0", Change::Firmware(Firmware { refused_paths: vec!["/typo".into()], ..Firmware::default() }))
+            .await;
+        site.until(Pipeline, "tried", "/status/streams/flowing", json!(2)).await;
+        site.subscription("a", "/typo").await;
+        site.until_condition(Pipeline, "tried", ("ResourcesResolved", "False"), "refuses the path").await;
         site.patch(Subscription, "b", json!({"spec": {"paths": ["/b[name=*"]}})).await;
         site.patch(Output, "sink", json!({"spec": {"config": {"buffer-size": "large"}}})).await;
         site.put(Processor, "tag", tagger(json!(".*"))).await;
@@ -56,5 +64,7 @@ impl Mistakes {
         let series: Vec<_> = sink.received().into_values().flat_map(|received| received.series).collect();
         assert!(series.iter().all(|series| series.contains("seen")), "data bypassed the Processor: {series:?}");
         assert_eq!(held_changes(site).await.len(), 4);
+        site.devices.until(&[("/a /b", 3)]).await;
+        site.until_condition(Pipeline, "tried", ("ResourcesResolved", "False"), "refuses the path").await;
     }
 }

@@ -203,6 +203,8 @@ async fn tls_files_reach_the_pods_and_a_failed_login_says_why() {
 #[tokio::test]
 async fn subscription_fields_reach_the_device_and_once_runs_again_on_request() {
     let site = Site::streaming("fields", 1, 1).await;
+    // This counts the device's streams, and a trial would add some.
+    site.pipeline("p", json!({"changes": "Immediate"})).await;
     let spec = json!({
         "paths": ["/x", "/y"], "prefix": "/root", "target": "t", "mode": "on-change", "encoding": "proto",
         "heartbeatInterval": "1m", "updatesOnly": true, "qos": 8, "depth": 3,

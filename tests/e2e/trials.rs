@@ -1,12 +1,14 @@
 //! An edit that devices or sinks refuse is tried on a few, and costs the rest nothing.
 
+use std::{net::SocketAddr, time::Instant};
+
 use fleet_resources::{
     Kind::{Output, Pipeline, Subscription, TargetProfile},
     REQUESTED_AT,
 };
 use fleet_simulator::{Change, DeviceSpec, Firmware};
 use fleet_testkit::{
-    Devices, PASSWORD, Sink, free_port,
+    Devices, PASSWORD, Server, Sink, free_port,
     site::{NODE, Site},
     until_equal,
 };
@@ -137,4 +139,58 @@ async fn a_profile_that_cannot_connect_reaches_no_stream_of_any_pipeline() {
         (open.iter().filter(|stream| stream.encoding == "PROTO").count(), open.len())
     })
     .await;
+}
+
+#[tokio::test]
+async fn each_type_of_output_passes_with_its_real_server_and_fails_with_a_wrong_port() {
+    let site = Site::streaming("trial-types", 1, 1).await;
+    let ((_influxdb, for_writes), prometheus, nats, otlp, kafka) = tokio::join!(
+        Server::influxdb(NODE),
+        Server::prometheus(NODE, ""),
+        Server::nats(NODE, "s3cret"),
+        Server::otlp(NODE),
+        Server::kafka(NODE, None),
+    );
+    let udp = tokio::net::UdpSocket::bind((NODE, free_port())).await.unwrap();
+    let servers = [
+        ("prometheus_write", prometheus.address),
+        ("nats", nats.address),
+        ("jetstream", nats.address),
+        ("otlp", otlp.address),
+        ("kafka", kafka.address),
+        ("influxdb", for_writes),
+        ("udp", udp.local_addr().unwrap()),
+    ];
+    let output = |type_: &str, address: SocketAddr, is_edited: bool| {
+        let mut config = match type_ {
+            "prometheus_write" => json!({"url": format!("http://{address}/api/v1/write")}),
+            "nats" => json!({"address": address, "username": "u", "password": "s3cret"}),
+            "jetstream" => {
+                json!({"address": address, "username": "u", "password": "s3cret", "stream": "kept", "create-stream": {"max-bytes": 1 << 20}})
+            }
+            "otlp" => json!({"endpoint": address}),
+            "influxdb" => json!({"url": format!("http://{address}"), "bucket": "telemetry"}),
+            _ => json!({"address": address}),
+        };
+        config["buffer-size"] = json!(if is_edited { 2_000 } else { 1_000 });
+        json!({"type": type_, "config": config})
+    };
+    let collectors = site.collectors().await;
+    // The Outputs of one pod hold each other up while they close, so they take turns.
+    for (type_, address) in servers {
+        let name = type_.replace('_', "-");
+        site.put(Output, &name, output(type_, address, false)).await;
+        site.pipeline(&name, json!({"outputs": {"outputRefs": [name]}})).await;
+        site.until(Pipeline, &name, "/status/streams/flowing", json!(1)).await;
+        site.put(Output, &name, output(type_, address, true)).await;
+        site.until_event(&format!(r#"TrialPassed: Generation 2 of Output "{name}""#)).await;
+
+        let began = Instant::now();
+        site.put(Output, &name, output(type_, (NODE, free_port()).into(), true)).await;
+        let held = until_held(&site, &name, "a trial of the new one failed").await;
+        println!("{type_} was taken back after {:.1?}: {}", began.elapsed(), held["message"]);
+        site.until_ready().await;
+        site.delete(Pipeline, &name).await;
+    }
+    assert_eq!(site.collectors().await, collectors);
 }
