@@ -6,9 +6,9 @@ use fleet_resources::{
     Kind::{Output, Pipeline, Subscription, TargetProfile},
     REQUESTED_AT,
 };
-use fleet_simulator::{Change, DeviceSpec, Firmware};
+use fleet_simulator::{Behaviour, Change, DeviceSpec, Firmware};
 use fleet_testkit::{
-    Devices, PASSWORD, Server, Sink, free_port,
+    Devices, PASSWORD, Server, Sink, free_port, holds_for,
     site::{NODE, Site},
     until_equal,
 };
@@ -62,6 +62,7 @@ async fn a_refused_path_is_named_and_costs_no_sample() {
     site.put(Subscription, "a", sampled(&["/a", "/b", "/c", "/typo", "/d"])).await;
     let held = until_held(&site, "p", r#"Target d7 refuses the path "/typo""#).await;
     assert_eq!(json!([held["reason"], held["generation"], held["runningGeneration"]]), json!(["TrialFailed", 3, 2]));
+    assert_eq!(held["target"], "d7");
     assert!(held["message"].as_str().unwrap().contains("d7 has no such element in its schema"), "{held}");
     assert_eq!(site.devices.until(&[("/a", DEVICES)]).await, streams);
     sink.assert_complete(DEVICES).await;
@@ -73,6 +74,25 @@ async fn a_refused_path_is_named_and_costs_no_sample() {
     site.devices.until(&[("/a+/b+/c+/typo+/d", DEVICES)]).await;
     site.until(Pipeline, "p", "/status/heldChanges", Value::Null).await;
     site.until_event(r#"TrialPassed: Generation 3 of Subscription "a""#).await;
+}
+
+#[tokio::test]
+async fn a_retry_does_not_pass_while_the_device_that_refused_is_away() {
+    let (site, _) = fleet("trial-away", slow()).await;
+    site.devices.make("d7", Change::Firmware(Firmware { refused_paths: vec!["/typo".into()], ..slow() })).await;
+    site.put(Subscription, "a", sampled(&["/typo"])).await;
+    until_held(&site, "p", "Target d7 refuses").await;
+    site.devices.make("d7", Change::Behave(Behaviour::Refuse)).await;
+    let streams = site.devices.until(&[("/a", DEVICES - 1)]).await;
+
+    let calls = site.devices.info("d0").await.subscribe_calls;
+    until_equal("the retry", true, async || site.devices.info("d0").await.subscribe_calls > calls).await;
+    holds_for(6, "the old streams", true, async || {
+        let open = site.devices.open().await;
+        streams.iter().all(|stream| open.contains(stream))
+    })
+    .await;
+    until_held(&site, "p", "Target d7 refuses").await;
 }
 
 #[tokio::test]

@@ -246,8 +246,7 @@ impl Outputs {
             // An output that is still connecting drops messages too.
             (_, Some(WriteFailure::Timeout | WriteFailure::BufferFull)) => OutputHealth::Unjudged,
             (_, Some(failure)) => OutputHealth::Failing(OutputFault::WritesFail(failure)),
-            (_, None) if output.type_ == OutputType::Prometheus => OutputHealth::Unknown,
-            (_, None) if may_hold_up_messages => OutputHealth::Unjudged,
+            (_, None) if may_hold_up_messages || output.writes.awaits_first_write() => OutputHealth::Unjudged,
             (health, None) => health,
         }
     }

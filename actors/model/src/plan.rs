@@ -36,7 +36,9 @@ pub struct Plan {
     pub targets: OrdMap<Name, Connection>,
     /// The weights that Targets give themselves.
     pub weights: OrdMap<Name, u32>,
-    /// The Targets whose profile has a change that this Pipeline has not accepted. No other Pipeline changes them.
+    /// Whether other Pipelines must not change the connection to a shared device without this one.
+    pub tries_first: bool,
+    /// The Targets whose profile has a change that this Pipeline has not accepted.
     pub with_kept_profile: OrdMap<Name, ()>,
     pub pipeline: Arc<PipelineConfig>,
     pub trial: Option<Trial>,

@@ -25,6 +25,19 @@ pub enum HoldReason {
 pub struct Trial {
     pub id: TrialId,
     pub candidate: Candidate,
+    /// The Target on which the last trial of this change failed.
+    pub failed_on: Option<Name>,
+}
+
+impl Trial {
+    /// The Target without whose data the change cannot pass, however the others answer.
+    pub fn required_target(&self) -> Option<&Name> {
+        self.failed_on.as_ref().filter(|name| match &self.candidate {
+            Candidate::Subscription { profiles, .. } => profiles.iter().any(|targets| targets.contains(name)),
+            Candidate::Profile { targets, .. } => targets.contains(name),
+            Candidate::Output { .. } => false,
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,8 +86,23 @@ pub enum TrialFailure {
     NoConnection { target: Name, fault: Fault },
     #[error("it failed on {pod}: {fault}")]
     OutputFailed { pod: Name, fault: OutputFault },
-    #[error("the collector in {pod} ended while it ran it")]
+    #[error("Target {target} hangs with it, which blocks its collector")]
+    DeviceHangs { target: Name },
+    #[error("the collector in {pod} ended or froze while it ran it")]
     CollectorEnded { pod: Name },
+}
+
+impl TrialFailure {
+    pub fn target(&self) -> Option<&Name> {
+        match self {
+            Self::PathRefused { target, .. }
+            | Self::Refused { target, .. }
+            | Self::NoData { target, .. }
+            | Self::NoConnection { target, .. }
+            | Self::DeviceHangs { target } => Some(target),
+            Self::OutputFailed { .. } | Self::CollectorEnded { .. } => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

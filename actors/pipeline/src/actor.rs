@@ -177,8 +177,13 @@ impl Resolver {
         if let Some(time) = trials.next_retry() {
             self.alarm.set_at(time, context);
         }
-        let (id, change) = self.trials.insert(trials).current()?;
-        Some(Trial { id: id.clone(), candidate: resolution.candidate(change, snapshot)? })
+        let trials = self.trials.insert(trials);
+        let (id, change) = trials.current()?;
+        Some(Trial {
+            id: id.clone(),
+            candidate: resolution.candidate(change, snapshot)?,
+            failed_on: trials.failed_on(change),
+        })
     }
 
     /// Returns what keeps the record from being written, if anything does.
@@ -268,6 +273,11 @@ impl Supervised for Resolver {
             }
             // Nobody can tell what the user wants now, so the last plan stands.
             Err(error) => {
+                // It no longer follows its objects, so it must not hold up other Pipelines' changes.
+                if let Some(resolution) = self.resolution.as_ref().filter(|resolution| !resolution.is_pending()) {
+                    let plan = Plan { tries_first: false, ..resolution.plan() };
+                    self.restart_safe.send_plan(&resolution.spec().cluster_ref, plan);
+                }
                 self.restart_safe.reporter.status(&status::unreadable(error, generation));
                 self.stop_resolving();
             }

@@ -218,6 +218,7 @@ impl Resolution {
         Plan {
             targets: self.targets.connections.clone(),
             weights: self.targets.weights.clone(),
+            tries_first: self.last_good.tries_first(&self.spec),
             with_kept_profile: self.targets.with_kept_profile.clone(),
             trial: None,
             pipeline: Arc::clone(&self.data_path.value.config),

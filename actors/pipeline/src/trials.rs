@@ -14,6 +14,9 @@ use fleet_model::{
 use fleet_resources::{Name, pipeline::HeldChange};
 use strum::{Display, EnumString};
 
+/// A device that hangs in its login costs its pod a restart.
+const RETRY_AFTER_HANG: Duration = Duration::from_hours(12);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString)]
 pub enum ChangeKind {
     TargetProfile,
@@ -68,16 +71,12 @@ enum Identity {
 struct Failure {
     of: Identity,
     message: String,
+    target: Option<Name>,
     delay: RetryDelay,
     retry_at: Instant,
 }
 
 impl Failure {
-    fn new(kind: ChangeKind, of: Identity, message: String, now: Instant) -> Self {
-        let mut delay = kind.retry_delay();
-        Self { of, message, retry_at: now + delay.advance(), delay }
-    }
-
     fn is_of(&self, change: &Change) -> bool {
         match &self.of {
             Identity::Digest(digest) => *digest == change.digest,
@@ -100,8 +99,15 @@ impl Trials {
     pub fn resume(stored: &[HeldChange], request: Option<&str>, now: Instant) -> Self {
         let failed = stored.iter().filter(|held| held.reason.parse() == Ok(HoldReason::TrialFailed));
         let failures = failed.filter_map(|held| {
-            let kind = held.kind.parse().ok()?;
-            let failure = Failure::new(kind, Identity::Generation(held.generation), held.message.clone(), now);
+            let kind: ChangeKind = held.kind.parse().ok()?;
+            let mut delay = kind.retry_delay();
+            let failure = Failure {
+                of: Identity::Generation(held.generation),
+                message: held.message.clone(),
+                target: held.target.as_deref().map(Name::from),
+                retry_at: now + delay.advance(),
+                delay,
+            };
             Some(((kind, held.name.as_str().into()), failure))
         });
         Self {
@@ -147,6 +153,10 @@ impl Trials {
         self.current.as_ref()
     }
 
+    pub fn failed_on(&self, change: &Change) -> Option<Name> {
+        self.failures.get(&change.object())?.target.clone()
+    }
+
     /// Gives nothing for the result of any other trial than the current one.
     pub fn conclude(
         &mut self,
@@ -156,18 +166,21 @@ impl Trials {
     ) -> Option<Conclusion> {
         let (_, change) = self.current.take_if(|(current, _)| current == id)?;
         let earlier = self.failures.remove(&change.object());
-        let message = match (result, &earlier) {
+        let (message, target) = match (result, &earlier) {
             (TrialResult::Passed, _) => return Some(Conclusion::Passed(change)),
-            (TrialResult::Failed(failure), _) => describe(&change, failure),
+            (TrialResult::Failed(failure), _) => (describe(&change, failure), failure.target().cloned()),
             (TrialResult::Unjudged(reason), Some(earlier)) if !makes_failure_moot(change.kind, reason) => {
-                earlier.message.clone()
+                (earlier.message.clone(), earlier.target.clone())
             }
             (TrialResult::Unjudged(reason), _) => return Some(Conclusion::Untried(change, reason.clone())),
         };
         let mut delay = earlier.map_or_else(|| change.kind.retry_delay(), |earlier| earlier.delay);
-        let retry_at = now + delay.advance();
-        self.failures
-            .insert(change.object(), Failure { of: Identity::Digest(change.digest.clone()), message, delay, retry_at });
+        let has_hung = matches!(result, TrialResult::Failed(TrialFailure::DeviceHangs { .. }));
+        let retry_at = now + if has_hung { RETRY_AFTER_HANG } else { delay.advance() };
+        self.failures.insert(
+            change.object(),
+            Failure { of: Identity::Digest(change.digest.clone()), message, target, delay, retry_at },
+        );
         Some(Conclusion::Failed(change))
     }
 
@@ -188,6 +201,7 @@ impl Trials {
                 generation: change.generation,
                 running_generation: change.running_generation,
                 reason: reason.to_string(),
+                target: self.failed_on(change).map(|target| target.to_string()),
                 message: message.to_owned(),
             }
         });
@@ -282,6 +296,17 @@ mod tests {
         trials.follow(vec![bad], None, trials.next_retry().unwrap());
         let conclusion = end(&mut trials, TrialResult::Unjudged(reason), now);
         assert_eq!(matches!(conclusion, Conclusion::Untried(..)), takes_effect);
+    }
+
+    #[test]
+    fn a_device_that_hung_is_remembered_and_left_alone_for_long() {
+        let now = Instant::now();
+        let bad = change(ChangeKind::TargetProfile, "a", 2);
+        let mut trials = Trials::resume(&[], None, now);
+        trials.follow(vec![bad.clone()], None, now);
+        end(&mut trials, TrialResult::Failed(TrialFailure::DeviceHangs { target: "leaf1".into() }), now);
+        assert_eq!(trials.next_retry(), Some(now + Duration::from_hours(12)));
+        assert_eq!(Trials::resume(&trials.held_changes(), None, now).failed_on(&bad), Some("leaf1".into()));
     }
 
     #[test]

@@ -96,6 +96,7 @@ pub fn choose<T: Clone + PartialEq, Product>(
         generation: meta.generation,
         running_generation: version.generation,
         reason: HoldReason::Unusable.to_string(),
+        target: None,
         message: clip(&problem.to_string(), 400),
     };
     let held = Held { problem: problem.of_object(kind, &meta.name), change };

@@ -61,6 +61,22 @@ pub fn config_for_pods(
     shared
 }
 
+/// The connection that a Target gets when `plan` has changed it. With none, the Target keeps the one that it has.
+fn shared_connection<'a>(
+    target: &str,
+    plan: &'a Plan,
+    others: &(impl Iterator<Item = &'a Plan> + Clone),
+) -> Option<&'a Connection> {
+    let resolved = |plan: &'a Plan| plan.targets.get(target).filter(|it| **it != Connection::KeepExisting);
+    // A Pipeline that is newer than a profile's fault has no last good version of it, where another one may.
+    let Some(proposed) = resolved(plan).or_else(|| others.clone().find_map(resolved)) else {
+        return plan.targets.get(target);
+    };
+    // The last Pipeline to accept a change brings it in. One that holds a change back still gets a rotated password.
+    let is_awaited = others.clone().filter(|other| other.tries_first).filter_map(resolved).any(|it| it != proposed);
+    (!is_awaited || plan.with_kept_profile.contains_key(target)).then_some(proposed)
+}
+
 impl MergedPlans {
     pub fn new(namespace: Name) -> Self {
         Self {
@@ -118,11 +134,6 @@ impl MergedPlans {
         for name in changed_keys(&old.plan.targets, &new.plan.targets) {
             self.select(pipeline, name, &new.plan);
         }
-        // What this Pipeline has kept from other Pipelines' Targets until now, they are free to have.
-        let freed = changed_keys(&old.plan.with_kept_profile, &new.plan.with_kept_profile);
-        for name in freed.filter(|name| !new.plan.with_kept_profile.contains_key(*name)) {
-            self.select(pipeline, name, &new.plan);
-        }
         let reweighed: Vec<_> = changed_keys(&old.plan.weights, &new.plan.weights).map(|name| self.key(name)).collect();
         self.changed_targets.extend(reweighed);
         if new.subscriptions != old.subscriptions {
@@ -133,27 +144,16 @@ impl MergedPlans {
     }
 
     fn select(&mut self, pipeline: &PipelineId, target: &str, plan: &Plan) {
-        let connection = plan.targets.get(target);
         let key = self.key(target);
         let earlier = self.targets.remove(&key);
         let mut pipelines = earlier.as_ref().map(|selected| selected.pipelines.clone()).unwrap_or_default();
         pipelines.retain(|other| other != pipeline);
-        if connection.is_some() {
+        if plan.targets.contains_key(target) {
             pipelines.reserve_exact(1);
             pipelines.push(pipeline.clone());
         }
-        let others = || pipelines.iter().filter_map(|other| self.plan(other));
-        let keeps_profile = |plan: &Plan| plan.with_kept_profile.contains_key(target);
-        let elsewhere =
-            || others().filter_map(|other| other.targets.get(target)).find(|it| **it != Connection::KeepExisting);
-        let connection = match connection {
-            // A Pipeline that is newer than a profile's fault has no last good version of it, where another one may.
-            Some(Connection::KeepExisting) => elsewhere().or(connection),
-            // The device has one connection for all Pipelines, so the last of them to accept a change brings it in.
-            _ if !keeps_profile(plan) && others().any(keeps_profile) => None,
-            Some(_) => connection,
-            None => elsewhere(),
-        };
+        let others = pipelines.iter().filter_map(|other| self.plan(other));
+        let connection = shared_connection(target, plan, &others);
         let connection = connection.cloned().or(earlier.map(|selected| selected.connection));
         if let Some(connection) = connection.filter(|_| !pipelines.is_empty()) {
             self.targets.insert(key.clone(), Selected { connection, pipelines });
@@ -284,6 +284,45 @@ impl MergedPlans {
             subscriptions: distinct(|config| &config.subscriptions),
             inputs: distinct(|config| &config.inputs),
             outputs: distinct(|config| &config.outputs),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fleet_model::{Uid, config::Settings};
+    use rstest::rstest;
+
+    use super::*;
+
+    #[derive(Clone, Copy, PartialEq)]
+    enum Stance {
+        Immediate,
+        Accepts,
+        Holds,
+    }
+    use Stance::{Accepts, Holds, Immediate};
+
+    /// Each step is a Pipeline's new plan, with its version of the profile, and the version that the device then has.
+    #[rstest]
+    #[case::both_accept(&[("a", Accepts, "new", "old"), ("b", Holds, "old", "old"), ("b", Accepts, "new", "new")])]
+    #[case::one_tries_nothing(&[("a", Immediate, "new", "old"), ("b", Holds, "old", "old")])]
+    #[case::none_tries(&[("b", Immediate, "old", "old"), ("a", Immediate, "new", "new")])]
+    #[case::taken_back(&[("a", Accepts, "new", "old"), ("b", Holds, "old", "old"), ("a", Holds, "new", "old"), ("b", Accepts, "old", "old"), ("a", Accepts, "old", "old")])]
+    #[case::rotated_meanwhile(&[("a", Accepts, "new", "old"), ("b", Holds, "rotated", "rotated"), ("a", Accepts, "new, rotated", "rotated")])]
+    fn a_shared_device_gets_a_profile_once_every_pipeline_accepts_it(#[case] steps: &[(&str, Stance, &str, &str)]) {
+        let connection = |version: &str| {
+            let settings = Settings { encoding: version.into(), ..Settings::default() };
+            Connection::Resolved { address: "leaf1:57400".into(), settings: settings.into() }
+        };
+        let mut plans = MergedPlans::new("net".into());
+        let start = [("a", Accepts, "old", "old"), ("b", Accepts, "old", "old")];
+        for (step, &(pipeline, stance, version, expected)) in start.iter().chain(steps).enumerate() {
+            let mut plan = Plan { tries_first: stance != Immediate, ..Plan::default() };
+            plan.targets.insert("leaf1".into(), connection(version));
+            plan.with_kept_profile.extend((stance == Holds).then(|| (Name::from("leaf1"), ())));
+            plans.set(&PipelineId { name: pipeline.into(), uid: Uid::default() }, Some(plan));
+            assert_eq!(plans.targets[&plans.key("leaf1")].connection, connection(expected), "at step {step}");
         }
     }
 }

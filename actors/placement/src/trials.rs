@@ -11,7 +11,7 @@ use std::{
 
 use fleet_model::{
     Name, Ordinal,
-    assignment::DesiredPodState,
+    assignment::{DesiredPodState, SyncState},
     cluster::ClusterView,
     plan::{PipelineId, Plan},
     trial::{Candidate, NoVerdict, TrialId, TrialResult},
@@ -22,6 +22,8 @@ use crate::{MergedPlans, pods::Pods};
 
 /// A trial waits this long for streams that are starting, so that it has something to compare with.
 const SETTLING_TIME: Duration = Duration::from_secs(15);
+/// It waits this long for pods that are still taking an earlier change, as they do at a low `perSecond`.
+const SYNCING_TIME: Duration = Duration::from_mins(10);
 /// All times of a trial are kept to within this.
 const TICK: Duration = Duration::from_millis(250);
 
@@ -52,6 +54,7 @@ enum Progress {
 /// Where a trial takes place.
 struct Setting<'a> {
     plan: &'a Plan,
+    required_target: Option<&'a Name>,
     plans: &'a MergedPlans,
     pods: &'a Pods,
     now: Instant,
@@ -100,7 +103,7 @@ impl Phase {
 
     fn begin(candidate: &Candidate, setting: &Setting<'_>, waited: Duration, round: u64) -> Option<Self> {
         let is_settled = setting.is_settled();
-        let can_wait = waited < SETTLING_TIME && !is_settled;
+        let can_wait = !is_settled && waited < if setting.is_syncing() { SYNCING_TIME } else { SETTLING_TIME };
         let (trial, otherwise) = match candidate {
             Candidate::Subscription { key, new, profiles } => {
                 let trial = DeviceTrial::of_subscription(key, new, profiles, setting, can_wait, round);
@@ -122,6 +125,10 @@ impl Phase {
 }
 
 impl Setting<'_> {
+    fn is_syncing(&self) -> bool {
+        self.pods.iter().any(|(_, record)| record.is_reached() && record.sync() == SyncState::Syncing)
+    }
+
     /// Whether the pods have tried all that is asked of them.
     fn is_settled(&self) -> bool {
         self.pods.iter().all(|(_, record)| record.is_synced())
@@ -142,7 +149,8 @@ impl Trials {
             let waiting = || (trial.id.clone(), Phase::Waiting { since: now });
             let (_, phase) = self.running.entry(pipeline.clone()).or_insert_with(waiting);
             let before = phase.pods();
-            if phase.advance(&trial.candidate, &Setting { plan, plans, pods, now }, self.last_round + 1) {
+            let setting = Setting { plan, required_target: trial.required_target(), plans, pods, now };
+            if phase.advance(&trial.candidate, &setting, self.last_round + 1) {
                 self.last_round += 1;
                 affected.extend(before.into_iter().chain(phase.pods()));
             }

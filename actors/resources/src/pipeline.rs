@@ -200,6 +200,9 @@ pub struct HeldChange {
     /// `Unusable`, `OnTrial` or `TrialFailed`.
     #[serde(default)]
     pub reason: String,
+    /// The Target on which its trial failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
     /// Why it is held back.
     pub message: String,
 }

@@ -211,3 +211,14 @@ fn a_sink_that_the_operator_has_never_reached_is_not_called_failing() {
         });
     assert_eq!(states, [OutputState::Unknown, OutputState::Failing, OutputState::Unknown, OutputState::Failing]);
 }
+
+#[test]
+fn an_output_on_trial_is_not_judged_until_it_has_had_something_to_write() {
+    let mut collector = Collector::with(&[(A, "prometheus_write")]);
+    collector.outputs = Outputs::new(collector.now);
+    collector.outputs.set_on_trial(&[A.into()].into());
+    for _ in 0..60 {
+        collector.poll(&[]);
+    }
+    assert_eq!(collector.outputs.health(collector.now).next().unwrap().1, OutputHealth::Unjudged);
+}

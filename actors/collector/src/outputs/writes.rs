@@ -168,8 +168,16 @@ impl Writes {
         self.counts.as_ref()?.last_write
     }
 
+    fn can_show_arrival(&self) -> bool {
+        !matches!(self.type_, OutputType::Prometheus | OutputType::Influxdb | OutputType::Udp)
+    }
+
+    pub fn awaits_first_write(&self) -> bool {
+        self.can_show_arrival() && self.last_write.is_none()
+    }
+
     pub fn health(&self, now: Instant) -> OutputHealth {
-        let can_show_arrival = !matches!(self.type_, OutputType::Prometheus | OutputType::Influxdb | OutputType::Udp);
+        let can_show_arrival = self.can_show_arrival();
         match self.fault(now) {
             Some(fault) => OutputHealth::Failing(fault),
             None if let Some(since) = self.back_since.filter(|_| can_show_arrival && self.counts.is_some()) => {

@@ -92,10 +92,13 @@ fn streaming<'a>(name: &'a Name, setting: &Setting<'a>) -> Option<Streaming<'a>>
     Some(Streaming { name, key, pod, address, settings, health })
 }
 
-/// The first, the middle and the last. Names cluster by site and by role, and so do kinds of device.
-fn spread<T>(all: Vec<T>) -> impl Iterator<Item = T> {
+/// The first, the middle, the last and any that is required. Names cluster by site and by role, and so do kinds of device.
+fn spread<T>(all: Vec<T>, is_required: impl Fn(&T) -> bool) -> impl Iterator<Item = T> {
     let chosen = [0, all.len() / 2, all.len().saturating_sub(1)];
-    all.into_iter().enumerate().filter(move |(index, _)| chosen.contains(index)).map(|(_, item)| item)
+    all.into_iter()
+        .enumerate()
+        .filter(move |(index, item)| chosen.contains(index) || is_required(item))
+        .map(|(_, item)| item)
 }
 
 impl Streaming<'_> {
@@ -140,7 +143,8 @@ impl DeviceTrial {
             if flowing.is_empty() && can_wait {
                 return None;
             }
-            samples.extend(spread(flowing).map(|device| device.sample(key, device.settings, new)));
+            let chosen = spread(flowing, |device| setting.required_target == Some(device.name));
+            samples.extend(chosen.map(|device| device.sample(key, device.settings, new)));
         }
         let old = setting.plan.pipeline.shared.subscriptions.get(key)?;
         Self::new(Some(old.clone()), samples, round, setting.now)
@@ -154,8 +158,8 @@ impl DeviceTrial {
             let stream = flowing.min_by_key(|(_, request)| !request.encoding.is_empty())?;
             Some((device, stream))
         });
-        let samples =
-            spread(with_stream.collect()).map(|(device, (key, request))| device.sample(key, settings, request));
+        let chosen = spread(with_stream.collect(), |(device, _)| setting.required_target == Some(device.name));
+        let samples = chosen.map(|(device, (key, request))| device.sample(key, settings, request));
         Self::new(None, samples.collect(), round, setting.now)
     }
 
@@ -196,7 +200,7 @@ impl DeviceTrial {
         }
         let answers = self.samples.iter().map(|sample| self.answer(sample, setting)).collect();
         let progress = match self.stage {
-            Stage::Sampling { .. } => self.take_answers(answers, setting.now),
+            Stage::Sampling { .. } => self.take_answers(answers, setting),
             Stage::FindingPath(..) => self.find_path(&answers),
         };
         if matches!(progress, Progress::Changed) {
@@ -206,7 +210,8 @@ impl DeviceTrial {
         progress
     }
 
-    fn take_answers(&mut self, answers: Vec<Answer>, now: Instant) -> Progress {
+    fn take_answers(&mut self, answers: Vec<Answer>, setting: &Setting<'_>) -> Progress {
+        let now = setting.now;
         let mut is_pending = false;
         let mut result = TrialResult::Unjudged(NoVerdict::NoAnswer);
         for (index, answer) in answers.into_iter().enumerate() {
@@ -214,7 +219,11 @@ impl DeviceTrial {
                 Answer::Fails(failure) => return Progress::Ended(TrialResult::Failed(failure)),
                 Answer::Refuses(fault) => return self.take_refusal(index, fault),
                 Answer::Pending => is_pending = true,
-                Answer::Delivers => result = TrialResult::Passed,
+                Answer::Delivers => {
+                    if setting.required_target.is_none_or(|required| *required == self.samples[index].name) {
+                        result = TrialResult::Passed;
+                    }
+                }
                 Answer::Unjudged(reason) if result != TrialResult::Passed => result = TrialResult::Unjudged(reason),
                 Answer::Unjudged(_) => {}
             }
@@ -279,6 +288,9 @@ impl DeviceTrial {
         let target = sample.name.clone();
         match stream {
             StreamHealth::Flowing | StreamHealth::Finished => Answer::Delivers,
+            StreamHealth::Down(Fault { cause: Cause::DeviceHangs, .. }) => {
+                Answer::Fails(TrialFailure::DeviceHangs { target })
+            }
             // The device itself is in trouble.
             _ if !real_stream.is_some_and(StreamHealth::is_flowing) => pending_for(PATIENCE),
             StreamHealth::Stale(_) if elapsed >= FIRST_ANSWER_TIME => {
@@ -290,6 +302,8 @@ impl DeviceTrial {
             }
             StreamHealth::Refused(fault) | StreamHealth::Down(fault) => match (fault.cause, stream) {
                 (Cause::SessionLimit, _) => Answer::Unjudged(NoVerdict::NoSession { target, fault: fault.clone() }),
+                // The login has not changed, and it was other devices that refused it.
+                (Cause::LoginPaused, _) if self.old.is_some() => pending_for(PATIENCE),
                 // Even a changed Subscription takes a new login, and the old stream needs none.
                 (Cause::LoginRefused | Cause::LoginPaused, _) => {
                     Answer::Fails(TrialFailure::Refused { target, fault: fault.clone() })

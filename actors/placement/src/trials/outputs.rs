@@ -66,7 +66,8 @@ impl OutputTrial {
         let is_same_pod = |record: &&PodRecord| record.pod.uid == self.collector.pod_uid && !record.pod.terminating;
         let Some(record) = setting.pods.get(self.pod).filter(is_same_pod) else { return Progress::Disturbed };
         let pod = record.pod.name.clone();
-        if record.pod.collector().is_none_or(|collector| collector.instance != self.collector) {
+        let has_ended = record.pod.collector().is_none_or(|collector| collector.instance != self.collector);
+        if has_ended || !record.is_reached() {
             return Progress::Ended(TrialResult::Failed(TrialFailure::CollectorEnded { pod }));
         }
         if record.is_synced() {
@@ -81,7 +82,7 @@ impl OutputTrial {
             return Progress::Ended(TrialResult::Failed(TrialFailure::OutputFailed { pod, fault }));
         }
         let observed = setting.now - started;
-        let awaits_write = report.outputs.get(&self.key) == Some(&OutputHealth::Unjudged);
+        let awaits_write = report.outputs.get(&self.key).is_none_or(|health| *health == OutputHealth::Unjudged);
         if observed < OBSERVATION_TIME || (awaits_write && self.has_data && observed < PATIENCE) {
             return Progress::GoesOn;
         }

@@ -3867,6 +3867,9 @@ spec:
                         `cross` value has gone.
                       format: int64
                       type: integer
+                    target:
+                      description: The Target on which its trial failed.
+                      type: string
                   required:
                   - generation
                   - kind

@@ -88,5 +88,5 @@ fn an_output_on_trial_bypasses_no_processor_and_its_failure_shows_no_secret() {
     let output = json!(pipeline.shared.outputs[&key]);
     assert_eq!([&output["address"], &output["event-processors"]], [&json!("new:4222"), &json!(["net/core/drop"])]);
     let message = resolution.describe(&change, &TrialFailure::CollectorEnded { pod: "hunter2".into() });
-    assert_eq!(message, "the collector in **** ended while it ran it");
+    assert_eq!(message, "the collector in **** ended or froze while it ran it");
 }
