@@ -63,9 +63,9 @@ simulate: ## Run SEEDS scripts in virtual time, and then REAL_SEEDS against real
 	@tests/lab/install
 	REAL_SEEDS=$(REAL_SEEDS) tests/lab/run-suites collector -- real_gnmic
 
-sinks: ## Make a real server of each type of Output go down, slow and deaf
+sinks: ## Make a real server of each type of Output go down, slow and deaf, and try edits against it (Linux, root)
 	@tests/lab/install sinks
-	tests/lab/run-suites sinks
+	tests/lab/run-suites sinks output-trials
 
 fuzz: ## Fuzz each of our own parsers for FUZZ_SECONDS
 	tests/fuzz/run $(FUZZ_SECONDS)

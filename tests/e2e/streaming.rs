@@ -5,6 +5,7 @@ use fleet_resources::Kind::{
 };
 use fleet_simulator::{Change, DeviceSpec, Security};
 use fleet_testkit::{Devices, Metrics, PASSWORD, holds_for, site::Site, until_equal};
+use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
 #[tokio::test]
@@ -68,7 +69,8 @@ async fn six_hundred_targets_at_once_each_stream_once_and_all_go_at_once() {
     assert_eq!(site.until_ready().await["status"]["targetsCount"], 600);
     assert!(site.devices.devices().await.unwrap().iter().all(|device| device.streams_opened == 1));
 
-    site.delete_all(Target).await;
+    // The API server deletes a collection one object after another, which on a busy machine outlasts the call.
+    stream::iter(&devices).for_each_concurrent(8, |device| site.delete(Target, &device.name)).await;
     site.devices.until(&[]).await;
     site.until(Cluster, "c", "/status/targetsCount", json!(0)).await;
     assert_eq!(site.collectors().await, collectors);
