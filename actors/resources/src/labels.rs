@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::{Labels, text::dns_name};
 
 /// The prefix of the annotations that keep what the inventory said. A rewritten label's key follows it.
-const ORIGINAL: &str = "operator.gnmic.dev/label.";
+pub const ORIGINAL: &str = "operator.gnmic.dev/label.";
 const MAX_PART: usize = 63;
 const MAX_PREFIX: usize = 253;
 /// An annotation's name has room for this much after `label.`.

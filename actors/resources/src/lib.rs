@@ -36,7 +36,7 @@ pub use crds::crds;
 pub use duration::GoDuration;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 pub use kind::{Foreign, Kind};
-pub use selector::{LabelSelector, Labels};
+pub use selector::{LabelSelector, Labels, Operator, Requirement};
 pub use sharing::intern;
 #[expect(deprecated, reason = "the old name stays for outside programs")]
 pub use sharing::shared;

@@ -175,6 +175,10 @@ pub struct Mapping {
     pub profile: Option<String>,
     /// Gives a map of its labels. Unset means `item.labels`.
     pub labels: Option<String>,
+    /// Gives whether to suspend its Target: a boolean, a reason, or a map with `reason` and `until`. Null and an
+    /// empty string mean no. Unset means that the inventory suspends nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suspend: Option<String>,
     /// Whether a device that cannot be read is skipped, or fails the whole run.
     pub on_error: OnError,
 }
@@ -253,6 +257,9 @@ pub struct TargetSourceStatus {
     /// Up to 10 of the invalid devices.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failed_devices: Vec<FailedDevice>,
+    /// The invalid and the conflicting devices, by cause. It has 100 causes and 200 KiB of names at most.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rejections: Vec<Rejection>,
     /// The number of runs that failed in a row.
     pub consecutive_failures: i32,
     /// Why the last run failed.
@@ -276,6 +283,23 @@ pub struct FailedDevice {
     /// What is wrong with it, in full.
     #[serde(default)]
     pub message: String,
+}
+
+/// The `reason` of a device whose Target's name another device of the inventory has.
+pub const DUPLICATE_NAME: &str = "DuplicateName";
+/// The `reason` of a device whose Target's name belongs to something else.
+pub const NAME_CONFLICT: &str = "NameConflict";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Rejection {
+    /// What is wrong with these devices, in one word.
+    pub reason: String,
+    /// What is wrong with them, in full.
+    pub message: String,
+    /// Since when devices have been rejected for this.
+    pub since: Time,
+    /// Their names, as in `failedDevices`.
+    pub devices: Vec<String>,
 }
 
 #[serde_with::skip_serializing_none]

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,12 @@ pub const DEGRADED: &str = "DEGRADED";
 pub const SUSPENDED: &str = "SUSPENDED";
 /// The `state` of a started target or an open stream.
 pub const RUNNING: &str = "running";
+/// The annotation with the device's name as its inventory gives it.
+pub const DISCOVERED_NAME: &str = "operator.gnmic.dev/discovered-name";
+/// The annotation that names the TargetSource whose inventory suspends the device.
+pub const SUSPENDED_BY: &str = "operator.gnmic.dev/suspended-by";
+/// The longest `suspension.reason`.
+pub const MAX_REASON_LENGTH: usize = 1024;
 
 /// Where the device is and how to log in to it.
 #[derive(CustomResource, Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -53,6 +59,26 @@ pub struct TargetSpec {
     /// Stop collecting from the device, as for maintenance.
     #[serde(default)]
     pub suspend: bool,
+    /// Why `suspend` is set, and until when.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suspension: Option<Box<Suspension>>,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("x-kubernetes-map-type" = "atomic"))]
+pub struct Suspension {
+    /// What `explain` and the status page say about it, such as the number of a ticket.
+    #[schemars(length(max = MAX_REASON_LENGTH))]
+    pub reason: Option<String>,
+    /// From this time on, `suspend` no longer counts and the device is collected from again.
+    pub until: Option<Time>,
+}
+
+impl Suspension {
+    pub fn has_ended(&self, now: Timestamp) -> bool {
+        self.until.as_ref().is_some_and(|until| until.0 <= now)
+    }
 }
 
 /// What the collectors say about the device.
@@ -76,6 +102,22 @@ pub struct TargetStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(transform = conditions)]
     pub conditions: Vec<Condition>,
+    /// The last 10 changes of the Target's state, cause or pod, newest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<HistoryEntry>,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct HistoryEntry {
+    /// When it began. It lasted until the entry above it.
+    pub since: Time,
+    /// `Flowing`, `Partial`, `Silent`, `Suspended` or `Unselected`.
+    pub state: String,
+    /// One word for why it was `Partial` or `Silent`.
+    pub cause: Option<String>,
+    /// The pod that had the device. Those of several Clusters are separated by commas.
+    pub pod: Option<String>,
 }
 
 #[serde_with::skip_serializing_none]

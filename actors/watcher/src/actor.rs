@@ -5,7 +5,8 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 use actix::{Actor, ActorFutureExt, ActorStreamExt, AsyncContext, Context, WrapFuture, fut::wrap_stream};
 use fleet_model::mail::Wake;
 use fleet_resources::{ObjectKey, intern, text};
-use fleet_supervision::{ActorId, ActorMetrics, Address, Child, Supervised, Supervisor};
+use fleet_supervision::{ActorId, ActorMetrics, Address, Alarm, Child, Supervised, Supervisor};
+use k8s_openapi::jiff::Timestamp;
 use kube::{
     Client,
     runtime::watcher::{self, Event},
@@ -15,12 +16,15 @@ use crate::{ApiFailure, Cache, DataObject, Raw, streams, watches::Scope};
 
 const CONCURRENT_FETCHES: usize = 8;
 const FETCH_RETRY: Duration = Duration::from_secs(5);
+/// The date may be set while a timer runs, so a long wait is taken in parts.
+const LONGEST_WAIT: Duration = Duration::from_mins(1);
 
 pub struct Watcher {
     client: Client,
     cache: Cache,
     actor_metrics: Arc<ActorMetrics>,
     fetching: HashSet<ObjectKey>,
+    alarm: Alarm,
 }
 
 impl Watcher {
@@ -28,8 +32,14 @@ impl Watcher {
     pub fn spawn(supervisor: &Supervisor, client: Client, cache: Cache) -> Child {
         let address = Address::default();
         supervisor.spawn(ActorId::new("Watcher", "", ""), address.clone(), move |actor_metrics| {
-            cache.appoint_fetcher(address.waker(Wake));
-            Self { client: client.clone(), cache: cache.clone(), actor_metrics, fetching: HashSet::new() }
+            cache.appoint_watcher(address.waker(Wake));
+            Self {
+                client: client.clone(),
+                cache: cache.clone(),
+                actor_metrics,
+                fetching: HashSet::new(),
+                alarm: Alarm::default(),
+            }
         })
     }
 
@@ -102,6 +112,10 @@ impl Supervised for Watcher {
     type Mail = Wake;
 
     fn act(&mut self, context: &mut Context<Self>) {
+        let now = Timestamp::now();
+        if let Some(next_end) = self.cache.end_suspensions(now) {
+            self.alarm.set(next_end.duration_since(now).unsigned_abs().min(LONGEST_WAIT), context);
+        }
         while self.fetching.len() < CONCURRENT_FETCHES
             && let Some(key) = self.cache.take_stale(&self.fetching)
         {

@@ -7,6 +7,7 @@ use std::{
 
 use fleet_model::set_if_changed;
 use fleet_resources::{Kind, Name, ObjectKey};
+use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::Value;
 
@@ -26,7 +27,9 @@ struct State {
     next_subscriber: SubscriberId,
     /// The referenced Secrets and ConfigMaps that must be fetched, for the first time or again.
     stale: BTreeSet<ObjectKey>,
-    wake_fetcher: Option<Wake>,
+    /// The Targets that are suspended until a time.
+    suspension_ends: BTreeSet<(Timestamp, ObjectKey)>,
+    wake_watcher: Option<Wake>,
 }
 
 #[derive(Clone)]
@@ -141,10 +144,23 @@ impl Cache {
         changed
     }
 
-    /// Names who fetches Secrets and ConfigMaps from now on. A predecessor's fetches may have been lost.
-    pub(crate) fn appoint_fetcher(&self, wake: impl Fn() + Send + Sync + 'static) {
+    /// Resumes the Targets whose suspension has ended, and returns when the next one does.
+    pub(crate) fn end_suspensions(&self, now: Timestamp) -> Option<Timestamp> {
         let mut state = self.state.lock();
-        state.wake_fetcher = Some(Box::new(wake));
+        while state.suspension_ends.first().is_some_and(|(end, _)| *end <= now) {
+            let (_, key) = state.suspension_ends.pop_first()?;
+            state.snapshot.end_suspension(&key);
+            let labels: Vec<_> = state.snapshot.meta(&key).map(|meta| &meta.labels).into_iter().collect();
+            state.wake(state.index.concerned(&key, &labels, false));
+        }
+        state.suspension_ends.first().map(|(end, _)| *end)
+    }
+
+    /// Names who fetches Secrets and ConfigMaps, and ends suspensions, from now on. A predecessor's fetches may have
+    /// been lost.
+    pub(crate) fn appoint_watcher(&self, wake: impl Fn() + Send + Sync + 'static) {
+        let mut state = self.state.lock();
+        state.wake_watcher = Some(Box::new(wake));
         state.stale =
             [Kind::Secret, Kind::ConfigMap].into_iter().flat_map(|kind| state.index.named(kind)).cloned().collect();
     }
@@ -177,7 +193,16 @@ impl Cache {
 impl State {
     fn store(&mut self, key: &ObjectKey, raw: Option<&Raw>) {
         let before = self.snapshot.meta(key).map(|meta| meta.labels.clone());
+        let old_end = self.snapshot.suspension_end(key);
         let changed = self.snapshot.store(key, raw);
+        let new_end = self.snapshot.suspension_end(key);
+        if old_end != new_end {
+            if let Some(end) = old_end {
+                self.suspension_ends.remove(&(end, key.clone()));
+            }
+            self.suspension_ends.extend(new_end.map(|end| (end, key.clone())));
+            self.wake_watcher();
+        }
         if changed.object || changed.status {
             let after = self.snapshot.meta(key).map(|meta| &meta.labels);
             self.wake(self.index.concerned(key, &before.iter().chain(after).collect::<Vec<_>>(), !changed.object));
@@ -197,7 +222,11 @@ impl State {
 
     fn mark_stale(&mut self, key: ObjectKey) {
         self.stale.insert(key);
-        if let Some(wake) = &self.wake_fetcher {
+        self.wake_watcher();
+    }
+
+    fn wake_watcher(&self) {
+        if let Some(wake) = &self.wake_watcher {
             wake();
         }
     }

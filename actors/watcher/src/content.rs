@@ -12,6 +12,7 @@ use fleet_resources::{
 use k8s_openapi::{
     ByteString,
     api::core::v1::{ServicePort, ServiceSpec},
+    jiff::Timestamp,
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, value::RawValue};
@@ -60,7 +61,6 @@ macro_rules! specs {
 specs! {
     ClusterSpec => Cluster,
     PipelineSpec => Pipeline,
-    TargetSpec => Target,
     TargetSourceSpec => TargetSource,
     TargetProfileSpec => TargetProfile,
     SubscriptionSpec => Subscription,
@@ -69,6 +69,21 @@ specs! {
     ProcessorSpec => Processor,
     TunnelTargetPolicySpec => TunnelTargetPolicy,
     PublicEndpointSpec => PublicEndpoint,
+}
+
+impl Content for TargetSpec {
+    const KIND: Kind = Kind::Target;
+
+    /// A suspension that has ended reads as none, so that no reader needs a clock.
+    fn decode(raw: &Raw) -> Result<Self, Unreadable> {
+        let mut spec: Self = decode("spec", raw.spec.as_deref())?;
+        spec.suspend &= !spec.suspension.as_ref().is_some_and(|it| it.has_ended(Timestamp::now()));
+        Ok(spec)
+    }
+
+    fn spec(&self) -> Value {
+        serde_json::json!(self)
+    }
 }
 
 /// The keys of a Secret or a ConfigMap.

@@ -8,8 +8,9 @@ use std::{
 };
 
 use fleet_model::{changed_keys, set_if_changed};
-use fleet_resources::{Kind, Name, ObjectId, ObjectKey, intern};
+use fleet_resources::{Kind, Name, ObjectId, ObjectKey, intern, target::TargetSpec};
 use imbl::OrdMap;
+use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use crate::{
@@ -259,6 +260,22 @@ impl Snapshot {
             edit(&mut self.rendered, &key.namespace, |namespace| namespace.store(key, None));
         }
         changed
+    }
+
+    /// When a Target's suspension will end, if it is suspended until a time.
+    pub(crate) fn suspension_end(&self, key: &ObjectKey) -> Option<Timestamp> {
+        let target = self.namespace(&key.namespace).targets.get(&key.name).filter(|_| key.kind == Kind::Target)?;
+        let spec = target.content.as_ref().ok().filter(|spec| spec.suspend)?;
+        Some(spec.suspension.as_ref()?.until.as_ref()?.0)
+    }
+
+    pub(crate) fn end_suspension(&mut self, key: &ObjectKey) {
+        edit(&mut self.namespaces, &key.namespace, |namespace| {
+            if let Some(target) = namespace.targets.get_mut(&key.name) {
+                let content = target.content.clone().map(|spec| TargetSpec { suspend: false, ..spec });
+                *target = Arc::new(Object { meta: target.meta.clone(), content });
+            }
+        });
     }
 
     pub(crate) fn store_data_object(&mut self, key: &ObjectKey, data_object: Option<DataObject>) -> bool {

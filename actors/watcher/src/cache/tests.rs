@@ -136,3 +136,25 @@ fn a_secret_is_fetched_and_held_only_while_something_refers_to_it() {
     drop(sleeper.0.take());
     assert_eq!(cache.snapshot().namespaces().count(), 0);
 }
+
+#[test]
+fn the_end_of_a_suspension_is_a_change_and_a_later_end_replaces_an_earlier_one() {
+    let cache = Cache::new(&BTreeSet::new(), &[]);
+    let sleeper = Sleeper::on(&cache, role("leaf"));
+    let suspend_until = |time: &str| {
+        let mut object = target("leaf1", "leaf");
+        object["spec"]["suspend"] = json!(true);
+        object["spec"]["suspension"] = json!({"until": time});
+        cache.observe(&key(Kind::Target, "leaf1"), Some(&raw(&object)));
+        time.parse::<Timestamp>().unwrap()
+    };
+    let is_suspended = || cache.snapshot().namespace("net").targets["leaf1"].read().unwrap().suspend;
+
+    let first = suspend_until("2998-01-01T00:00:00Z");
+    let second = suspend_until("2999-01-01T00:00:00Z");
+    assert!(sleeper.woke());
+    assert_eq!((cache.end_suspensions(first), is_suspended(), sleeper.woke()), (Some(second), true, false));
+    assert_eq!((cache.end_suspensions(second), is_suspended(), sleeper.woke()), (None, false, true));
+    suspend_until("2001-01-01T00:00:00Z");
+    assert!(!is_suspended());
+}

@@ -4038,6 +4038,21 @@ spec:
               suspend:
                 description: Stop collecting from the device, as for maintenance.
                 type: boolean
+              suspension:
+                description: Why `suspend` is set, and until when.
+                properties:
+                  reason:
+                    description: What `explain` and the status page say about it, such as the number of a ticket.
+                    maxLength: 1024
+                    type: string
+                  until:
+                    description: >-
+                      From this time on, `suspend` no longer counts and the device is collected from
+                      again.
+                    format: date-time
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
             required:
             - address
             - profile
@@ -4157,6 +4172,28 @@ spec:
               health:
                 description: "`Flowing`, `Partial` or `Silent` if data arrives from all, some or none of its streams, or `Suspended`. It is absent while no Pipeline wants a stream from the device."
                 type: string
+              history:
+                description: The last 10 changes of the Target's state, cause or pod, newest first.
+                items:
+                  properties:
+                    cause:
+                      description: One word for why it was `Partial` or `Silent`.
+                      type: string
+                    pod:
+                      description: The pod that had the device. Those of several Clusters are separated by commas.
+                      type: string
+                    since:
+                      description: When it began. It lasted until the entry above it.
+                      format: date-time
+                      type: string
+                    state:
+                      description: "`Flowing`, `Partial`, `Silent`, `Suspended` or `Unselected`."
+                      type: string
+                  required:
+                  - since
+                  - state
+                  type: object
+                type: array
             required:
             - clusters
             type: object
@@ -5880,6 +5917,9 @@ spec:
                               Gives its TargetProfile; an empty string means `target.profile`. Unset means
                               `item.profile`.
                             type: string
+                          suspend:
+                            description: "Gives whether to suspend its Target: a boolean, a reason, or a map with `reason` and `until`. Null and an empty string mean no. Unset means that the inventory suspends nothing."
+                            type: string
                         type: object
                       name:
                         description: The object, in this namespace.
@@ -6016,6 +6056,9 @@ spec:
                               Gives its TargetProfile; an empty string means `target.profile`. Unset means
                               `item.profile`.
                             type: string
+                          suspend:
+                            description: "Gives whether to suspend its Target: a boolean, a reason, or a map with `reason` and `until`. Null and an empty string mean no. Unset means that the inventory suspends nothing."
+                            type: string
                         type: object
                       method:
                         default: GET
@@ -6143,6 +6186,9 @@ spec:
                             description: >-
                               Gives its TargetProfile; an empty string means `target.profile`. Unset means
                               `item.profile`.
+                            type: string
+                          suspend:
+                            description: "Gives whether to suspend its Target: a boolean, a reason, or a map with `reason` and `until`. Null and an empty string mean no. Unset means that the inventory suspends nothing."
                             type: string
                         type: object
                       name:
@@ -6490,6 +6536,34 @@ spec:
                 description: The number of Targets that the last run deleted.
                 format: int32
                 type: integer
+              rejections:
+                description: >-
+                  The invalid and the conflicting devices, by cause. It has 100 causes and 200
+                  KiB of names at most.
+                items:
+                  properties:
+                    devices:
+                      description: Their names, as in `failedDevices`.
+                      items:
+                        type: string
+                      type: array
+                    message:
+                      description: What is wrong with them, in full.
+                      type: string
+                    reason:
+                      description: What is wrong with these devices, in one word.
+                      type: string
+                    since:
+                      description: Since when devices have been rejected for this.
+                      format: date-time
+                      type: string
+                  required:
+                  - devices
+                  - message
+                  - reason
+                  - since
+                  type: object
+                type: array
               sanitized:
                 description: The number of devices whose labels had to be rewritten.
                 format: int32
