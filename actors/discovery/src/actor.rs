@@ -8,8 +8,9 @@ use fleet_model::mail::Wake;
 use fleet_resources::{
     Kind, LabelSelector, Name, ObjectId, ObjectKey, REQUESTED_AT,
     source::{DEFAULT_INTERVAL, SourceType, TargetSourceSpec, TargetSourceStatus},
+    text::summarize,
 };
-use fleet_status::Reporter;
+use fleet_status::{IncidentKind, Reporter};
 use fleet_supervision::{ActorId, ActorMetrics, Address, Alarm, Child, Supervised};
 use fleet_watcher::{CacheSubscription, Interest, Memo, Meta, Snapshot};
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
@@ -193,6 +194,9 @@ impl Scheduler {
                 reporter.warn(&condition.reason, condition.message.clone());
             }
         }
+        if let Outcome::Done(done) = outcome {
+            announce_deletions(&done.written.deleted, reporter);
+        }
         if status.consecutive_failures == 0 {
             self.actor_metrics.succeeded();
         }
@@ -237,6 +241,18 @@ impl Scheduler {
                 scheduler.act(context);
             })));
         }
+    }
+}
+
+/// A deleted Target takes its history with it, so the log names each one.
+fn announce_deletions(targets: &[Name], reporter: &Reporter) {
+    for target in targets {
+        tracing::info!(target = &**target, state = "Deleted", cause = "Pruned", "a Target changed");
+    }
+    if !targets.is_empty() {
+        let names = summarize(targets.iter(), 10, ", ");
+        let message = format!("Deleted the Targets of {} devices that left the inventory: {names}", targets.len());
+        reporter.incident(IncidentKind::Pruned, message);
     }
 }
 

@@ -9,10 +9,11 @@ use fleet_resources::{
     Kind, Labels, Name, ObjectId, intern,
     labels::{Sanitized, sanitize},
     source::{FailedDevice, TargetTemplate},
-    target::TargetSpec,
+    target::{DISCOVERED_NAME, SUSPENDED_BY, Suspension, TargetSpec},
     text::{clip, digest},
 };
 use fleet_watcher::{Meta, Object};
+use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -25,7 +26,6 @@ use crate::{
 
 pub const SOURCE_LABEL: &str = "operator.gnmic.dev/targetsource";
 const MANAGED_BY: (&str, &str) = ("operator.gnmic.dev/managed-by", "targetsource");
-const DISCOVERED_NAME: &str = "operator.gnmic.dev/discovered-name";
 const HASH: &str = "operator.gnmic.dev/targetsource-hash";
 
 #[derive(Debug, PartialEq, Eq)]
@@ -33,6 +33,7 @@ pub struct DiscoveredTarget {
     pub address: Arc<str>,
     pub profile: Name,
     pub labels: Labels,
+    pub suspension: Option<Box<Suspension>>,
     annotations: Labels,
 }
 
@@ -147,6 +148,10 @@ fn build_target(
     let Sanitized { mut labels, mut annotations, changed } = sanitize(&given);
     labels.extend([(SOURCE_LABEL, source), MANAGED_BY].map(|(key, value)| (key.to_owned(), value.to_owned())));
     annotations.insert(DISCOVERED_NAME.to_owned(), device.name);
+    let suspension = device.suspension.filter(|suspension| !suspension.has_ended(Timestamp::now()));
+    if suspension.is_some() {
+        annotations.insert(SUSPENDED_BY.to_owned(), source.to_owned());
+    }
     let hashed = Hashed { address: &address, profile: &profile, labels: &labels, annotations: &annotations };
     let hash = digest(go_json(&hashed), 16);
     annotations.insert(HASH.to_owned(), hash);
@@ -154,6 +159,7 @@ fn build_target(
         address: intern(&address),
         profile: intern(&profile),
         labels: labels.into(),
+        suspension,
         annotations: annotations.into(),
     };
     Ok((target, changed))
@@ -164,9 +170,21 @@ impl DiscoveredTarget {
     pub(crate) fn is_met_by(&self, live: &Object<TargetSpec>) -> bool {
         let has_all =
             |discovered: &Labels, live: &Labels| discovered.iter().all(|(key, value)| live.get(key) == Some(value));
-        live.content.as_ref().is_ok_and(|spec| spec.address == *self.address && spec.profile == *self.profile)
+        live.content.as_ref().is_ok_and(|spec| self.is_met_by_spec(spec))
             && has_all(&self.labels, &live.meta.labels)
             && has_all(&self.annotations, &live.meta.annotations)
+    }
+
+    /// A suspension that the inventory does not ask for is a person's, and stays.
+    fn is_met_by_spec(&self, spec: &TargetSpec) -> bool {
+        let has_suspension = self.suspension.as_ref().is_none_or(|wanted| {
+            spec.suspension.as_ref() == Some(wanted) && (spec.suspend || wanted.has_ended(Timestamp::now()))
+        });
+        spec.address == *self.address && spec.profile == *self.profile && has_suspension
+    }
+
+    pub(crate) fn device_name(&self) -> &str {
+        self.annotations.get(DISCOVERED_NAME).unwrap_or_default()
     }
 
     pub(crate) fn lacks_keys_of(&self, live: &Meta) -> bool {
@@ -176,11 +194,16 @@ impl DiscoveredTarget {
 
     /// The Target, without an owner.
     pub fn manifest(&self, source: &ObjectId, name: &str) -> Value {
+        let mut spec = json!({"address": self.address, "profile": self.profile});
+        if let Some(suspension) = &self.suspension {
+            spec["suspend"] = json!(true);
+            spec["suspension"] = json!(suspension);
+        }
         json!({
             "apiVersion": Kind::Target.api_resource().api_version,
             "kind": Kind::Target.as_str(),
             "metadata": {"name": name, "namespace": source.key.namespace, "labels": self.labels, "annotations": self.annotations},
-            "spec": {"address": self.address, "profile": self.profile},
+            "spec": spec,
         })
     }
 }

@@ -1,6 +1,6 @@
 //! What an inventory said, page by page, before any default applies.
 
-use fleet_resources::{Labels, source::FailedDevice, text::digest};
+use fleet_resources::{Labels, source::FailedDevice, target::Suspension, text::digest};
 
 use crate::failure::{ContentError, Failure, ReportedErrors};
 
@@ -36,6 +36,7 @@ pub struct Device {
     pub port: u16,
     pub profile: String,
     pub labels: Labels,
+    pub suspension: Option<Box<Suspension>>,
 }
 
 /// An item that is no usable device. Its name or address, if readable, keeps its Target from being deleted.
@@ -58,7 +59,8 @@ pub struct Inventory {
 impl Inventory {
     pub(crate) fn push(&mut self, device: Device) -> Result<(), Failure> {
         let labels: usize = device.labels.iter().map(|(key, value)| key.len() + value.len() + LABEL_BYTES).sum();
-        self.bytes += device.name.len() + device.address.len() + device.profile.len() + labels;
+        let reason = device.suspension.as_ref().and_then(|it| it.reason.as_ref()).map_or(0, String::len);
+        self.bytes += device.name.len() + device.address.len() + device.profile.len() + labels + reason;
         if self.bytes > MAX_BYTES {
             return Err(ContentError::TooLarge { mebibytes: MAX_BYTES >> 20 }.into());
         }
@@ -80,8 +82,9 @@ impl Inventory {
     /// Sorts the devices, which decides between duplicates, and gives their digest.
     pub(crate) fn sort(&mut self) -> String {
         self.devices.sort_unstable();
-        let lines = self.devices.iter().map(|Device { name, address, port, profile, labels }| {
-            format!("{name}\0{address}\0{port}\0{profile}\0{}\n", go_json(labels))
+        let lines = self.devices.iter().map(|Device { name, address, port, profile, labels, suspension }| {
+            let suspension = suspension.as_ref().map(go_json).unwrap_or_default();
+            format!("{name}\0{address}\0{port}\0{profile}\0{}{suspension}\n", go_json(labels))
         });
         digest(lines.collect::<String>(), 16)
     }

@@ -21,6 +21,7 @@ mod names;
 mod outcome;
 mod reason;
 mod references;
+mod rejections;
 mod run;
 mod schedule;
 mod source;

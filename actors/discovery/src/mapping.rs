@@ -47,20 +47,21 @@ impl Mapper {
             let compiled = Expression::compile(source, variables);
             compiled.map(Some).map_err(|error| SpecError::Expression(error).at(format_args!("{path}.{field}")))
         };
-        let Mapping { items, name, address, port, profile, labels, on_error } = mapping;
+        let Mapping { items, name, address, port, profile, labels, suspend, on_error } = mapping;
         let sources = [
             (Field::Name, name),
             (Field::Address, address),
             (Field::Port, port),
             (Field::Profile, profile),
             (Field::Labels, labels),
+            (Field::Suspend, suspend),
         ];
         let mut fields = BTreeMap::new();
         let mut unmapped = Vec::new();
         for (field, source) in sources {
             if let Some(expression) = compile(&format!("mapping.{field}"), source.as_deref(), &["self", "item"])? {
                 fields.insert(field, expression);
-            } else {
+            } else if field.has_default_key() {
                 unmapped.push(field.into());
             }
         }
@@ -147,10 +148,19 @@ impl Mapper {
         let port = self.field(scope, item, Field::Port, field::port)?;
         let profile = self.field(scope, item, Field::Profile, field::text)?;
         let labels = self.field(scope, item, Field::Labels, field::labels)?;
+        let suspension = self.field(scope, item, Field::Suspend, field::suspension)?;
         let known_name = name.clone().ok();
         let known_address = address.clone().ok();
-        let assemble =
-            || Ok(Device { name: name?, address: address?, port: port?, profile: profile?, labels: labels?.into() });
+        let assemble = || {
+            Ok(Device {
+                name: name?,
+                address: address?,
+                port: port?,
+                profile: profile?,
+                labels: labels?.into(),
+                suspension: suspension?,
+            })
+        };
         let error: ItemError = match (assemble(), item) {
             (Ok(device), _) => return Ok(Ok(device)),
             (Err(error), Node::Map(_)) => error,
@@ -171,7 +181,9 @@ impl Mapper {
         read: fn(Node<'_>) -> Result<T, ValueError>,
     ) -> Result<Result<T, ItemError>, Failure> {
         let read = |node: Node<'_>| read(node).map_err(|error| ItemError::Value(field, error));
-        let Some(expression) = self.fields.get(&field) else { return Ok(read(item.field(field.into()))) };
+        let Some(expression) = self.fields.get(&field) else {
+            return Ok(read(if field.has_default_key() { item.field(field.into()) } else { Node::Null }));
+        };
         match scope.evaluate(expression, |value| read(Node::of(value))) {
             Ok(result) => Ok(result),
             Err(error @ EvaluationError::Exceeded(_)) => Err(error.at(format_args!("{}.mapping.{field}", self.path))),
@@ -270,6 +282,7 @@ mod tests {
             port: 6030,
             profile: String::new(),
             labels: BTreeMap::from(labels).into(),
+            suspension: None,
         };
         assert_eq!(map(json!({}), document).unwrap().devices, [device]);
     }
@@ -289,6 +302,25 @@ mod tests {
         let inventory = map(json!({"items": items, "name": name}), &document).unwrap();
         assert_eq!(inventory.devices.iter().map(|it| &*it.name).collect::<Vec<_>>(), [expected]);
         assert!(inventory.rejects.iter().all(|it| it.failed.message.starts_with("the item is a string;")));
+    }
+
+    #[rstest]
+    #[case(json!(false), "null")]
+    #[case(json!(" "), "null")]
+    #[case(json!(true), "{}")]
+    #[case(json!("CHG-7"), r#"{"reason":"CHG-7"}"#)]
+    #[case(json!({"reason": null, "until": "2027-01-31T07:00:00.5+01:00"}), r#"{"until":"2027-01-31T06:00:00Z"}"#)]
+    #[case(json!("False"), "suspend is a string that reads as a boolean")]
+    #[case(json!({"end": "x"}), "suspend has a key other than reason and until")]
+    #[case(json!({"until": "2027-01-31"}), "suspend has an until that is not a time")]
+    #[case(json!([]), "suspend is a list")]
+    fn only_a_mapping_suspends_a_device(#[case] value: Value, #[case] expected: &str) {
+        let document = json!([{"name": "a", "address": "a", "suspend": value}]).to_string();
+        assert_eq!(map(json!({}), &document).unwrap().devices[0].suspension, None);
+        let Inventory { devices, rejects, .. } = map(json!({"suspend": "item.suspend"}), &document).unwrap();
+        let read =
+            devices.first().map_or_else(|| rejects[0].failed.message.clone(), |it| json!(it.suspension).to_string());
+        assert!(read.starts_with(expected), "{read}");
     }
 
     #[test]

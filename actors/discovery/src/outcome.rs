@@ -31,8 +31,8 @@ pub struct Done {
 pub struct Written {
     pub created: usize,
     pub updated: usize,
-    pub deleted: usize,
-    /// The Targets behind those three counts.
+    pub deleted: Vec<Name>,
+    /// The Targets that were created, updated or deleted.
     pub accepted: Vec<Name>,
     /// Targets that were there already, or gone already, though the cache did not know.
     pub miscounted: Vec<Name>,

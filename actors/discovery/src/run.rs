@@ -59,8 +59,8 @@ impl Run {
         let written = writer::write(shared, &self.id, &discovered, &changes).await;
         Ok(Outcome::Done(Done {
             managed_before: changes.managed,
-            managed: (changes.managed + written.created).saturating_sub(written.deleted),
-            pruned_all: written.deleted == outstanding,
+            managed: (changes.managed + written.created).saturating_sub(written.deleted.len()),
+            pruned_all: written.deleted.len() == outstanding,
             discovered: Arc::new(discovered),
             conflicts: changes.conflicts,
             hold,

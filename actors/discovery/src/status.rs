@@ -1,6 +1,7 @@
 //! A TargetSource's status, derived in one place from the last one and a run's outcome.
 
 use fleet_resources::{
+    Name,
     condition::{self, CONFLICTED, Condition, MESSAGE_BYTES, READY, RECONCILING, STALLED},
     count,
     source::TargetSourceStatus,
@@ -13,6 +14,7 @@ use crate::{
     failure::Recovery,
     outcome::{Done, Outcome},
     reason::Reason,
+    rejections,
 };
 
 const FAILED_DEVICES_SHOWN: usize = 10;
@@ -57,7 +59,7 @@ pub fn after(last: &TargetSourceStatus, outcome: &Outcome, generation: i64, now:
             }
         }
         Outcome::TooMany { discovered, excess } => {
-            count_devices(&mut status, discovered);
+            count_devices(&mut status, discovered, &[], now);
             let message = excess.to_string();
             status.pruned = 0;
             status.last_error = Some(message.clone());
@@ -78,10 +80,10 @@ pub fn after(last: &TargetSourceStatus, outcome: &Outcome, generation: i64, now:
 fn after_writing(status: &mut TargetSourceStatus, done: &Done, now: &Time) -> Vec<Condition> {
     let Done { discovered, hold, conflicts, managed_before, managed, pruned_all, written } = done;
     let generation = status.observed_generation;
-    count_devices(status, discovered);
+    count_devices(status, discovered, conflicts, now);
     status.managed = count(*managed);
     status.conflicted = count(conflicts.len());
-    status.pruned = count(written.deleted);
+    status.pruned = count(written.deleted.len());
     status.held_prune = hold.as_ref().and_then(|hold| hold.prune.clone());
     if *pruned_all {
         status.prune_baseline = Some(status.managed);
@@ -92,11 +94,7 @@ fn after_writing(status: &mut TargetSourceStatus, done: &Done, now: &Time) -> Ve
     if !written.failures.is_empty() {
         let message = summarize(written.failures.iter(), 3, "; ");
         count_failure(status, &message);
-        let reason = if written.created + written.updated + written.deleted == 0 {
-            Reason::ApplyFailed
-        } else {
-            Reason::PartialFailure
-        };
+        let reason = if written.accepted.is_empty() { Reason::ApplyFailed } else { Reason::PartialFailure };
         return main_conditions(reason, &message, Some(Reason::PartialFailure), generation);
     }
     status.consecutive_failures = 0;
@@ -113,7 +111,8 @@ fn count_failure(status: &mut TargetSourceStatus, message: &str) {
     status.last_error = Some(clip(message, MESSAGE_BYTES));
 }
 
-fn count_devices(status: &mut TargetSourceStatus, discovered: &DiscoveredTargets) {
+fn count_devices(status: &mut TargetSourceStatus, discovered: &DiscoveredTargets, conflicts: &[Name], now: &Time) {
+    status.rejections = rejections::group(discovered, conflicts, &status.rejections, now);
     status.source_digest = Some(discovered.digest.clone());
     status.discovered = count(discovered.device_count);
     status.invalid = count(discovered.failed.len());

@@ -35,11 +35,11 @@ pub async fn write(
     let targets = Targets { client: &shared.kubernetes, namespace: &source.key.namespace, manager: &manager };
     let written = RefCell::new(Written::default());
     let may_continue = || ready(written.borrow().failures.len() < MAX_FAILURES);
-    let record = |name: &Name, result: kube::Result<IgnoredAny>, counter: fn(&mut Written) -> &mut usize| {
+    let record = |name: &Name, result: kube::Result<IgnoredAny>, count: &dyn Fn(&mut Written)| {
         let mut written = written.borrow_mut();
         match result {
             Ok(_) => {
-                *counter(&mut written) += 1;
+                count(&mut written);
                 written.accepted.push(name.clone());
             }
             Err(kube::Error::Api(refusal))
@@ -56,7 +56,7 @@ pub async fn write(
         let mut body = target.manifest(source, name);
         body["metadata"]["ownerReferences"] = json!([source.as_controller()]);
         let Some(uid) = uid else {
-            return record(name, targets.create(&body).await, |written| &mut written.created);
+            return record(name, targets.create(&body).await, &|written| written.created += 1);
         };
         body["metadata"]["uid"] = json!(uid);
         let key = ObjectKey::new(Kind::Target, source.key.namespace.clone(), name.clone());
@@ -67,7 +67,7 @@ pub async fn write(
             }
             targets.apply(name, &body).await
         };
-        record(name, update.await, |written| &mut written.updated);
+        record(name, update.await, &|written| written.updated += 1);
     };
     stream::iter(applies)
         .take_while(|_| may_continue())
@@ -75,7 +75,7 @@ pub async fn write(
         .await;
 
     let delete = async |(name, uid): &(Name, Uid)| {
-        record(name, targets.delete(name, uid).await, |written| &mut written.deleted);
+        record(name, targets.delete(name, uid).await, &|written| written.deleted.push(name.clone()));
     };
     stream::iter(&changes.deletes)
         .take_while(|_| may_continue())
@@ -118,27 +118,34 @@ impl Targets<'_> {
         self.send(|request| request.delete(name, &DeleteParams::default().preconditions(preconditions))).await
     }
 
-    /// An apply removes only what an earlier apply set. This removes the labels and annotations that
-    /// the Target was created with and `manifest` lacks, and leaves those of users.
+    /// An apply removes only what an earlier apply set. This removes the labels, the annotations and the
+    /// suspension that the Target was created with and `manifest` lacks, and leaves those of users.
     async fn remove_keys_from_creation(&self, name: &str, manifest: &Value) -> kube::Result<()> {
         let live: Value = self.send(|request| request.get_metadata(name, &GetParams::default())).await?;
         let entries = live["metadata"]["managedFields"].as_array().into_iter().flatten();
-        let mut metadata = json!({});
+        let mut patch = json!({});
         for entry in entries.filter(|entry| entry["manager"] == self.manager && entry["operation"] == "Update") {
             for part in ["labels", "annotations"] {
-                let owned = entry["fieldsV1"]["f:metadata"][format!("f:{part}")].as_object().into_iter().flatten();
-                let owned = owned.filter_map(|(field, _)| field.strip_prefix("f:"));
-                for key in owned.filter(|key| manifest["metadata"][part].get(key).is_none()) {
-                    metadata[part][key] = Value::Null;
+                let owned = &entry["fieldsV1"]["f:metadata"][format!("f:{part}")];
+                for key in keys_to_remove(owned, &manifest["metadata"][part]) {
+                    patch["metadata"][part][key] = Value::Null;
                 }
             }
+            for key in keys_to_remove(&entry["fieldsV1"]["f:spec"], &manifest["spec"]) {
+                patch["spec"][key] = Value::Null;
+            }
         }
-        if metadata == json!({}) {
+        if patch == json!({}) {
             return Ok(());
         }
-        metadata["uid"] = manifest["metadata"]["uid"].clone();
+        patch["metadata"]["uid"] = manifest["metadata"]["uid"].clone();
         let parameters = PatchParams { field_manager: Some(self.manager.to_owned()), ..PatchParams::default() };
-        let patch = Patch::Merge(json!({"metadata": metadata}));
-        self.send::<IgnoredAny>(|request| request.patch(name, &parameters, &patch)).await.map(drop)
+        self.send::<IgnoredAny>(|request| request.patch(name, &parameters, &Patch::Merge(patch))).await.map(drop)
     }
+}
+
+/// The keys that a part of `managedFields` lists and `wanted` lacks.
+fn keys_to_remove<'a>(owned: &'a Value, wanted: &'a Value) -> impl Iterator<Item = &'a str> {
+    let fields = owned.as_object().into_iter().flatten();
+    fields.filter_map(|(field, _)| field.strip_prefix("f:")).filter(|key| wanted.get(key).is_none())
 }

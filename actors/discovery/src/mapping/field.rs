@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use fleet_resources::target::Suspension;
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
+
 use crate::cel::{EvaluationError, Node};
 
 /// Together these keep a Target's annotations within what Kubernetes takes.
@@ -18,6 +21,15 @@ pub enum Field {
     Port,
     Profile,
     Labels,
+    Suspend,
+}
+
+impl Field {
+    /// Whether it is read from the item's key of its name when it has no expression. An inventory that happens to
+    /// have a key `suspend` must not stop devices.
+    pub fn has_default_key(self) -> bool {
+        self != Self::Suspend
+    }
 }
 
 /// Why an item is no usable device.
@@ -42,6 +54,7 @@ impl ItemError {
             Self::Value(Field::Port, _) => "InvalidPort",
             Self::Value(Field::Profile, _) => "InvalidProfile",
             Self::Value(Field::Labels, _) => "InvalidLabels",
+            Self::Value(Field::Suspend, _) => "InvalidSuspend",
         };
         reason.to_owned()
     }
@@ -64,6 +77,14 @@ pub enum ValueError {
     TooManyLabels,
     #[error("have a key or value longer than {MAX_TEXT_BYTES} bytes")]
     LabelTooLong,
+    #[error("is {found}, not a boolean, a reason or a map")]
+    NotASuspension { found: &'static str },
+    #[error("is a string that reads as a boolean; compare it, as in item.maintenance == 'yes'")]
+    BooleanAsText,
+    #[error("has a key other than reason and until")]
+    UnknownSuspensionKey,
+    #[error("has an until that is not a time such as 2027-01-31T06:00:00Z")]
+    NotATime,
 }
 
 /// A number counts as text, since a device's name may well be one.
@@ -108,4 +129,36 @@ pub fn labels(node: Node<'_>) -> Result<LabelMap, ValueError> {
         return Err(ValueError::LabelTooLong);
     }
     Ok(labels)
+}
+
+/// A reason such as "false" would suspend the very devices that the inventory calls active, so it is refused.
+pub fn suspension(node: Node<'_>) -> Result<Option<Box<Suspension>>, ValueError> {
+    let is_boolean = |text: &str| ["true", "false", "yes", "no", "0", "1"].contains(&&*text.trim().to_lowercase());
+    let is_known = |key: Node<'_>| matches!(key, Node::Text("reason" | "until"));
+    let (reason, until) = match node {
+        Node::Null | Node::Bool(false) => return Ok(None),
+        Node::Text(text) if text.trim().is_empty() => return Ok(None),
+        Node::Text(text) if is_boolean(text) => return Err(ValueError::BooleanAsText),
+        Node::Bool(true) => (Node::Null, Node::Null),
+        Node::Text(_) => (node, Node::Null),
+        Node::Map(map) if map.keys().all(|key| is_known(Node::of(key.inner()))) => {
+            (node.field("reason"), node.field("until"))
+        }
+        Node::Map(_) => return Err(ValueError::UnknownSuspensionKey),
+        other => return Err(ValueError::NotASuspension { found: other.kind() }),
+    };
+    let reason = Some(text(reason)?).filter(|reason| !reason.is_empty());
+    Ok(Some(Box::new(Suspension { reason, until: time(until)? })))
+}
+
+/// Kubernetes keeps whole seconds, and a Target that read back differently would be written for ever.
+fn time(node: Node<'_>) -> Result<Option<Time>, ValueError> {
+    match node {
+        Node::Null | Node::Text("") => Ok(None),
+        Node::Text(text) => {
+            let time = text.trim().parse().and_then(|time: Timestamp| Timestamp::from_second(time.as_second()));
+            time.map(|time| Some(Time(time))).map_err(|_| ValueError::NotATime)
+        }
+        _ => Err(ValueError::NotATime),
+    }
 }
