@@ -31,7 +31,9 @@ fn a_mute_stream_turns_stale_and_is_opened_anew_and_a_quiet_or_slow_one_is_left_
         bench.deliver().await;
         bench.until_reported("mute", None).await;
         eventually("a rate of one message a second", async || {
-            let streams = bench.activity.of_target(&"net/mute".into());
+            let pods = bench.activity.pods();
+            let all = pods.values().flat_map(|pod| pod.streams.iter());
+            let streams: Vec<_> = all.filter(|stream| stream.target.as_str() == "net/mute").cloned().collect();
             let sampled = streams.iter().find(|stream| stream.subscription.name() == "a");
             sampled.filter(|it| (0.8..1.2).contains(&it.messages_per_second)).map(drop).ok_or(streams.clone())
         })

@@ -2,11 +2,11 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Instant,
 };
 
-use crate::{Name, SubscriptionKey, TargetKey};
+use crate::{Name, SubscriptionKey, TargetKey, usage::Amounts};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct StreamActivity {
@@ -27,25 +27,30 @@ pub struct PodName {
     pub pod: Name,
 }
 
+#[derive(Clone, Debug, Default)]
+pub struct PodFigures {
+    pub streams: PodActivity,
+    pub used: Amounts,
+}
+
 /// The latest figures of every pod. Pushers write them, and the metrics and the status page read them.
 #[derive(Clone, Default)]
-pub struct Activity(Arc<Mutex<BTreeMap<PodName, PodActivity>>>);
+pub struct Activity(Arc<Mutex<BTreeMap<PodName, PodFigures>>>);
 
 impl Activity {
-    pub fn set(&self, pod: &PodName, streams: Option<PodActivity>) {
-        let mut pods = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        match streams {
-            Some(streams) => pods.insert(pod.clone(), streams),
-            None => pods.remove(pod),
-        };
+    pub fn update(&self, pod: &PodName, change: impl FnOnce(&mut PodFigures)) {
+        change(self.lock().entry(pod.clone()).or_default());
     }
 
-    pub fn pods(&self) -> BTreeMap<PodName, PodActivity> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    pub fn remove(&self, pod: &PodName) {
+        self.lock().remove(pod);
     }
 
-    pub fn of_target(&self, target: &TargetKey) -> Vec<StreamActivity> {
-        let pods = self.pods();
-        pods.values().flat_map(|streams| streams.iter()).filter(|stream| stream.target == *target).cloned().collect()
+    pub fn pods(&self) -> BTreeMap<PodName, PodFigures> {
+        self.lock().clone()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, BTreeMap<PodName, PodFigures>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

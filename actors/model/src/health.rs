@@ -49,8 +49,16 @@ pub enum Cause {
     PodUnreachable,
     /// The Target's pod is lost, and the others cannot take it without risk to their own.
     NoRoom,
+    /// A Pipeline asks for the Target, and no pod has it.
+    NoPod,
     /// The error is none that the operator knows.
     Unexplained,
+}
+
+impl Cause {
+    pub fn is_about_login(self) -> bool {
+        matches!(self, Self::LoginRefused | Self::LoginPaused)
+    }
 }
 
 /// A cause, with the device's or the operator's own words for it.
@@ -155,7 +163,10 @@ impl StreamTally {
 }
 
 /// The state of a Target, over all its streams.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter, EnumString, IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter, EnumString, IntoStaticStr, Serialize,
+)]
+#[strum(ascii_case_insensitive)]
 pub enum TargetState {
     Flowing,
     Partial,
@@ -164,6 +175,8 @@ pub enum TargetState {
     Suspended,
     /// No Pipeline wants a stream from it.
     Unselected,
+    /// An inventory lists the device, and it could not become a Target.
+    Rejected,
 }
 
 impl TargetState {

@@ -20,7 +20,7 @@ use fleet_model::{
 };
 use fleet_pusher::PusherContext;
 use fleet_resources::{Kind, ObjectId, ObjectKey, intern, target::TargetStatus};
-use fleet_status::{Report, Reporter, target_health};
+use fleet_status::{IncidentKind, Report, Reporter, target_health};
 use fleet_supervision::{ActorId, ActorMetrics, Address, Alarm, Child, Directory, Outbox, Supervised};
 use fleet_watcher::Cache;
 use parking_lot::Mutex;
@@ -127,10 +127,11 @@ impl RestartSafeState {
     }
 
     fn announce(&self, incident: &Incident) {
-        match incident {
-            Incident::Failover { .. } => self.reporter.warn(incident.into(), incident.to_string()),
-            Incident::Rebalance { .. } => self.reporter.note(incident.into(), incident.to_string()),
-        }
+        let kind = match incident {
+            Incident::Failover { .. } => IncidentKind::Failover,
+            Incident::Rebalance { .. } => IncidentKind::Rebalance,
+        };
+        self.reporter.incident(kind, incident.to_string());
     }
 }
 

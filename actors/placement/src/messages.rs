@@ -13,7 +13,6 @@ use fleet_model::{
     health::{PolicyStates, TargetHealth, TargetHealths},
     mail::PlacerMail,
 };
-use strum::IntoStaticStr;
 
 pub enum Event {
     Mail(PlacerMail),
@@ -39,8 +38,8 @@ pub enum Effect {
     WakeAt(Instant),
 }
 
-/// Something that an engineer will want to find afterwards. The variant's name is the reason of its Event.
-#[derive(Clone, Debug, PartialEq, Eq, IntoStaticStr, thiserror::Error)]
+/// Something that an engineer will want to find afterwards.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Incident {
     #[error("{pod} is down or out of reach, so its {targets} Targets move to the other pods as far as they have room")]
     Failover { pod: Name, targets: usize },

@@ -9,7 +9,7 @@ use actix::{
 use fleet_collector::{Client, ClientError, LoginBreaker, Pace, Request, Sink, Target, answers_handshake};
 use fleet_model::{
     Ordinal,
-    activity::{Activity, PodActivity, PodName},
+    activity::{Activity, PodFigures, PodName},
     assignment::Assignment,
     mail::PlacerMail,
     pod::Collector,
@@ -112,7 +112,7 @@ impl Pusher {
                 for task in [self.call.take(), self.plugin_events.take()].into_iter().flatten() {
                     context.cancel_future(task);
                 }
-                self.shared.activity.set(&self.pod, Some(PodActivity::default()));
+                self.shared.activity.update(&self.pod, |figures| *figures = PodFigures::default());
             }
             Effect::Poll { with_open_streams, renews_hold } => self.poll(with_open_streams, renews_hold, context),
             Effect::Send { step, requests } => {
@@ -126,9 +126,14 @@ impl Pusher {
             Effect::Handshake(targets) => Self::shake_hands(targets, context),
             Effect::FollowPlugins => self.follow_plugins(context),
             Effect::CheckSink(sink) => self.check_sink(sink, context),
-            Effect::ShowActivity(streams) => self.shared.activity.set(&self.pod, Some(streams)),
+            Effect::ShowActivity(streams) => {
+                self.shared.activity.update(&self.pod, |figures| figures.streams = streams);
+            }
             Effect::Report(report) => self.placer.send(PlacerMail::Pod(report)),
-            Effect::Usage(usage) => self.placer.send(PlacerMail::Usage(usage)),
+            Effect::Usage(usage) => {
+                self.shared.activity.update(&self.pod, |figures| figures.used = usage.used);
+                self.placer.send(PlacerMail::Usage(usage));
+            }
             Effect::WakeAt(time) => self.alarm.set_at(time, context),
         }
     }
@@ -202,7 +207,7 @@ async fn send(client: Result<Client, ClientError>, requests: Vec<Request>, tenur
 
 impl Drop for Pusher {
     fn drop(&mut self) {
-        self.shared.activity.set(&self.pod, None);
+        self.shared.activity.remove(&self.pod);
     }
 }
 

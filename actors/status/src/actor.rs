@@ -1,6 +1,6 @@
 //! The Status writer: a thin shell round the aggregator and the scheduler.
 
-use std::{collections::VecDeque, sync::Arc, time::Instant};
+use std::{sync::Arc, time::Instant};
 
 use actix::{Actor, ActorFutureExt, AsyncContext, Context, WrapFuture};
 use fleet_resources::{Kind, MANAGER, ObjectKey};
@@ -18,17 +18,19 @@ use serde_json::json;
 use crate::{
     Notice, Report, WriteOutcome, WriteScheduler,
     aggregator::{StatusAggregator, Write},
+    event_queue::{EventQueue, Summary},
+    events::NamespaceState,
+    history::Transition,
+    incidents::{IncidentCounters, LoginBars},
     publish,
 };
-
-/// Events past this many are dropped, since status holds the same facts.
-const MAX_WAITING_EVENTS: usize = 1024;
 
 #[derive(Clone)]
 pub struct StatusMetrics {
     writes: IntCounterVec,
     pending: IntGauge,
     failing: IntGauge,
+    incidents: IncidentCounters,
 }
 
 impl StatusMetrics {
@@ -38,6 +40,7 @@ impl StatusMetrics {
             writes: IntCounterVec::new(writes, &["result"])?,
             pending: IntGauge::new("gnmic_operator_statuses_pending", "Objects whose status waits to be written.")?,
             failing: IntGauge::new("gnmic_operator_statuses_failing", "Objects whose status cannot be written.")?,
+            incidents: IncidentCounters::register(registry)?,
         };
         for result in ["success", "failure"] {
             metrics.writes.with_label_values(&[result]).reset();
@@ -77,7 +80,8 @@ impl StatusContext {
                 aggregator: StatusAggregator::default(),
                 seen: Snapshot::default(),
                 scheduler: WriteScheduler::default(),
-                events: VecDeque::new(),
+                events: EventQueue::default(),
+                login_bars: LoginBars::default(),
                 publishing: false,
                 alarm: Alarm::default(),
             }
@@ -94,7 +98,8 @@ struct StatusWriter {
     aggregator: StatusAggregator,
     seen: Snapshot,
     scheduler: WriteScheduler,
-    events: VecDeque<Notice>,
+    events: EventQueue,
+    login_bars: LoginBars,
     publishing: bool,
     alarm: Alarm,
 }
@@ -143,17 +148,55 @@ impl StatusWriter {
         WriteOutcome::Failed
     }
 
-    fn publish_next_event(&mut self, context: &mut Context<Self>) {
-        if !self.publishing
-            && let Some(notice) = self.events.pop_front()
-        {
-            self.publishing = true;
-            context.spawn(publish(self.recorder.clone(), notice).into_actor(self).map(|(), writer, context| {
-                writer.publishing = false;
-                writer.publish_next_event(context);
-            }));
+    fn note_transitions(&mut self) {
+        for transition in self.aggregator.histories.take_transitions() {
+            log(&transition);
+            let ObjectKey { namespace, name, .. } = &transition.target;
+            let clusters = &self.seen.namespace(namespace).clusters;
+            if let Some(cluster) = transition.lost_login().and_then(|cluster| clusters.get(cluster)) {
+                self.login_bars.add(cluster.meta.id(Kind::Cluster, namespace), name.clone(), Instant::now());
+            }
         }
     }
+
+    fn publish_next_event(&mut self, context: &mut Context<Self>) {
+        let now = Instant::now();
+        for notice in self.login_bars.take_due(now) {
+            self.events.push(notice, now);
+        }
+        if self.publishing {
+            return;
+        }
+        let Some(Summary { notice, count }) = self.events.pop(now) else { return };
+        let Notice { object, reason, .. } = notice.clone();
+        self.publishing = true;
+        context.spawn(publish(self.recorder.clone(), notice).into_actor(self).map(move |state, writer, context| {
+            match state {
+                NamespaceState::Terminating => writer.events.note_terminating(&object.key.namespace, Instant::now()),
+                // The counters of an object that has gone must not come back.
+                NamespaceState::Active if writer.seen.meta(&object.key).is_none() => {}
+                NamespaceState::Active => writer.metrics.incidents.count(&object.key, &reason, count),
+            }
+            writer.publishing = false;
+            writer.act(context);
+        }));
+    }
+}
+
+fn log(Transition { target, entry, previous, detail, .. }: &Transition) {
+    tracing::info!(
+        parent: None,
+        namespace = &*target.namespace,
+        target = &*target.name,
+        state = entry.state,
+        cause = entry.cause,
+        pod = entry.pod,
+        previous_state = previous.as_ref().map(|it| &it.state),
+        previous_pod = previous.as_ref().and_then(|it| it.pod.as_ref()),
+        previous_seconds = previous.as_ref().map(|it| entry.since.0.as_second() - it.since.0.as_second()),
+        detail,
+        "a Target changed"
+    );
 }
 
 impl Actor for StatusWriter {
@@ -165,30 +208,41 @@ impl Supervised for StatusWriter {
 
     fn receive(&mut self, report: Report) {
         let affected = match report {
-            Report::Status(object, status) => self.aggregator.set_status(object, status),
+            Report::Status(object, status) => {
+                self.metrics.incidents.create(&object.key);
+                self.aggregator.set_status(object, status)
+            }
             Report::Health(cluster, targets, policies) => {
                 [self.aggregator.set_policies(&cluster, policies), self.aggregator.set_health(&cluster, targets)]
                     .concat()
             }
             Report::Selected(pipeline, targets, outputs) => {
-                [self.aggregator.set_outputs(&pipeline, outputs), self.aggregator.set_problems(&pipeline, targets)]
+                [self.aggregator.set_outputs(&pipeline, outputs), self.aggregator.set_selected(&pipeline, targets)]
                     .concat()
             }
             Report::Cross(object, conditions) => self.aggregator.set_cross(object, conditions),
-            Report::Withdrawn(object) => self.aggregator.withdraw(&object),
-            Report::Event(notice) if self.events.len() < MAX_WAITING_EVENTS => return self.events.push_back(notice),
-            Report::Event(_) | Report::Changed => return,
+            Report::Withdrawn(object) => {
+                self.metrics.incidents.remove(&object.key);
+                self.aggregator.withdraw(&object)
+            }
+            Report::Event(notice) => return self.events.push(notice, Instant::now()),
+            Report::Changed => return,
         };
         self.enqueue(affected);
     }
 
     fn act(&mut self, context: &mut Context<Self>) {
         self.catch_up();
-        self.publish_next_event(context);
         while let Some(key) = self.scheduler.start(Instant::now()) {
             self.start_write(key, context);
         }
-        if let Some(due) = self.scheduler.next_due() {
+        self.note_transitions();
+        self.publish_next_event(context);
+        // The end of a publication wakes the actor anyway.
+        let next_event = self.events.next_due().filter(|_| !self.publishing);
+        if let Some(due) =
+            [self.scheduler.next_due(), self.login_bars.next_due(), next_event].into_iter().flatten().min()
+        {
             self.alarm.set_at(due, context);
         }
         self.metrics.pending.set(fleet_resources::count(self.scheduler.pending()).into());

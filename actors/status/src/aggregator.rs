@@ -8,6 +8,7 @@ use std::{
 use fleet_model::{
     changed_keys,
     health::{PolicyStates, TargetHealth, TargetHealths, TargetState, TunnelPolicyStats},
+    plan::Connection,
 };
 use fleet_resources::{
     Kind, Name, ObjectId, ObjectKey,
@@ -22,7 +23,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde_json::{Value, json};
 
 use crate::{
-    OutputStatuses, TargetProblems, cluster_state, output, policy,
+    OutputStatuses, SelectedTargets, cluster_state,
+    history::Histories,
+    output, policy,
     stamp::{date_conditions, date_endpoint, ready_condition},
     target_health,
 };
@@ -35,6 +38,7 @@ pub struct StatusAggregator {
     statuses: HashMap<ObjectId, Arc<Value>>,
     cross: HashMap<ObjectId, Vec<Condition>>,
     health: Reports<Arc<TargetHealth>>,
+    wanted: Reports<Connection>,
     problems: Reports<Arc<str>>,
     policies: Reports<TunnelPolicyStats>,
     outputs: Reports<OutputStatus>,
@@ -42,6 +46,7 @@ pub struct StatusAggregator {
     heard: HashSet<ObjectId>,
     /// Targets that keep part of their stored status until this object's actor has reported.
     awaiting: HashMap<ObjectId, HashSet<ObjectKey>>,
+    pub histories: Histories,
 }
 
 /// A status to store.
@@ -73,9 +78,14 @@ impl StatusAggregator {
         [replace(&mut self.health, Kind::Target, cluster, targets), self.release(cluster)].concat()
     }
 
-    pub fn set_problems(&mut self, pipeline: &ObjectId, problems: TargetProblems) -> Vec<ObjectKey> {
+    pub fn set_selected(&mut self, pipeline: &ObjectId, targets: SelectedTargets) -> Vec<ObjectKey> {
         self.heard.insert(pipeline.clone());
-        [replace(&mut self.problems, Kind::Target, pipeline, problems), self.release(pipeline)].concat()
+        [
+            replace(&mut self.wanted, Kind::Target, pipeline, targets.wanted),
+            replace(&mut self.problems, Kind::Target, pipeline, targets.problems),
+            self.release(pipeline),
+        ]
+        .concat()
     }
 
     pub fn set_policies(&mut self, cluster: &ObjectId, policies: PolicyStates) -> Vec<ObjectKey> {
@@ -91,6 +101,7 @@ impl StatusAggregator {
         self.heard.remove(object);
         [
             replace(&mut self.health, Kind::Target, object, OrdMap::new()),
+            replace(&mut self.wanted, Kind::Target, object, OrdMap::new()),
             replace(&mut self.problems, Kind::Target, object, OrdMap::new()),
             self.set_policies(object, OrdMap::new()),
             self.set_outputs(object, OrdMap::new()),
@@ -110,7 +121,10 @@ impl StatusAggregator {
 
     /// What to write for an object, if its stored status is not what it should be.
     pub fn write_for(&mut self, key: &ObjectKey, snapshot: &Snapshot, now: &Time) -> Option<Write> {
-        let meta = snapshot.meta(key)?;
+        let Some(meta) = snapshot.meta(key) else {
+            self.histories.forget(key);
+            return None;
+        };
         let object = meta.id(key.kind, &key.namespace);
         let stored: Value = snapshot.status(key).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
         let namespace = snapshot.namespace(&key.namespace);
@@ -195,13 +209,13 @@ impl StatusAggregator {
     ) -> Option<TargetStatus> {
         let stored: TargetStatus = serde_json::from_value(stored_json.clone()).unwrap_or_default();
         let cluster_states = self.cluster_states(key, stored.cluster_states, namespace, now);
-        let pipelines = namespace.pipelines.values().map(|pipeline| pipeline.meta.id(Kind::Pipeline, &key.namespace));
+        let pipelines = || namespace.pipelines.values().map(|it| it.meta.id(Kind::Pipeline, &key.namespace));
         let problem = about(&self.problems, key).next().map(|(_, problem)| Arc::clone(problem));
         let conditions = match problem {
             Some(problem) => {
                 vec![condition::new(RESOURCES_RESOLVED, false, "ResourcesUnresolved", &problem, meta.generation)]
             }
-            None if !stored.conditions.is_empty() && self.awaits(key, pipelines) => stored.conditions,
+            None if !stored.conditions.is_empty() && self.awaits(key, pipelines()) => stored.conditions,
             None => Vec::new(),
         };
         let mut status = TargetStatus { clusters: count(cluster_states.len()), conditions, ..TargetStatus::default() };
@@ -216,7 +230,16 @@ impl StatusAggregator {
             status.health = Some(TargetState::Suspended.to_string());
         }
         // A Target that nothing uses costs no write.
-        (!stored_json.is_null() || status != TargetStatus::default()).then_some(status)
+        if stored_json.is_null() && status == TargetStatus::default() {
+            return None;
+        }
+        status.history = stored.history;
+        let is_wanted = about(&self.wanted, key).next().is_some();
+        let may_be_wanted = status.health.is_none() && !is_wanted && self.awaits(key, pipelines());
+        if !may_be_wanted {
+            self.histories.extend(key, &meta.uid, &mut status, is_wanted, now);
+        }
+        Some(status)
     }
 
     /// The reported entries, and the stored ones of Clusters that have yet to report.

@@ -6,7 +6,10 @@ use fleet_resources::{
     text::{api_failure, clip, digest},
 };
 use k8s_openapi::api::core::v1::ObjectReference;
-use kube::runtime::events::{Event, EventType, Recorder};
+use kube::{
+    core::Status,
+    runtime::events::{Event, EventType, Recorder},
+};
 
 /// An Event to publish.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,8 +20,17 @@ pub struct Notice {
     pub message: String,
 }
 
-/// Publishes one Event. Replicas that stand by run no Status writer, and call this themselves.
-pub async fn publish(recorder: Recorder, Notice { object, warning, reason, message }: Notice) {
+/// What the API server has shown of an Event's namespace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NamespaceState {
+    Active,
+    /// It is being deleted, or is gone.
+    Terminating,
+}
+
+/// Publishes one Event, and logs it unless its namespace is being deleted. Replicas that stand by run no
+/// Status writer, and call this themselves.
+pub async fn publish(recorder: Recorder, Notice { object, warning, reason, message }: Notice) -> NamespaceState {
     let resource = object.key.kind.api_resource();
     let regarding = ObjectReference {
         api_version: Some(resource.api_version),
@@ -32,11 +44,27 @@ pub async fn publish(recorder: Recorder, Notice { object, warning, reason, messa
         type_: if warning { EventType::Warning } else { EventType::Normal },
         // The recorder folds Events with one reason and action into a series, and keeps the first note.
         action: format!("{reason}/{}", digest(&message, 8)),
-        reason,
+        reason: reason.clone(),
         note: Some(clip(&message, MESSAGE_BYTES)),
         secondary: None,
     };
-    if let Err(error) = recorder.publish(&event, &regarding).await {
-        tracing::warn!(object = %object.key, cause = api_failure(&error), "cannot publish an Event");
+    match recorder.publish(&event, &regarding).await {
+        Ok(()) => {}
+        Err(kube::Error::Api(refusal)) if is_about_deletion(&refusal) => return NamespaceState::Terminating,
+        Err(error) => tracing::warn!(object = %object.key, cause = api_failure(&error), "cannot publish an Event"),
     }
+    let (kind, namespace, object) = (object.key.kind.as_str(), &*object.key.namespace, &*object.key.name);
+    if warning {
+        tracing::warn!(kind, namespace, object, reason, detail = message);
+    } else {
+        tracing::info!(kind, namespace, object, reason, detail = message);
+    }
+    NamespaceState::Active
+}
+
+fn is_about_deletion(refusal: &Status) -> bool {
+    refusal.details.as_ref().is_some_and(|details| {
+        let is_gone = refusal.is_not_found() && details.kind == "namespaces";
+        is_gone || details.causes.iter().any(|cause| cause.reason == "NamespaceTerminating")
+    })
 }

@@ -3,7 +3,10 @@
 
 mod actor;
 mod aggregator;
+mod event_queue;
 mod events;
+mod history;
+mod incidents;
 mod output;
 mod policy;
 mod report;
@@ -14,7 +17,8 @@ mod target;
 
 pub use actor::{StatusContext, StatusMetrics};
 pub use events::{Notice, publish};
-pub use report::{OutputStatuses, Report, TargetProblems};
+pub use incidents::IncidentKind;
+pub use report::{OutputStatuses, Report, SelectedTargets, TargetProblems};
 pub use reporter::Reporter;
 pub use scheduler::{WriteOutcome, WriteScheduler};
 pub use target::{cluster_state, target_health};

@@ -3,6 +3,7 @@ use std::sync::Arc;
 use fleet_model::{
     health::{PolicyStates, TargetHealths},
     mail::Mail,
+    plan::Connection,
 };
 use fleet_resources::{Name, ObjectId, condition::Condition, pipeline::OutputStatus};
 use imbl::OrdMap;
@@ -12,6 +13,14 @@ use crate::Notice;
 
 /// Why each unusable Target of one Pipeline is so, by the Target's name.
 pub type TargetProblems = OrdMap<Name, Arc<str>>;
+
+/// What one Pipeline says about the Targets that it selects and that are not suspended.
+#[derive(Clone, Default)]
+pub struct SelectedTargets {
+    /// Only the names are read. The map is the plan's own, so it takes no memory.
+    pub wanted: OrdMap<Name, Connection>,
+    pub problems: TargetProblems,
+}
 
 /// How one Pipeline's copy of each Output is doing, by the Output's name.
 pub type OutputStatuses = OrdMap<Name, OutputStatus>;
@@ -23,7 +32,7 @@ pub enum Report {
     /// From a Cluster's Placer, once it knows about all of its Targets.
     Health(ObjectId, TargetHealths, PolicyStates),
     /// From a Pipeline's Resolver, about the objects that it selects.
-    Selected(ObjectId, TargetProblems, OutputStatuses),
+    Selected(ObjectId, SelectedTargets, OutputStatuses),
     /// From the renderer of an object with `cross` templates. None means that it has gone.
     Cross(ObjectId, Option<Vec<Condition>>),
     Event(Notice),

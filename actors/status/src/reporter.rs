@@ -8,7 +8,7 @@ use fleet_supervision::{Address, Outbox};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::{Notice, OutputStatuses, Report, TargetProblems};
+use crate::{IncidentKind, Notice, OutputStatuses, Report, SelectedTargets};
 
 /// Reports for one object. Dropping it withdraws them.
 pub struct Reporter {
@@ -31,7 +31,7 @@ impl Reporter {
         self.outbox.send(Report::Health(self.object.clone(), targets, policies));
     }
 
-    pub fn selected(&self, targets: TargetProblems, outputs: OutputStatuses) {
+    pub fn selected(&self, targets: SelectedTargets, outputs: OutputStatuses) {
         self.outbox.send(Report::Selected(self.object.clone(), targets, outputs));
     }
 
@@ -59,17 +59,13 @@ impl Reporter {
         }
     }
 
+    /// Publishes an Event that is also counted.
+    pub fn incident(&self, kind: IncidentKind, message: String) {
+        self.outbox.notify(Report::Event(kind.notice(self.object.clone(), message)));
+    }
+
     fn publish(&self, warning: bool, reason: &str, message: String) {
-        if warning {
-            tracing::warn!(reason, detail = message);
-        } else {
-            tracing::info!(reason, detail = message);
-        }
-        self.outbox.notify(Report::Event(Notice {
-            object: self.object.clone(),
-            warning,
-            reason: reason.to_owned(),
-            message,
-        }));
+        let notice = Notice { object: self.object.clone(), warning, reason: reason.to_owned(), message };
+        self.outbox.notify(Report::Event(notice));
     }
 }
