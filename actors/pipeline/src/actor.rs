@@ -16,7 +16,7 @@ use fleet_resources::{
     condition::{Condition, DELIVERING},
     pipeline::{PipelineSpec, PipelineStatus},
 };
-use fleet_status::{OutputStatuses, Report, Reporter, TargetProblems};
+use fleet_status::{IncidentKind, OutputStatuses, Report, Reporter, SelectedTargets};
 use fleet_supervision::{ActorId, ActorMetrics, Address, Alarm, Child, Directory, Outbox, Supervised, Supervisor};
 use fleet_watcher::{Cache, CacheSubscription, Interest, Interests, Meta, Snapshot};
 
@@ -100,7 +100,7 @@ impl RestartSafeState {
             Conclusion::Untried(change, reason) => {
                 self.reporter.warn("TrialUnjudged", format!("{} takes effect without proof: {reason}", object(change)));
             }
-            // The condition that names it has an Event of its own.
+            // It becomes a held change, which has an Event of its own.
             Conclusion::Failed(_) => {}
         }
     }
@@ -211,9 +211,12 @@ impl Resolver {
         let (delivery, configuration): (Vec<_>, Vec<_>) =
             status.conditions.iter().filter(is_bad).partition(|it| it.type_ == DELIVERING);
         reporter.warn_while(configuration.last().or(delivery.first()).copied());
+        for message in status::newly_held(&stored, &status) {
+            reporter.incident(IncidentKind::ChangeHeld, message);
+        }
         reporter.status(&status);
         let outputs = status.outputs.iter().map(|output| (Name::from(output.name.as_str()), output.clone()));
-        reporter.selected(resolution.target_problems(), outputs.collect());
+        reporter.selected(resolution.selected_targets(), outputs.collect());
         self.status = Some(status);
         self.actor_metrics.succeeded();
     }
@@ -222,7 +225,7 @@ impl Resolver {
         self.resolution = None;
         self.set_interests(Interests::new());
         self.status = Some(PipelineStatus::default());
-        self.restart_safe.reporter.selected(TargetProblems::new(), OutputStatuses::new());
+        self.restart_safe.reporter.selected(SelectedTargets::default(), OutputStatuses::new());
         self.actor_metrics.succeeded();
     }
 }

@@ -16,7 +16,7 @@ use fleet_resources::{
 };
 use strum::IntoStaticStr;
 
-use crate::data_path::DataPath;
+use crate::{data_path::DataPath, targets::SelectedTargets};
 
 /// With a thousand Outputs, longer messages would not fit into one object.
 const MESSAGE_BYTES: usize = 400;
@@ -32,6 +32,8 @@ enum Delivery {
     OutputsFailing(String),
     #[error("{0}")]
     SomeOutputsFailing(String),
+    #[error("All its Targets are suspended")]
+    Suspended,
     #[error("The streams are starting")]
     Starting,
     #[error("Nothing shows whether data arrives at {0}")]
@@ -40,7 +42,7 @@ enum Delivery {
 
 pub struct DeliveryInputs<'a> {
     pub data_path: &'a DataPath,
-    pub targets: usize,
+    pub targets: &'a SelectedTargets,
     /// There is none until the Cluster's pods have been read.
     pub feedback: Option<&'a PipelineFeedback>,
     /// What the pods have yet to judge stays as it is here.
@@ -57,7 +59,7 @@ impl DeliveryInputs<'_> {
 
     /// Every selected Subscription is expected of every selected Target, whatever is broken.
     fn streams(&self, tally: StreamTally) -> StreamCounts {
-        let expected = self.targets * self.data_path.config.subscriptions.len() + tally.dial_out;
+        let expected = self.targets.connections.len() * self.data_path.config.subscriptions.len() + tally.dial_out;
         let StreamTally { starting, flowing, stale, refused, .. } = tally;
         StreamCounts {
             starting: count(starting),
@@ -119,7 +121,9 @@ impl DeliveryInputs<'_> {
         let causes = || summarize(failing.iter().map(describe), 3, "; ");
         let unknown = in_state(OutputState::Unknown);
         let has_input = !self.data_path.config.shared.inputs.is_empty();
+        let dials_out = self.feedback.is_some_and(|feedback| feedback.streams.dial_out > 0);
         match status.streams {
+            _ if self.targets.are_all_suspended() && !has_input && !dials_out => Delivery::Suspended,
             _ if !failing.is_empty() && failing.len() == status.outputs.len() => Delivery::OutputsFailing(causes()),
             Some(StreamCounts { flowing: 0, starting: 0, .. }) if !has_input => Delivery::NoData,
             _ if !failing.is_empty() => Delivery::SomeOutputsFailing(causes()),
@@ -135,7 +139,7 @@ impl Delivery {
         let holds = match self {
             Self::Delivering => Some(true),
             Self::NoData | Self::OutputsFailing(_) | Self::SomeOutputsFailing(_) => Some(false),
-            Self::Starting | Self::NoEvidence(_) => None,
+            Self::Suspended | Self::Starting | Self::NoEvidence(_) => None,
         };
         condition::three_valued(DELIVERING, holds, self.into(), &self.to_string(), generation)
     }

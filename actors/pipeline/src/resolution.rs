@@ -21,7 +21,6 @@ use fleet_resources::{
     pipeline::{HeldChange, PipelineSpec, PipelineStatus},
     text::{clip, summarize},
 };
-use fleet_status::TargetProblems;
 use fleet_watcher::{Interests, Memo, ReadError, Snapshot};
 
 use crate::{
@@ -232,8 +231,11 @@ impl Resolution {
         &self.data_path.value.secrets
     }
 
-    pub fn target_problems(&self) -> TargetProblems {
-        self.targets.problems.clone()
+    pub fn selected_targets(&self) -> fleet_status::SelectedTargets {
+        fleet_status::SelectedTargets {
+            wanted: self.targets.connections.clone(),
+            problems: self.targets.problems.clone(),
+        }
     }
 
     /// One sentence for each thing that is missing or held back.
@@ -287,7 +289,7 @@ impl Resolution {
                 .collect(),
         };
         let mut status = inputs.status(generation);
-        let delivery = DeliveryInputs { data_path, targets: self.targets.connections.len(), feedback, stored };
+        let delivery = DeliveryInputs { data_path, targets: &self.targets, feedback, stored };
         delivery.describe(&mut status, generation);
         status
     }

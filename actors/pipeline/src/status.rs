@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use fleet_model::trial::HoldReason;
 use fleet_resources::{
     Kind,
     condition::{self, READY, RESOURCES_RESOLVED},
@@ -77,6 +78,19 @@ pub fn unreadable(error: ReadError, generation: i64) -> PipelineStatus {
     Readiness::InvalidSpec(error).status(generation)
 }
 
+/// One sentence for each change that is held back now and was not before. A trial under way is no incident.
+pub fn newly_held<'a>(before: &'a PipelineStatus, now: &'a PipelineStatus) -> impl Iterator<Item = String> {
+    let is_held = |change: &&HeldChange| change.reason != HoldReason::OnTrial.to_string();
+    let was_held = move |change: &HeldChange| {
+        let mut earlier = before.held_changes.iter().filter(is_held);
+        earlier.any(|it| it.kind == change.kind && it.name == change.name && it.generation == change.generation)
+    };
+    now.held_changes.iter().filter(is_held).filter(move |change| !was_held(change)).map(|change| {
+        let HeldChange { kind, name, running_generation, message, .. } = change;
+        format!("{kind} \"{name}\" goes on as generation {running_generation}: {message}")
+    })
+}
+
 /// What the status of an enabled Pipeline is derived from.
 pub struct StatusInputs<'a> {
     /// Whether the Cluster has a tunnel server, or why there is no Cluster.
@@ -130,7 +144,9 @@ impl StatusInputs<'_> {
     /// The kinds of which the Pipeline needs a usable object, and has none.
     fn lacking_kinds(&self) -> Vec<Kind> {
         let DataPath { config, has_input, has_subscription, .. } = self.data_path;
-        let has_device = self.targets.has_usable() || config.policies.iter().any(|policy| policy.settings.is_ok());
+        let has_device = self.targets.has_usable()
+            || self.targets.are_all_suspended()
+            || config.policies.iter().any(|policy| policy.settings.is_ok());
         let needs = [
             (Kind::Target, has_device || *has_input),
             (Kind::Subscription, *has_subscription || *has_input),

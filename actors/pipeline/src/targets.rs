@@ -50,6 +50,7 @@ pub struct SelectedTargets {
     /// The Targets whose weight label cannot be used.
     bad_weights: BTreeSet<Name>,
     pub problems: TargetProblems,
+    suspended: BTreeSet<Name>,
     /// The names that no Target has.
     pub missing: BTreeSet<Name>,
 }
@@ -83,6 +84,7 @@ impl SelectedTargets {
             weights: OrdMap::new(),
             bad_weights: BTreeSet::new(),
             problems: OrdMap::new(),
+            suspended: BTreeSet::new(),
         }
     }
 
@@ -139,6 +141,11 @@ impl SelectedTargets {
         let by_labels = Selection { names: &[], selectors: &self.selectors };
         let selected = target.filter(|target| is_named || by_labels.includes(&target.meta));
         let active = selected.filter(|target| !target.content.as_ref().is_ok_and(|spec| spec.suspend));
+        if selected.is_some() && active.is_none() {
+            self.suspended.insert(name.clone());
+        } else {
+            self.suspended.remove(name);
+        }
         self.update_weight(name, active.and_then(|target| target.meta.labels.get(WEIGHT_LABEL)));
         let (connection, problem) = match active.map(|target| self.connection(target, snapshot)) {
             Some(Ok((connection, held_profile))) => (Some(connection), held_profile),
@@ -204,6 +211,11 @@ impl SelectedTargets {
 
     pub fn has_usable(&self) -> bool {
         !self.addresses.is_empty()
+    }
+
+    /// Such a Pipeline lacks nothing, and no data is expected of it.
+    pub fn are_all_suspended(&self) -> bool {
+        self.connections.is_empty() && !self.suspended.is_empty()
     }
 
     pub fn is_pending(&self) -> bool {

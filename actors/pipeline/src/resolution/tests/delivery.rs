@@ -83,3 +83,13 @@ fn two_pipelines_in_one_consumer_group_are_told_that_they_split_a_topic(#[case] 
     let is_told = status.warnings.iter().any(|it| it.contains(r#"Pipeline "edge""#) && it.contains("group-id"));
     assert_eq!(is_told, splits);
 }
+
+#[test]
+fn a_pipeline_whose_targets_are_all_suspended_lacks_nothing_and_loses_nothing() {
+    let mut world = World::new();
+    world.put(Kind::Target, "leaf1", &json!({"address": "192.0.2.1:57400", "profile": "default", "suspend": true}));
+    let nothing_flows = feedback(0, OutputHealth::Unknown);
+    let status = world.resolve(&json!({})).status(1, Some(&nothing_flows), &PipelineStatus::default());
+    let reasons: Vec<_> = status.conditions.iter().map(|it| it.reason.as_str()).collect();
+    assert_eq!(reasons, ["PipelineReady", "ResourcesResolved", "Suspended"]);
+}
