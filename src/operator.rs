@@ -7,7 +7,7 @@
 mod client;
 mod contexts;
 mod http;
-mod leadership;
+pub mod leadership;
 mod logging;
 mod options;
 mod providers;
@@ -17,7 +17,7 @@ use std::{process::ExitCode, sync::Arc};
 use actix::Arbiter;
 use anyhow::ensure;
 use fleet_cross::Katalog;
-use fleet_diagnostics::HealthMetrics;
+use fleet_diagnostics::{HealthMetrics, PageSources};
 use fleet_discovery::{SourceContext, webhook};
 use fleet_endpoint::EndpointContext;
 use fleet_resources::{Kind, ObjectId};
@@ -65,15 +65,22 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
         supervisor: supervisor.clone(),
         kubernetes: clients.work.clone(),
         token_file: options.katalog_token_file.clone(),
-        leader: other_leader,
+        leader: other_leader.clone(),
     };
     let api = webhook::routes(cache.clone(), clients.work.clone()).merge(katalog.routes()?);
     let health = HealthMetrics {
         activity: delivery.placement.pushers.activity.clone(),
         targets: options.target_metrics.then(|| options.target_metric_labels.clone()),
     };
+    let page = PageSources {
+        cache: cache.clone(),
+        supervisor: supervisor.clone(),
+        activity: health.activity.clone(),
+        leader: leader.clone(),
+        other_leader,
+    };
     let sources = http::MetricSources { registry, leader: leader.clone(), health, cache: cache.clone() };
-    http::serve(&options, &supervisor, sources, api)?;
+    http::serve(&options, page, sources, api)?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "starting");
 
     let sources = delivery.sources.clone();
@@ -81,7 +88,8 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
     let mut elector = options.leader_elect.then(|| {
         let identity = format!("{}_{:016x}", std::env::var("HOSTNAME").unwrap_or_default(), rand::random::<u64>());
         let identity = fleet_cross::with_address(&identity, options.advertised_api());
-        Elector::new(clients.lease.clone(), clients.lease.default_namespace(), identity, other_holder, tenure)
+        let page_port = options.metrics_bind_address.0.map(|address| address.port());
+        Elector::new(clients.lease.clone(), identity, page_port, other_holder, tenure)
     });
 
     let mut writers = Vec::new();

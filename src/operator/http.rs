@@ -10,7 +10,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
-use fleet_diagnostics::HealthMetrics;
+use fleet_diagnostics::{HealthMetrics, PageSources};
 use fleet_supervision::{ActorId, Supervisor};
 use fleet_watcher::{Cache, Watches};
 use prometheus::{IntGauge, Registry, TEXT_FORMAT, TextEncoder};
@@ -28,15 +28,13 @@ pub struct MetricSources {
     pub cache: Cache,
 }
 
-pub fn serve(options: &Options, supervisor: &Supervisor, sources: MetricSources, api: Router) -> anyhow::Result<()> {
-    let cache = sources.cache.clone();
-    let page = fleet_diagnostics::routes(cache.clone(), supervisor.clone(), sources.health.activity.clone());
-    let mut metrics = page.route("/metrics", get(move || scrape(sources)));
+pub fn serve(options: &Options, page: PageSources, sources: MetricSources, api: Router) -> anyhow::Result<()> {
+    let PageSources { cache, supervisor, .. } = page.clone();
+    let mut metrics = page.routes().route("/metrics", get(move || scrape(sources)));
     if options.allow_fault_injection {
         let supervisor = supervisor.clone();
         metrics = metrics.route("/debug/panic", post(async move |Json(actor)| inject(&supervisor, actor)));
     }
-    let supervisor = supervisor.clone();
     let watches = cache.watches().clone();
     let probes = Router::new()
         .route("/healthz", get(async move || liveness(&supervisor)))

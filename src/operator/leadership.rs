@@ -14,19 +14,21 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::MicroTime,
     jiff::Timestamp,
 };
-use kube::{Api, Client, api::PostParams, core::ObjectMeta};
+use kube::{Api, Client, ResourceExt, api::PostParams};
 use tokio::{
     sync::watch,
     time::{Instant, sleep, timeout, timeout_at},
 };
 
 /// The Go operator's Lease, so that the two never act together.
-const LEASE_NAME: &str = "47942d33.gnmic.dev";
+pub const LEASE_NAME: &str = "47942d33.gnmic.dev";
+/// The Lease's annotation with the port at which the commands ask its holder for live figures.
+pub const PAGE_PORT: &str = "operator.gnmic.dev/page-port";
 
 /// These three are the defaults of every Kubernetes controller.
-const LEASE_SECONDS: i32 = 15;
+pub const LEASE_SECONDS: i32 = 15;
 const RENEW_DEADLINE: Duration = Duration::from_secs(10);
-const RENEW_PERIOD: Duration = Duration::from_secs(2);
+pub const RENEW_PERIOD: Duration = Duration::from_secs(2);
 /// How soon a standby notices a released Lease.
 const STANDBY_PERIOD: Duration = Duration::from_secs(1);
 /// Short enough for a second try within the deadline.
@@ -45,6 +47,7 @@ enum Attempt {
 pub struct Elector {
     leases: Api<Lease>,
     identity: String,
+    page_port: Option<u16>,
     /// The Lease as last seen, and since when it has looked like that.
     seen: Option<(LeaseSpec, Instant)>,
     /// When the last successful claim was sent.
@@ -58,14 +61,15 @@ impl Elector {
     /// `client` should neither retry nor share a rate limit with other work.
     pub fn new(
         client: Client,
-        namespace: &str,
         identity: String,
+        page_port: Option<u16>,
         other_holder: watch::Sender<Option<String>>,
         tenure: Tenure,
     ) -> Self {
         Self {
-            leases: Api::namespaced(client, namespace),
+            leases: Api::default_namespaced(client),
             identity,
+            page_port,
             seen: None,
             renewed: Instant::now(),
             other_holder,
@@ -145,11 +149,14 @@ impl Elector {
             return Ok(false);
         }
         let spec = Some(claimed(spec, &self.identity, Timestamp::now()));
-        if let Some(lease) = found {
-            self.leases.replace(LEASE_NAME, &PostParams::default(), &Lease { spec, ..lease }).await?;
+        let exists = found.is_some();
+        let mut lease = Lease { spec, ..found.unwrap_or_default() };
+        lease.metadata.name = Some(LEASE_NAME.to_owned());
+        lease.annotations_mut().insert(PAGE_PORT.to_owned(), self.page_port.unwrap_or_default().to_string());
+        if exists {
+            self.leases.replace(LEASE_NAME, &PostParams::default(), &lease).await?;
         } else {
-            let metadata = ObjectMeta { name: Some(LEASE_NAME.to_owned()), ..ObjectMeta::default() };
-            self.leases.create(&PostParams::default(), &Lease { metadata, spec }).await?;
+            self.leases.create(&PostParams::default(), &lease).await?;
         }
         Ok(true)
     }

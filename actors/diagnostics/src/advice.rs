@@ -1,6 +1,13 @@
-//! What to do about each cause of a stream's or an Output's failure.
+//! What to do about each fault.
 
 use fleet_model::{health::Cause, output::OutputCause};
+use fleet_resources::pipeline::OutputStatus;
+
+pub const CORRECT_IT: &str = "Create or correct what that names.";
+pub const ADD_ROOM: &str = "Raise the Cluster's replicas, its podCapacity or its resource limits.";
+pub const LOOK_AT_PODS: &str = "Look at the Cluster's Events and pods, with kubectl describe.";
+pub const MEND_INVENTORY: &str = "Correct it in the inventory, or in the source's mapping.";
+pub const CHECK_OPERATOR: &str = "If that lasts, check that the operator runs and watches this namespace.";
 
 pub fn for_cause(cause: Cause) -> &'static str {
     match cause {
@@ -29,7 +36,8 @@ pub fn for_cause(cause: Cause) -> &'static str {
             "The device takes one Subscribe per connection. Join the Subscriptions in one with streamSubscriptions."
         }
         Cause::NoData => "Check that the paths have data on the device, and that its telemetry process is well.",
-        Cause::SettingsUnresolved => "Create or correct what that names.",
+        Cause::SettingsUnresolved => CORRECT_IT,
+        Cause::NoPod => CHECK_OPERATOR,
         Cause::PodDown | Cause::PodUnreachable => {
             "Look at the pod, with kubectl describe. Its Targets move to other pods that answer."
         }
@@ -39,9 +47,9 @@ pub fn for_cause(cause: Cause) -> &'static str {
     }
 }
 
-/// There is no cause if a later release has written one that this one does not know.
-pub fn for_output(cause: Option<OutputCause>) -> &'static str {
-    match cause {
+pub fn for_output(output: &OutputStatus) -> &'static str {
+    // A later release may have written a cause that this one does not know.
+    match output.cause.as_deref().and_then(|cause| cause.parse().ok()) {
         Some(OutputCause::SinkUnavailable) => "Check that the sink runs, and the Output's address and path.",
         Some(OutputCause::WritesFail) => "Check the Output's address, login and TLS settings, and read the sink's log.",
         Some(OutputCause::SinkTooSlow) => "Check the sink's load, or send it less. It is tried again by itself.",
@@ -49,8 +57,6 @@ pub fn for_output(cause: Option<OutputCause>) -> &'static str {
             "Check the Output's format, and that the paths have values of a kind that it takes."
         }
         Some(OutputCause::NothingPasses) => "Check the Pipeline's Processors. One of them drops every event, or hangs.",
-        Some(OutputCause::NotRunning | OutputCause::Unusable | OutputCause::ServiceFailed) | None => {
-            "Create or correct what that names."
-        }
+        Some(OutputCause::NotRunning | OutputCause::Unusable | OutputCause::ServiceFailed) | None => CORRECT_IT,
     }
 }

@@ -6,28 +6,20 @@ use std::{
     time::{Instant, SystemTime, UNIX_EPOCH},
 };
 
-use fleet_model::{
-    TargetKey,
-    activity::Activity,
-    health::{StreamState, TargetState},
-    output::OutputState,
-};
-use fleet_pipeline::selection::Selection;
-use fleet_resources::{
-    Kind, Name, count, labels,
-    pipeline::{PipelineSpec, PipelineStatus},
-    target::TargetSpec,
-};
+use fleet_model::{TargetKey, activity::Activity, health::StreamState, output::OutputState};
+use fleet_resources::{Kind, Name, count, pipeline::PipelineStatus, target::TargetSpec};
 use fleet_watcher::{Namespace, Object, Snapshot};
 use prometheus::{
     TextEncoder,
     proto::{Gauge, LabelPair, Metric, MetricFamily, MetricType},
 };
-use serde::Deserialize;
 use strum::IntoEnumIterator;
 
-use crate::gauge_writer::GaugeWriter;
-use crate::objects::{self, status};
+use crate::{
+    Fleet, Live, Totals,
+    gauge_writer::GaugeWriter,
+    objects::{original_label, status},
+};
 
 /// Each label is on every Target's series.
 const MOST_LABELS: usize = 16;
@@ -92,30 +84,46 @@ fn family(name: &str, help: &str, metrics: Vec<Metric>) -> MetricFamily {
 impl HealthMetrics {
     /// Appends the metrics in Prometheus's text format.
     pub fn encode(&self, snapshot: &Snapshot, text: &mut String) -> prometheus::Result<()> {
+        let fleet = Fleet::of(snapshot, None);
         let mut families = Vec::from(pipelines(snapshot));
-        families.push(self.pod_rates());
+        families.extend(self.loads());
+        families.extend(totals(&fleet));
         families.retain(|family| !family.get_metric().is_empty());
         TextEncoder::new().encode_utf8(&families, text)?;
         if let Some(labels) = &self.targets {
-            target_states(snapshot, labels, text);
+            target_states(&fleet, labels, text);
             self.last_data(snapshot, labels, text);
         }
         Ok(())
     }
 
-    fn pod_rates(&self) -> MetricFamily {
-        let rates = self.activity.pods().into_iter().map(|(name, streams)| {
-            let labels = [("namespace", &*name.namespace), ("cluster", &*name.cluster), ("pod", &*name.pod)];
-            gauge(labels, streams.iter().fold(0.0, |sum, stream| sum + stream.messages_per_second))
-        });
-        family("pod_messages_per_second", "The messages that a collector pod receives from devices.", rates.collect())
+    #[expect(clippy::cast_precision_loss, reason = "Prometheus's values are floats")]
+    fn loads(&self) -> [MetricFamily; 4] {
+        let [mut rates, mut memory, mut cpu, mut pipelines] = [const { Vec::new() }; 4];
+        for (namespace, live) in Live::by_namespace(&self.activity, None) {
+            for (pod, load) in &live.pods {
+                let labels = [("namespace", &*namespace), ("cluster", &*load.cluster), ("pod", &**pod)];
+                rates.push(gauge(labels, load.messages_per_second));
+                memory.extend(load.memory_bytes.map(|bytes| gauge(labels, bytes as f64)));
+                cpu.extend(load.millicores.map(|millicores| gauge(labels, millicores as f64 / 1000.0)));
+            }
+            for (pipeline, rate) in &live.pipelines {
+                pipelines.push(gauge([("namespace", &*namespace), ("pipeline", &**pipeline)], *rate));
+            }
+        }
+        [
+            family("pod_messages_per_second", "The messages that a collector pod receives from devices.", rates),
+            family("pod_memory_bytes", "A collector's resident memory.", memory),
+            family("pod_cpu_cores", "The cores that a collector uses.", cpu),
+            family("pipeline_messages_per_second", "The messages that a Pipeline receives from devices.", pipelines),
+        ]
     }
 
     fn last_data(&self, snapshot: &Snapshot, labels: &TargetLabels, text: &mut String) {
         let pods = self.activity.pods();
         let mut latest = HashMap::<&TargetKey, (&Name, Instant)>::new();
-        for (pod, streams) in &pods {
-            for stream in streams.iter() {
+        for (pod, figures) in &pods {
+            for stream in figures.streams.iter() {
                 let (_, time) = latest.entry(&stream.target).or_insert((&pod.namespace, stream.last_data));
                 *time = stream.last_data.max(*time);
             }
@@ -138,35 +146,41 @@ fn identity<'a>(
     chosen: &'a TargetLabels,
 ) -> impl Iterator<Item = (&'a str, &'a str)> {
     let meta = &target.meta;
-    let own = chosen
-        .0
-        .iter()
-        .filter_map(|(name, key)| Some((&**name, labels::original(&meta.labels, &meta.annotations, key)?)));
+    let own = chosen.0.iter().filter_map(|(name, key)| Some((&**name, original_label(meta, key)?)));
     [("namespace", namespace), ("target", &*meta.name)].into_iter().chain(own)
 }
 
-/// The one field of a Target's status that a scrape needs.
-#[derive(Default, Deserialize)]
-struct StoredHealth {
-    health: Option<String>,
-}
-
-fn target_states(snapshot: &Snapshot, labels: &TargetLabels, text: &mut String) {
+fn target_states(fleet: &Fleet<'_>, labels: &TargetLabels, text: &mut String) {
     let mut family = GaugeWriter::new("target_state", "1, with the state that a Target is in.", text);
-    for (here, namespace) in snapshot.namespaces() {
-        let pipelines = objects::pipelines(namespace);
-        for (name, target) in &namespace.targets {
-            let stored = status::<StoredHealth>(namespace, Kind::Target, name).health.and_then(|it| it.parse().ok());
-            let state = stored.unwrap_or_else(|| state_without_streams(target, &pipelines));
-            family.write(identity(here, target, labels).chain([("state", state.into())]), 1);
+    for device in &fleet.devices {
+        if let Some(target) = device.target {
+            family.write(identity(device.namespace, target, labels).chain([("state", device.verdict.state.into())]), 1);
         }
     }
 }
 
-/// A Target that a Pipeline asks for is silent, and not unselected, however broken that Pipeline is.
-fn state_without_streams(target: &Object<TargetSpec>, pipelines: &[(&Name, PipelineSpec)]) -> TargetState {
-    let is_wanted = pipelines.iter().any(|(_, spec)| spec.enabled && Selection::targets(spec).includes(&target.meta));
-    if is_wanted { TargetState::Silent } else { TargetState::Unselected }
+fn totals(fleet: &Fleet<'_>) -> [MetricFamily; 2] {
+    let mut states = Vec::new();
+    let mut faults = Vec::new();
+    for devices in fleet.devices.chunk_by(|left, right| left.namespace == right.namespace) {
+        let namespace = ("namespace", devices.first().map_or("", |device| device.namespace));
+        for (state, devices) in Totals::of(devices).by_state() {
+            states.push(gauge([namespace, ("state", state.into())], count(devices).into()));
+        }
+        let mut causes = BTreeMap::<_, usize>::new();
+        for device in devices {
+            if let Some(reason) = &device.verdict.reason {
+                *causes.entry((device.verdict.state, reason.as_str())).or_default() += device.count;
+            }
+        }
+        for ((state, cause), devices) in causes {
+            faults.push(gauge([namespace, ("state", state.into()), ("cause", cause)], count(devices).into()));
+        }
+    }
+    [
+        family("devices", "The Targets and the rejected devices of a namespace, by state.", states),
+        family("device_faults", "The partial, silent and rejected devices of a namespace, by cause.", faults),
+    ]
 }
 
 fn pipelines(snapshot: &Snapshot) -> [MetricFamily; 4] {
@@ -250,7 +264,10 @@ mod tests {
             r#"{namespace="net",target="wanted",label_example_com_site="a\"b",state="Silent"} 1"#,
         ];
         assert_eq!(series, expected);
-        assert!(!scrape(None).contains("gnmic_operator_target_"));
+        let totals = scrape(None);
+        assert!(!totals.contains("gnmic_operator_target_"));
+        assert!(totals.contains(r#"gnmic_operator_devices{namespace="net",state="Unselected"} 1"#), "{totals}");
+        assert!(totals.contains(r#"device_faults{namespace="net",state="Silent",cause="NoPod"} 1"#), "{totals}");
     }
 
     #[test]

@@ -1,14 +1,11 @@
 //! Reads statuses and Pipelines from a snapshot.
 
-use fleet_model::{
-    health::{TargetHealth, TargetState},
-    output::OutputState,
-};
+use fleet_model::output::OutputState;
 use fleet_pipeline::selection::effective_spec;
 use fleet_resources::{
-    Kind, Name, ObjectKey,
+    GROUP, Kind, Name,
     condition::Condition,
-    go_defaults,
+    go_defaults, labels,
     pipeline::{OutputStatus, PipelineSpec},
 };
 use fleet_watcher::{Meta, Namespace};
@@ -19,9 +16,14 @@ pub fn status<T: DeserializeOwned + Default>(namespace: &Namespace, kind: Kind, 
     namespace.statuses.get(&(kind, name.clone())).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
 }
 
+/// The condition of a type, if it has this status.
+pub fn condition<'a>(conditions: &'a [Condition], type_: &str, status: &str) -> Option<&'a Condition> {
+    conditions.iter().find(|it| it.type_ == type_ && it.status == status)
+}
+
 /// The message of a condition that has this status.
 pub fn message(conditions: &[Condition], type_: &str, status: &str) -> Option<String> {
-    conditions.iter().find(|it| it.type_ == type_ && it.status == status).map(|it| it.message.clone())
+    condition(conditions, type_, status).map(|it| it.message.clone())
 }
 
 /// The readable Pipelines, each with the defaults applied that its Cluster runs with.
@@ -35,21 +37,23 @@ pub fn pipelines(namespace: &Namespace) -> Vec<(&Name, PipelineSpec)> {
     meant.collect()
 }
 
-pub fn source_of<'a>(namespace: &'a Namespace, target: &Meta) -> Option<&'a Name> {
-    let owner = target.controller.as_ref()?;
-    namespace.sources.values().map(|source| &source.meta).find(|source| source.uid == *owner).map(|source| &source.name)
-}
-
-pub fn target_key(namespace: &Name, name: &Name) -> ObjectKey {
-    ObjectKey::new(Kind::Target, namespace.clone(), name.clone())
-}
-
-/// How a Target is doing for one Pipeline, by that Pipeline's streams alone.
-pub fn state_in(pipeline: &str, health: Option<&TargetHealth>) -> TargetState {
-    let streams = health.into_iter().flat_map(|health| &health.streams);
-    TargetState::of_streams(streams.filter(|(key, _)| key.pipeline() == Some(pipeline)).map(|(_, it)| it.is_flowing()))
-}
-
 pub fn is_failing(output: &OutputStatus) -> bool {
     output.state.parse() == Ok(OutputState::Failing)
+}
+
+/// The labels that are not the operator's own.
+pub fn user_labels(meta: &Meta) -> impl Iterator<Item = (&str, &str)> {
+    meta.labels.iter().filter(|(key, _)| !key.starts_with(GROUP))
+}
+
+/// A label's value as the inventory gave it.
+pub fn original_label<'a>(meta: &'a Meta, key: &str) -> Option<&'a str> {
+    labels::original(&meta.labels, &meta.annotations, key)
+}
+
+/// The cache also has namespaces with nothing but other people's Services.
+pub fn is_in_use(namespace: &Namespace) -> bool {
+    let kinds =
+        [Kind::Target, Kind::TargetSource, Kind::Pipeline, Kind::Cluster, Kind::Output, Kind::TunnelTargetPolicy];
+    kinds.into_iter().any(|kind| namespace.metas(kind).next().is_some())
 }

@@ -1,4 +1,4 @@
-//! The health of every source, Pipeline, Cluster and Output.
+//! The totals, the faults by cause, and the health of every source, Pipeline, Cluster and Output.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,70 +7,27 @@ use fleet_pipeline::selection::Selection;
 use fleet_resources::{
     Kind, Name,
     cluster::ClusterStatus,
-    condition::{
-        CAPACITY_EXHAUSTED, CROSS_RESOLVED, CROSS_STALE, Condition, DELIVERING, OVERLOADED, READY, RESOURCES_RESOLVED,
-    },
+    condition::{CONFLICTED, DELIVERING},
     cross::CrossStatus,
     pipeline::{PipelineSpec, PipelineStatus},
     source::TargetSourceStatus,
-    target::TargetStatus,
     tunnel_policy::{self, TunnelTargetPolicyStatus},
 };
-use fleet_status::target_health;
-use fleet_watcher::{Namespace, Snapshot};
-use serde::{Serialize, Serializer};
+use fleet_watcher::Namespace;
+use serde::Serialize;
 
-use crate::objects::{self, message, status};
-
-/// Stands for the Targets that no TargetSource made. No object can have this name.
-const BY_HAND: &str = "(by hand)";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub enum Health {
-    Failing,
-    Degraded,
-    Healthy,
-    /// Nothing is known to be wrong, and nothing shows that data arrives.
-    Unknown,
-    /// Disabled, suspended or unused.
-    Idle,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Node {
-    #[serde(serialize_with = "kind_name")]
-    pub kind: Kind,
-    pub namespace: Name,
-    pub name: Name,
-    pub health: Health,
-    pub summary: String,
-    pub problem: Option<String>,
-    /// The nodes of the next column that its data goes to, by name.
-    pub feeds: BTreeSet<Name>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub pods: BTreeMap<String, Tally>,
-}
-
-fn kind_name<S: Serializer>(kind: &Kind, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(kind)
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Tally {
-    pub streaming: usize,
-    pub expected: usize,
-    /// Those of the others of which some streams flow.
-    #[serde(skip_serializing_if = "is_zero")]
-    pub partial: usize,
-}
-
-#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
-fn is_zero(count: &usize) -> bool {
-    *count == 0
-}
+use crate::{
+    Device, FaultGroup, Fleet, Query, Totals, advice,
+    fleet::Verdict,
+    node::{Health, Node, Problem, Tally},
+    objects::{self, condition, status},
+    query::BY_HAND,
+};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Overview {
+    pub totals: Totals,
+    pub faults: Vec<FaultGroup>,
     pub targets: Tally,
     pub sources: Vec<Node>,
     pub pipelines: Vec<Node>,
@@ -78,114 +35,31 @@ pub struct Overview {
     pub outputs: Vec<Node>,
 }
 
-impl Tally {
-    fn count(&mut self, state: TargetState) {
-        self.expected += 1;
-        self.streaming += usize::from(state == TargetState::Flowing);
-        self.partial += usize::from(state == TargetState::Partial);
-    }
-
-    pub fn health(self) -> Health {
-        match self {
-            Self { expected: 0, .. } => Health::Idle,
-            Self { streaming: 0, partial: 0, .. } => Health::Failing,
-            Self { streaming, expected, .. } if streaming < expected => Health::Degraded,
-            _ => Health::Healthy,
-        }
-    }
-}
-
-impl std::fmt::Display for Tally {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{} of {} streaming", self.streaming, self.expected)
-    }
-}
-
-impl Node {
-    fn new(kind: Kind, namespace: &Name, name: &Name, summary: String) -> Self {
-        Self {
-            kind,
-            namespace: namespace.clone(),
-            name: name.clone(),
-            health: Health::Healthy,
-            summary,
-            problem: None,
-            feeds: BTreeSet::new(),
-            pods: BTreeMap::new(),
-        }
-    }
-
-    /// Records a problem, unless the node has one that is at least as bad.
-    fn note(&mut self, health: Health, problem: Option<String>) {
-        if problem.is_some() && health < self.health {
-            self.health = health;
-            self.problem = problem;
-        }
-    }
-
-    fn note_conditions(&mut self, conditions: &[Condition]) {
-        let unseen = conditions.is_empty() && self.kind != Kind::Output;
-        self.note(Health::Degraded, unseen.then(|| "the operator has not reported on it".to_owned()));
-        for (type_, bad, health) in [
-            (READY, "False", Health::Failing),
-            (CROSS_RESOLVED, "False", Health::Failing),
-            (RESOURCES_RESOLVED, "False", Health::Degraded),
-            (CAPACITY_EXHAUSTED, "True", Health::Degraded),
-            (OVERLOADED, "True", Health::Degraded),
-            (CROSS_STALE, "True", Health::Degraded),
-        ] {
-            self.note(health, message(conditions, type_, bad));
-        }
-    }
-
-    /// A warning shows where nothing is worse, and leaves the health as it is.
-    fn note_warnings(&mut self, warnings: &[String]) {
-        if self.problem.is_none() {
-            self.problem = warnings.first().map(|warning| format!("warning: {warning}"));
-        }
-    }
-
-    fn note_silent_targets(&mut self, tally: Tally) {
-        let silent = tally.expected.saturating_sub(tally.streaming + tally.partial);
-        let counts = [("silent", silent), ("partial", tally.partial)].into_iter().filter(|(_, count)| *count > 0);
-        let counts: Vec<_> = counts.map(|(state, count)| format!("{state} Targets: {count}")).collect();
-        self.note(tally.health(), (!counts.is_empty()).then(|| counts.join(", ")));
-    }
-
-    fn idle_if(mut self, idle: bool) -> Self {
-        if idle {
-            self.health = Health::Idle;
-            self.problem = None;
-        }
-        self
-    }
-}
-
-/// What one pass over a namespace's Targets counts.
-#[derive(Default)]
-struct TargetCounts {
-    pipelines: BTreeMap<Name, Tally>,
-    /// The tallies by Cluster, and then by pod.
-    pods: BTreeMap<String, BTreeMap<String, Tally>>,
-    sources: BTreeMap<Name, SourceCounts>,
-}
-
-#[derive(Clone, Default)]
-struct SourceCounts {
-    targets: usize,
-    /// The Pipelines that select any of those Targets.
-    pipelines: BTreeSet<Name>,
+/// One namespace, with what one pass over its devices counts.
+struct Counted<'a> {
+    here: &'a Name,
+    namespace: &'a Namespace,
+    specs: Vec<(&'a Name, PipelineSpec)>,
+    pipelines: BTreeMap<&'a str, Totals>,
+    /// By Cluster, and then by pod.
+    pods: BTreeMap<&'a str, BTreeMap<&'a str, Totals>>,
+    /// The devices of each source, and the Pipelines that select any of them.
+    sources: BTreeMap<&'a str, (Totals, BTreeSet<Name>)>,
 }
 
 impl Overview {
-    /// The overview of the namespace `only`, or of all.
-    pub fn of(snapshot: &Snapshot, only: Option<&str>) -> Self {
-        let mut overview = Self::default();
-        for (name, namespace) in snapshot.namespaces().filter(|(name, _)| only.is_none_or(|only| ***name == *only)) {
-            let pipelines = objects::pipelines(namespace);
-            let counts = overview.count(namespace, &pipelines);
-            overview.add_sources(name, namespace, &pipelines, &counts);
-            overview.add_flows(name, namespace, &pipelines, counts);
+    /// `scope` names the namespace that the fleet was made of, if it was made of one.
+    pub fn of(fleet: &Fleet<'_>, scope: &Query) -> Self {
+        let totals = Totals::of(&fleet.devices);
+        let faults = FaultGroup::all(&fleet.devices, scope);
+        let mut overview = Self { totals, faults, targets: totals.into(), ..Self::default() };
+        let mut rest = fleet.devices.as_slice();
+        for (here, namespace) in &fleet.namespaces {
+            let (own, later) = rest.split_at(rest.partition_point(|device| device.namespace == *here));
+            rest = later;
+            let counted = Counted::new(here, namespace, own);
+            overview.sources.extend(counted.sources().chain(counted.by_hand()).chain(counted.policies()));
+            overview.add_flows(&counted);
         }
         overview
     }
@@ -194,114 +68,40 @@ impl Overview {
         [&self.sources, &self.pipelines, &self.clusters, &self.outputs].map(Vec::as_slice)
     }
 
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.columns().into_iter().flatten()
+    }
+
     pub fn is_healthy(&self) -> bool {
-        self.columns().into_iter().flatten().all(|node| node.health >= Health::Healthy)
+        self.nodes().all(|node| node.health >= Health::Healthy)
     }
 
-    fn count(&mut self, namespace: &Namespace, pipelines: &[(&Name, PipelineSpec)]) -> TargetCounts {
-        let mut counts = TargetCounts::default();
-        for (name, target) in &namespace.targets {
-            let states = status::<TargetStatus>(namespace, Kind::Target, name).cluster_states;
-            let source_name = objects::source_of(namespace, &target.meta).cloned().unwrap_or_else(|| BY_HAND.into());
-            let source = counts.sources.entry(source_name).or_default();
-            source.targets += 1;
-            let is_suspended = target.content.as_ref().is_ok_and(|spec| spec.suspend);
-            let healths: BTreeMap<_, _> =
-                states.iter().map(|(cluster, state)| (cluster, target_health(state))).collect();
-            let mut overall = None;
-            for (pipeline, spec) in pipelines {
-                if !Selection::targets(spec).includes(&target.meta) {
-                    continue;
-                }
-                source.pipelines.insert(Name::clone(pipeline));
-                if spec.enabled && !is_suspended {
-                    let state = objects::state_in(pipeline, healths.get(&spec.cluster_ref));
-                    counts.pipelines.entry(Name::clone(pipeline)).or_default().count(state);
-                    overall =
-                        Some(if overall.is_none_or(|so_far| so_far == state) { state } else { TargetState::Partial });
-                }
-            }
-            if let Some(state) = overall {
-                self.targets.count(state);
-            }
-            for (cluster, health) in healths {
-                let pods = counts.pods.entry(cluster.clone()).or_default();
-                pods.entry(health.pod.to_string()).or_default().count(health.state());
-            }
-        }
-        counts
-    }
-
-    fn add_sources(
-        &mut self,
-        here: &Name,
-        namespace: &Namespace,
-        pipelines: &[(&Name, PipelineSpec)],
-        counts: &TargetCounts,
-    ) {
-        let node = |kind, name: &Name| {
-            let SourceCounts { targets, pipelines: feeds } = counts.sources.get(name).cloned().unwrap_or_default();
-            Node { feeds, ..Node::new(kind, here, name, format!("Targets: {targets}")) }
-        };
-        for (name, source) in &namespace.sources {
-            let mut node = node(Kind::TargetSource, name);
-            let found = status::<TargetSourceStatus>(namespace, Kind::TargetSource, name);
-            node.note_conditions(&found.conditions);
-            node.note(Health::Degraded, (found.invalid > 0).then(|| format!("rejected devices: {}", found.invalid)));
-            self.sources.push(node.idle_if(source.content.as_ref().is_ok_and(|spec| spec.suspend)));
-        }
-        self.sources.extend(counts.sources.contains_key(BY_HAND).then(|| node(Kind::Target, &BY_HAND.into())));
-        for (name, policy) in &namespace.tunnel_policies {
-            let found: TunnelTargetPolicyStatus = status(namespace, Kind::TunnelTargetPolicy, name);
-            let tally = Tally {
-                streaming: found.streaming_targets.try_into().unwrap_or_default(),
-                expected: found.connected_targets.try_into().unwrap_or_default(),
-                partial: 0,
-            };
-            let mut node = Node::new(Kind::TunnelTargetPolicy, here, name, tally.to_string());
-            let users = pipelines.iter().filter(|(_, it)| Selection::policies(it).includes(&policy.meta));
-            node.feeds = users.map(|(name, _)| Name::clone(name)).collect();
-            node.note_conditions(&found.conditions);
-            node.note_silent_targets(tally);
-            let is_unused = found.conditions.iter().any(|condition| condition.reason == tunnel_policy::UNUSED);
-            self.sources.push(node.idle_if(is_unused));
-        }
-    }
-
-    fn add_flows(
-        &mut self,
-        here: &Name,
-        namespace: &Namespace,
-        pipelines: &[(&Name, PipelineSpec)],
-        mut counts: TargetCounts,
-    ) {
+    fn add_flows(&mut self, counted: &Counted<'_>) {
+        let Counted { here, namespace, .. } = *counted;
         let mut outputs_of = BTreeMap::<&str, BTreeSet<Name>>::new();
-        for (name, spec) in pipelines {
-            let tally = counts.pipelines.remove(*name).unwrap_or_default();
-            let found = status::<PipelineStatus>(namespace, Kind::Pipeline, name);
-            let summary = if spec.enabled { tally.to_string() } else { "not enabled".to_owned() };
-            let mut node = Node::new(Kind::Pipeline, here, name, summary);
-            node.feeds.insert(spec.cluster_ref.as_str().into());
-            node.note_conditions(&found.conditions);
-            node.note_silent_targets(tally);
-            let all_fail =
-                found.outputs.iter().all(objects::is_failing) || found.streams.is_some_and(|it| it.flowing == 0);
-            let health = if all_fail { Health::Failing } else { Health::Degraded };
-            node.note(health, message(&found.conditions, DELIVERING, "False"));
-            node.note_warnings(&found.warnings);
-            self.pipelines.push(node.idle_if(!spec.enabled));
-            if spec.enabled {
+        let mut advice_for = BTreeMap::new();
+        for (name, pipeline) in &namespace.pipelines {
+            let found: PipelineStatus = status(namespace, Kind::Pipeline, name);
+            let spec = counted.specs.binary_search_by_key(&name, |(name, _)| *name).ok().map(|at| &counted.specs[at].1);
+            let is_disabled = pipeline.content.as_ref().is_ok_and(|spec| !spec.enabled);
+            let mut node = counted.pipeline(name, &found, is_disabled);
+            node.feeds.extend(spec.map(|spec| Name::from(spec.cluster_ref.as_str())));
+            self.pipelines.push(node);
+            if let Some(spec) = spec.filter(|spec| spec.enabled) {
                 let outputs = Selection::outputs(spec).names_in(namespace, Kind::Output);
                 outputs_of.entry(&spec.cluster_ref).or_default().extend(outputs);
             }
+            let failing = found.outputs.iter().filter(|output| objects::is_failing(output));
+            advice_for.extend(failing.map(|output| (output.name.clone(), advice::for_output(output))));
         }
         for (name, cluster) in &namespace.clusters {
-            let found = status::<ClusterStatus>(namespace, Kind::Cluster, name);
+            let found: ClusterStatus = status(namespace, Kind::Cluster, name);
             let replicas = cluster.content.as_ref().map_or(0, |it| it.replicas);
-            let mut node =
-                Node::new(Kind::Cluster, here, name, format!("{} of {replicas} pods ready", found.ready_replicas));
+            let summary = format!("{} of {replicas} pods ready", found.ready_replicas);
+            let mut node = Node::new(Kind::Cluster, here, name, summary);
             node.feeds = outputs_of.get(&**name).cloned().unwrap_or_default();
-            node.pods = counts.pods.remove(&**name).unwrap_or_default();
+            let pods = counted.pods.get(&**name).into_iter().flatten();
+            node.pods = pods.map(|(pod, totals)| ((*pod).to_owned(), Tally::from(*totals))).collect();
             node.note_conditions(&found.conditions);
             node.note_warnings(&found.warnings);
             self.clusters.push(node);
@@ -311,11 +111,131 @@ impl Overview {
             let mut node = Node::new(Kind::Output, here, name, type_.as_str().unwrap_or_default().to_owned());
             let conditions = status::<CrossStatus>(namespace, Kind::Output, name).conditions;
             node.note_conditions(&conditions);
-            node.note(Health::Failing, message(&conditions, DELIVERING, "False"));
-            if node.health == Health::Healthy && message(&conditions, DELIVERING, "True").is_none() {
+            if let Some(failing) = condition(&conditions, DELIVERING, "False") {
+                let next_step = advice_for.get(&**name).copied().unwrap_or(advice::CORRECT_IT);
+                node.note(Problem::of(failing, Health::Failing, next_step));
+            }
+            if node.health == Health::Healthy && condition(&conditions, DELIVERING, "True").is_none() {
                 node.health = Health::Unknown;
             }
             self.outputs.push(node.idle_if(!outputs_of.values().any(|used| used.contains(name))));
         }
     }
 }
+
+impl<'a> Counted<'a> {
+    fn new(here: &'a Name, namespace: &'a Namespace, devices: &'a [Device<'a>]) -> Self {
+        let mut counted = Self {
+            here,
+            namespace,
+            specs: objects::pipelines(namespace),
+            pipelines: BTreeMap::new(),
+            pods: BTreeMap::new(),
+            sources: BTreeMap::new(),
+        };
+        for device in devices {
+            counted.count(device);
+        }
+        counted
+    }
+
+    fn count(&mut self, device: &'a Device<'a>) {
+        let (totals, pipelines) = self.sources.entry(device.source.map_or(BY_HAND, |source| source)).or_default();
+        totals.add(device.verdict.state, device.count);
+        pipelines.extend(device.selected_by.iter().cloned());
+        if device.verdict.state == TargetState::Suspended {
+            for pipeline in device.selected_by.iter() {
+                self.pipelines.entry(pipeline).or_default().add(TargetState::Suspended, 1);
+            }
+        }
+        for route in &device.routes {
+            self.pipelines.entry(&route.pipeline).or_default().add(route.verdict.state, 1);
+        }
+        for pod in device.pods() {
+            let mut on_pod = device.routes.iter().filter(|route| route.pod.as_deref() == Some(pod));
+            if let (Some(verdict), Some(route)) = (Verdict::join(on_pod.clone()), on_pod.next()) {
+                self.pods.entry(&route.cluster).or_default().entry(pod).or_default().add(verdict.state, 1);
+            }
+        }
+    }
+
+    fn source(&self, kind: Kind, name: &Name) -> (Node, Totals) {
+        let (totals, feeds) = self.sources.get(&**name).cloned().unwrap_or_default();
+        let summary = format!("Targets: {}", totals.total - totals.rejected);
+        (Node { feeds, ..Node::new(kind, self.here, name, summary) }, totals)
+    }
+
+    fn sources(&self) -> impl Iterator<Item = Node> {
+        self.namespace.sources.iter().map(|(name, source)| {
+            let (mut node, _) = self.source(Kind::TargetSource, name);
+            let found: TargetSourceStatus = status(self.namespace, Kind::TargetSource, name);
+            node.note_conditions(&found.conditions);
+            if found.invalid > 0 {
+                let message = format!("rejected devices: {}", found.invalid);
+                let since = found.rejections.iter().map(|rejection| rejection.since.0).min();
+                node.note(Problem { since, ..Problem::new(Health::Degraded, message, advice::MEND_INVENTORY) });
+            }
+            if let Some(conflict) = condition(&found.conditions, CONFLICTED, "True") {
+                let next_step = "Delete those Targets, or rename the devices in the inventory or in the mapping.";
+                node.note(Problem::of(conflict, Health::Degraded, next_step));
+            }
+            node.idle_if(source.content.as_ref().is_ok_and(|spec| spec.suspend))
+        })
+    }
+
+    /// These Targets have no source whose health could be shown, so the box shows their own.
+    fn by_hand(&self) -> Option<Node> {
+        self.sources.get(BY_HAND)?;
+        let (mut node, totals) = self.source(Kind::Target, &BY_HAND.into());
+        node.note_unwell_targets(totals.into());
+        Some(node.idle_if(totals.expected() == 0))
+    }
+
+    fn policies(&self) -> impl Iterator<Item = Node> {
+        self.namespace.tunnel_policies.iter().map(|(name, policy)| {
+            let found: TunnelTargetPolicyStatus = status(self.namespace, Kind::TunnelTargetPolicy, name);
+            let tally = Tally {
+                streaming: found.streaming_targets.try_into().unwrap_or_default(),
+                expected: found.connected_targets.try_into().unwrap_or_default(),
+                partial: 0,
+            };
+            let mut node = Node::new(Kind::TunnelTargetPolicy, self.here, name, tally.to_string());
+            let users = self.specs.iter().filter(|(_, it)| Selection::policies(it).includes(&policy.meta));
+            node.feeds = users.map(|(name, _)| Name::clone(name)).collect();
+            node.note_conditions(&found.conditions);
+            node.note_unwell_targets(tally);
+            node.idle_if(found.conditions.iter().any(|condition| condition.reason == tunnel_policy::UNUSED))
+        })
+    }
+
+    fn pipeline(&self, name: &Name, found: &PipelineStatus, is_disabled: bool) -> Node {
+        let totals = self.pipelines.get(&**name).copied().unwrap_or_default();
+        let summary = match (Tally::from(totals), totals.suspended) {
+            _ if is_disabled => "not enabled".to_owned(),
+            (tally, 0) => tally.to_string(),
+            (tally, suspended) => format!("{tally}, {suspended} suspended"),
+        };
+        let mut node = Node::new(Kind::Pipeline, self.here, name, summary);
+        node.note_conditions(&found.conditions);
+        // The Targets of a Pipeline that is not Ready are silent because of it, which is no further problem.
+        if node.health > Health::Failing {
+            node.note_unwell_targets(totals.into());
+        }
+        if let Some(undelivered) = condition(&found.conditions, DELIVERING, "False") {
+            let failing = found.outputs.iter().find(|output| objects::is_failing(output));
+            let loses_all =
+                found.outputs.iter().all(objects::is_failing) || found.streams.is_some_and(|it| it.flowing == 0);
+            let health = if loses_all { Health::Failing } else { Health::Degraded };
+            // That no stream flows is no news beside a problem that says why.
+            if failing.is_some() || node.health > health {
+                node.note(Problem::of(undelivered, health, failing.map_or(advice::CHECK_OPERATOR, advice::for_output)));
+            }
+        }
+        node.note_warnings(&found.warnings);
+        let is_paused = totals.suspended > 0 && totals.expected() == 0 && node.health == Health::Healthy;
+        node.idle_if(is_disabled || is_paused)
+    }
+}
+
+#[cfg(test)]
+mod tests;

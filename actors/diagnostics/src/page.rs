@@ -1,130 +1,135 @@
-//! The read-only status page. It has no script and loads nothing.
+//! The read-only status page, and the live figures for the commands. The page has no script and loads nothing.
 
-mod badge;
-mod picture;
-mod tables;
+mod actors;
+mod devices;
+mod explanations;
+mod layout;
+mod links;
+mod overview;
+mod paging;
+mod parts;
+mod view;
 
 use std::sync::Arc;
 
 use axum::{
-    Router,
+    Json, Router,
     extract::{Path, Query, State},
-    http::{StatusCode, header::CONTENT_SECURITY_POLICY},
+    http::{StatusCode, Uri, header::CONTENT_SECURITY_POLICY},
     response::{Html, IntoResponse, Response},
     routing::get,
 };
 use fleet_model::{TargetKey, activity::Activity};
-use fleet_resources::Name;
+use fleet_resources::{Name, ObjectKey};
 use fleet_supervision::Supervisor;
-use fleet_watcher::{Cache, Snapshot};
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use fleet_watcher::Cache;
+use k8s_openapi::jiff::Timestamp;
+use prometheus::IntGauge;
 use serde::Deserialize;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 
-use self::badge::badge;
-use crate::{Health, Overview, explain, objects::target_key};
+use self::view::{Content, Refusal, View};
+use crate::{Live, LiveFigures};
 
 const POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; frame-ancestors 'none'";
 
+/// What the page is made of.
+#[derive(Clone)]
+pub struct PageSources {
+    pub cache: Cache,
+    pub supervisor: Supervisor,
+    pub activity: Activity,
+    /// It is 1 while this replica leads.
+    pub leader: IntGauge,
+    /// The identity of the leader, while that is another replica.
+    pub other_leader: watch::Receiver<Option<String>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Leader,
+    Standby,
+    /// This replica does not lead, and knows of no other that does.
+    Leaderless,
+}
+
 struct Page {
-    cache: Cache,
-    supervisor: Supervisor,
-    activity: Activity,
+    sources: PageSources,
     /// A page reads every Target, so they are made one at a time.
     permits: Arc<Semaphore>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Search {
-    q: String,
-    namespace: String,
+#[derive(Deserialize)]
+struct LiveParameters {
+    target: Option<String>,
 }
 
-pub fn routes(cache: Cache, supervisor: Supervisor, activity: Activity) -> Router {
-    type Shared = State<Arc<Page>>;
-    let explanation = async |State(page): Shared, Path(target): Path<(Name, Name)>| {
-        let activity = page.activity.clone();
-        page.show(move |it| explanation(it, &target, &activity)).await
-    };
-    let actors = async |State(page): Shared| {
-        let supervisor = page.supervisor.clone();
-        page.show(move |_| tables::actors(&supervisor)).await
-    };
-    let fleet = async |State(page): Shared, Query(search): Query<Search>| {
-        page.show(move |snapshot| fleet(snapshot, &search)).await
-    };
-    Router::new()
-        .route("/", get(fleet))
-        .route("/targets/{namespace}/{name}", get(explanation))
-        .route("/actors", get(actors))
-        .with_state(Arc::new(Page { cache, supervisor, activity, permits: Semaphore::new(1).into() }))
+type Shared = State<Arc<Page>>;
+
+impl PageSources {
+    pub fn routes(self) -> Router {
+        let whole = |draw: fn(&View) -> Result<Content, Refusal>| {
+            get(move |State(page): Shared, uri: Uri| async move { page.show(uri, draw).await })
+        };
+        let mut router = Router::new()
+            .route("/", whole(overview::fleet))
+            .route("/targets", whole(devices::list))
+            .route("/objects", whole(overview::objects))
+            .route("/problems", whole(overview::problems))
+            .route("/actors", whole(actors::list))
+            .route("/live/{namespace}", get(live))
+            .fallback(whole(|_| Err(Refusal::NoPage)));
+        for (kind, folder) in links::FOLDERS {
+            let explain = move |State(page): Shared, Path((namespace, name)): Path<(Name, Name)>, uri: Uri| async move {
+                page.show(uri, move |view| explanations::show(view, &ObjectKey::new(kind, namespace, name))).await
+            };
+            router = router.route(&format!("/{folder}/{{namespace}}/{{name}}"), get(explain));
+        }
+        router.with_state(Arc::new(Page { sources: self, permits: Semaphore::new(1).into() }))
+    }
+
+    fn role(&self) -> Role {
+        match (self.leader.get(), self.other_leader.borrow().as_deref()) {
+            (1, _) => Role::Leader,
+            (_, None | Some("")) => Role::Leaderless,
+            (_, Some(_)) => Role::Standby,
+        }
+    }
+
+    fn live(&self, namespace: &str, target: Option<&str>) -> LiveFigures {
+        if self.role() != Role::Leader {
+            return Err("only the leader has them, and this replica does not lead".to_owned());
+        }
+        let target = target.map(|name| TargetKey::new(namespace, name));
+        Ok(Live::by_namespace(&self.activity, target.as_ref()).remove(namespace).unwrap_or_default())
+    }
+}
+
+async fn live(State(page): Shared, Path(namespace): Path<Name>, Query(parameters): Query<LiveParameters>) -> Response {
+    if !page.sources.cache.snapshot().watches(&namespace) {
+        return (StatusCode::NOT_FOUND, "this operator does not serve that namespace").into_response();
+    }
+    match page.sources.live(&namespace, parameters.target.as_deref()) {
+        Ok(figures) => Json(figures).into_response(),
+        Err(reason) => (StatusCode::SERVICE_UNAVAILABLE, reason).into_response(),
+    }
 }
 
 impl Page {
-    async fn show(&self, content: impl FnOnce(&Snapshot) -> Markup + Send + 'static) -> Response {
-        if let Err(reason) = self.cache.watches().readiness() {
-            return (StatusCode::SERVICE_UNAVAILABLE, reason.to_string()).into_response();
-        }
+    async fn show(&self, uri: Uri, draw: impl FnOnce(&View) -> Result<Content, Refusal> + Send + 'static) -> Response {
         let permit = Arc::clone(&self.permits).acquire_owned().await;
-        let snapshot = self.cache.snapshot();
+        let sources = self.sources.clone();
         let rendering = tokio::task::spawn_blocking(move || {
             // The thread holds the permit, because it runs on if the client goes away.
             let _permit = permit;
-            content(&snapshot)
+            let (view, checked) = View::new(sources, &uri, Timestamp::now());
+            let content = checked.and_then(|()| draw(&view)).unwrap_or_else(Content::from);
+            (content.status, layout::document(&view, &content).into_string())
         });
-        let Ok(content) = rendering.await else {
-            return StatusCode::INTERNAL_SERVER_ERROR.into_response();
-        };
-        let page = html! {
-            (DOCTYPE)
-            html lang="en" {
-                head {
-                    meta charset="utf-8";
-                    meta name="viewport" content="width=device-width";
-                    title { "gnmic-fleet" }
-                    link rel="icon" href="data:,";
-                    style { (PreEscaped(include_str!("page/style.css"))) }
-                }
-                body {
-                    nav { b { "gnmic-fleet" } a href="/" { "Fleet" } a href="/actors" { "Actors" } }
-                    main { (content) }
-                }
-            }
-        };
-        ([(CONTENT_SECURITY_POLICY, POLICY)], Html(page.into_string())).into_response()
-    }
-}
-
-fn fleet(snapshot: &Snapshot, Search { q, namespace }: &Search) -> Markup {
-    let only = Some(namespace.as_str()).filter(|namespace| !namespace.is_empty());
-    let overview = Overview::of(snapshot, only);
-    let in_use = snapshot.namespaces().filter(|(_, it)| !it.targets.is_empty() || !it.clusters.is_empty());
-    html! {
-        h1 { "Targets " (badge(overview.targets.health(), &overview.targets.to_string())) }
-        (picture::draw(&overview))
-        (tables::problems(&overview))
-        form action="/#targets" id="targets" {
-            input type="search" name="q" value=(q) placeholder="Name, address, label, pod or error" aria-label="Search Targets";
-            select name="namespace" aria-label="Namespace" {
-                option value="" { "All namespaces" }
-                @for (name, _) in in_use { option selected[only == Some(name)] { (name) } }
-            }
-            button { "Search" }
+        match rendering.await {
+            Ok((status, page)) => (status, [(CONTENT_SECURITY_POLICY, POLICY)], Html(page)).into_response(),
+            Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
         }
-        (tables::targets(snapshot, only, q))
-    }
-}
-
-fn explanation(snapshot: &Snapshot, (namespace, name): &(Name, Name), activity: &Activity) -> Markup {
-    let explanation = explain(snapshot, &target_key(namespace, name));
-    html! {
-        h1 {
-            (namespace) "/" (name) " "
-            (if explanation.streaming { badge(Health::Healthy, "streaming") } else { badge(Health::Failing, "silent") })
-        }
-        table.explanation { @for (label, text) in explanation.lines() { tr { th { (label) } td { (text) } } } }
-        (tables::activity(&activity.of_target(&TargetKey::new(namespace, name))))
     }
 }

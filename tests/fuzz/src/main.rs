@@ -16,6 +16,8 @@ mod host_port;
 mod link;
 #[path = "../../../actors/resources/src/schema.rs"]
 mod schema;
+#[path = "../../../actors/diagnostics/src/selector.rs"]
+mod selector;
 #[path = "../../../actors/discovery/src/webhook/verify.rs"]
 mod verify;
 
@@ -42,6 +44,7 @@ static CHECK: LazyLock<fn(&str)> = LazyLock::new(|| match &*std::env::var("FUZZ_
     "duration" => a_duration_fits_the_schema_and_reads_back,
     "address" => an_address_fits_the_schema_and_is_stable,
     "link" => a_link_is_one_that_the_header_has,
+    "selector" => a_selector_has_only_plain_terms,
     "signature" => no_header_passes_without_the_key,
     "template" => guards_change_no_result,
     other => panic!("FUZZ_PARSER: there is no parser {other:?}"),
@@ -71,6 +74,15 @@ fn a_link_is_one_that_the_header_has(header: &str) {
         assert!(header.contains(target) && !target.contains('>') && header.to_lowercase().contains("next"));
     }
     assert_eq!(link::next(&format!("<first>; rel=next, {header}")), Some("first"));
+}
+
+fn a_selector_has_only_plain_terms(text: &str) {
+    let Ok(parsed) = selector::parse(text) else { return };
+    assert_eq!(parsed.match_expressions.is_empty(), text.trim().is_empty());
+    for term in &parsed.match_expressions {
+        let is_plain = |part: &String| text.contains(part) && !part.contains([' ', ',', '=', '!', '(', ')']);
+        assert!(!term.key.is_empty() && is_plain(&term.key) && term.values.iter().all(is_plain));
+    }
 }
 
 fn no_header_passes_without_the_key(text: &str) {
