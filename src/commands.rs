@@ -11,8 +11,12 @@ pub mod probe;
 pub mod render;
 pub mod serve_gnmi;
 pub mod status;
+pub mod suspend;
+pub mod targets;
 pub mod validate;
 
+mod leader;
 mod live;
 mod manifests;
 mod offline_sources;
+mod report;

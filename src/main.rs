@@ -18,14 +18,26 @@ struct Cli {
 enum Command {
     /// Run the operator, in a pod or with a kubeconfig
     Run(Box<operator::Options>),
-    /// Show the fleet at a glance
+    /// Show the totals, the faults by cause, and the health of each object
     ///
     /// Exits with 1 if anything is failing or degraded, or there is nothing, and with 2 if the cluster cannot be read.
     Status(commands::status::Options),
-    /// Show why one device is, or is not, streaming
+    /// List devices by state, cause, Pipeline, pod or labels
     ///
-    /// Exits with 1 if it is silent or unknown, and with 2 if the cluster cannot be read.
+    /// Exits with 1 if none matches, and with 2 if a filter is wrong or the cluster cannot be read.
+    Targets(commands::targets::Options),
+    /// Show how one device, Pipeline, Output, source or Cluster is doing, why, and what to do
+    ///
+    /// Exits with 1 if it is silent, failing, degraded or unknown, and with 2 if the cluster cannot be read.
     Explain(commands::explain::Options),
+    /// Stop collecting from devices, as for maintenance
+    ///
+    /// Exits with 1 if some could not be changed, and with 2 if a name is unknown or the cluster cannot be read.
+    Suspend(commands::suspend::SuspendOptions),
+    /// Collect from suspended devices again
+    ///
+    /// Exits with 1 if some could not be changed, and with 2 if a name is unknown or the cluster cannot be read.
+    Resume(commands::suspend::Choice),
     /// Ask a device what it supports, and what it makes of each path
     ///
     /// It logs in with the Target's profile. Exits with 1 if a device fails or a path gives no usable data, and with 2
@@ -65,7 +77,10 @@ fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run(options) => operator::run(*options),
         Command::Status(options) => commands::status::run(&options),
+        Command::Targets(options) => commands::targets::run(options),
         Command::Explain(options) => commands::explain::run(options),
+        Command::Suspend(options) => commands::suspend::suspend(options),
+        Command::Resume(choice) => commands::suspend::resume(&choice),
         Command::Probe(options) => commands::probe::run(options),
         Command::Migrate(options) => commands::migrate::run(&options),
         Command::Completions { shell } => completions(shell),

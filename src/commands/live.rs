@@ -39,8 +39,8 @@ pub struct KubeconfigOptions {
 }
 
 pub struct Session {
-    runtime: tokio::runtime::Runtime,
-    client: Client,
+    pub runtime: tokio::runtime::Runtime,
+    pub client: Client,
     /// Empty means all.
     pub namespace: String,
 }
@@ -58,6 +58,10 @@ impl KubeOptions {
 
     pub fn connect(&self, all_namespaces: bool) -> anyhow::Result<Session> {
         self.kubeconfig.connect(self.namespace.as_deref(), all_namespaces)
+    }
+
+    pub fn connect_to(&self, namespace: &str) -> anyhow::Result<Session> {
+        self.kubeconfig.connect(Some(namespace), false)
     }
 }
 
