@@ -46,7 +46,7 @@ rules:
     verbs: [list, watch, patch]
   - apiGroups: [operator.gnmic.dev]
     resources: [targets]
-    verbs: [list, watch, create, patch, delete]
+    verbs: [get, list, watch, create, patch, delete]
   # The webhook records a call in an annotation.
   - apiGroups: [operator.gnmic.dev]
     resources: [targetsources]
@@ -147,6 +147,27 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: gnmic-fleet-cluster-scoped}
 subjects:
   - {kind: ServiceAccount, name: gnmic-fleet, namespace: gnmic-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: gnmic-fleet-on-call
+  namespace: gnmic-system
+  labels:
+    app.kubernetes.io/name: "gnmic-fleet"
+    app.kubernetes.io/instance: "gnmic-fleet"
+    control-plane: controller-manager
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kustomize
+# Bind this to people, so that the commands can tell whether an operator leads, and ask it for live figures.
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [47942d33.gnmic.dev]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods/proxy]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

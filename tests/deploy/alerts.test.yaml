@@ -23,8 +23,9 @@ tests:
         exp_alerts: &silent
           - exp_labels: {severity: warning, namespace: net, cluster: silent}
             exp_annotations:
-              summary: "Cluster net/silent has silent Targets: 3"
-              description: "Find them with `gnmic-fleet status -n net`, then ask `gnmic-fleet explain`."
+              summary: "Cluster net/silent has silent or partial Targets: 3"
+              description: "`gnmic-fleet explain cluster silent -n net` groups them by cause."
+              runbook_url: docs/runbook.md#targetssilent
       - alertname: GnmicFleetCapacityExhausted
         eval_time: 15m
         exp_alerts:
@@ -32,6 +33,7 @@ tests:
             exp_annotations:
               summary: "Cluster net/full has Targets without a pod: 2"
               description: "Check that its pods are ready, then raise `replicas` or `targetDistribution.podCapacity`."
+              runbook_url: docs/runbook.md#capacityexhausted
 
   - name: a Pipeline that loses everything is critical whichever way it does, and one that loses a part is not
     interval: 1m
@@ -53,6 +55,7 @@ tests:
             exp_annotations:
               summary: No data of Pipeline net/dark reaches a sink
               description: "No stream flows, or every Output fails. `gnmic-fleet status -n net` says which."
+              runbook_url: docs/runbook.md#pipelineloseseverything
       - {alertname: GnmicFleetOutputFailing, eval_time: 4m}
       - alertname: GnmicFleetOutputFailing
         eval_time: 6m
@@ -61,6 +64,7 @@ tests:
             exp_annotations:
               summary: Output bus of Pipeline net/half is failing
               description: "Its data is lost meanwhile. The Pipeline's `status.outputs` has the cause."
+              runbook_url: docs/runbook.md#outputfailing
       - alertname: GnmicFleetPipelineUnresolved
         eval_time: 16m
         exp_alerts:
@@ -68,6 +72,7 @@ tests:
             exp_annotations:
               summary: Pipeline net/half runs without something that it asks for
               description: "Its `ResourcesResolved` condition names what is missing or unusable."
+              runbook_url: docs/runbook.md#pipelineunresolved
 
   - name: a held change is reported unless it is soon corrected
     interval: 1m
@@ -82,6 +87,7 @@ tests:
             exp_annotations:
               summary: "Pipeline net/held runs objects in their last good version: 2"
               description: "They cannot be used as they are now, or have not passed a trial. The Pipeline's `status.heldChanges` says why."
+              runbook_url: docs/runbook.md#changeheld
 
   - name: an alert outlasts a change of leader
     interval: 1m
@@ -117,10 +123,12 @@ tests:
             exp_annotations:
               summary: TargetSource net/stale is out of step with its inventory
               description: "Its Targets stay as they were. The `Ready` condition says why."
+              runbook_url: docs/runbook.md#sourcestale
           - exp_labels: {severity: warning, namespace: net, name: never}
             exp_annotations:
               summary: TargetSource net/never is out of step with its inventory
               description: "Its Targets stay as they were. The `Ready` condition says why."
+              runbook_url: docs/runbook.md#sourcestale
       - {alertname: GnmicFleetSourceHeld, eval_time: 10m}
       - alertname: GnmicFleetSourceHeld
         eval_time: 40m
@@ -129,6 +137,7 @@ tests:
             exp_annotations:
               summary: TargetSource net/held holds back deletions
               description: "Read `status.heldPrune`, then mend the inventory or approve the deletions."
+              runbook_url: docs/runbook.md#sourceheld
       - {alertname: GnmicFleetSourceHeld, eval_time: 50m}
 
   - name: one panic is no crash loop, and a loop that ends is forgotten
@@ -145,10 +154,12 @@ tests:
             exp_annotations:
               summary: The actor Pipeline net/loops keeps crashing
               description: This is a bug in the operator, whose log has the panic.
+              runbook_url: docs/runbook.md#actorcrashlooping
           - exp_labels: {severity: warning, kind: Watcher}
             exp_annotations:
               summary: The actor Watcher keeps crashing
               description: This is a bug in the operator, whose log has the panic.
+              runbook_url: docs/runbook.md#actorcrashlooping
       - {alertname: GnmicFleetActorCrashLooping, eval_time: 25m}
 
   - name: a leader's stale watches make one alert for each namespace, and a blip or a standby makes none
@@ -172,10 +183,12 @@ tests:
             exp_annotations:
               summary: The leader of gnmic-fleet cannot see changes
               description: "It works from what it last saw. Its `/readyz` names the watch and the reason."
+              runbook_url: docs/runbook.md#watchstale
           - exp_labels: {severity: warning, namespace: west, job: fleet, watched_namespace: denied}
             exp_annotations:
               summary: The leader of gnmic-fleet cannot see changes in the namespace denied
               description: "It works from what it last saw. Its `/readyz` names the watch and the reason."
+              runbook_url: docs/runbook.md#watchstale
       - {alertname: GnmicFleetWatchStale, eval_time: 7m, exp_alerts: *stale}
       - {alertname: GnmicFleetWatchStale, eval_time: 9m}
 
@@ -194,6 +207,7 @@ tests:
             exp_annotations: &leaderless
               summary: No replica of gnmic-fleet leads
               description: Collectors go on streaming, but nothing is changed, healed or reported. Check the operator's pods.
+              runbook_url: docs/runbook.md#noleader
       # Nothing is scraped any more.
       - alertname: GnmicFleetNoLeader
         eval_time: 30m

@@ -103,6 +103,8 @@ metrics:
   # The alert rules.
   prometheusRule:
     enabled: false
+    # Where your copy of docs/runbook.md can be read. Each alert links to its section there.
+    runbookURL: docs/runbook.md
     namespace: ""
     labels: {}
   # A ConfigMap for Grafana's dashboard sidecar.

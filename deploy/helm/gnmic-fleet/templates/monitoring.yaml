@@ -33,7 +33,7 @@ kind: PrometheusRule
 metadata:
   name: {{ $name }}
   {{- include "fleet.monitoringMetadata" (list $ .prometheusRule) | nindent 2 }}
-spec: {{- $.Files.Get "files/alerts.yaml" | trim | nindent 2 }}
+spec: {{- $.Files.Get "files/alerts.yaml" | replace "docs/runbook.md" (.prometheusRule.runbookURL | default "docs/runbook.md") | trim | nindent 2 }}
 {{- end }}
 {{- if and .enabled .dashboard.enabled }}
 ---

@@ -32,7 +32,7 @@ rules:
     verbs: [list, watch, patch]
   - apiGroups: [operator.gnmic.dev]
     resources: [targets]
-    verbs: [list, watch, create, patch, delete]
+    verbs: [get, list, watch, create, patch, delete]
   # The webhook records a call in an annotation.
   - apiGroups: [operator.gnmic.dev]
     resources: [targetsources]
@@ -173,6 +173,22 @@ subjects:
   - {kind: ServiceAccount, name: {{ include "fleet.serviceAccount" . }}, namespace: {{ .Release.Namespace }}}
 {{- end }}
 {{- if .Values.leaderElection.enabled }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}-on-call
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "fleet.labels" . | nindent 4 }}
+# Bind this to people, so that the commands can tell whether an operator leads, and ask it for live figures.
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [47942d33.gnmic.dev]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods/proxy]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
