@@ -9,7 +9,7 @@ use fleet_testkit::{
 };
 use serde_json::json;
 
-use crate::{faults::leader, seeing::fleet};
+use crate::{faults::leader, on_call::fleet};
 
 async fn until_metric(parts: &[&str], value: u64) {
     let url = format!("{}/metrics", leader(&Namespace::open("gnmic-system").await).await);
@@ -89,7 +89,10 @@ async fn a_pipeline_is_judged_by_its_own_streams_and_a_strict_device_is_polled()
     };
     until_equal("the Pipelines' health", [json!("Healthy"), json!("Failing")], healths).await;
     let (code, text) = fleet(&["explain", "own-streams/d0"]);
-    assert!(code == 0 && text.contains("in part") && text.contains("bgp: Refused, rpc error"), "{text}");
+    assert!(
+        code == 0 && text.contains("It is partial: request refused, in Subscription bgp") && text.contains("rpc error"),
+        "{text}"
+    );
 
     site.devices.make("d0", Change::Firmware(Firmware { mute: true, ..firmware })).await;
     site.until(Target, "d0", "/status/clusterStates/c/streams/own-streams~1p~1a/state", json!("Stale")).await;

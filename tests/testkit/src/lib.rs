@@ -5,6 +5,7 @@
 pub mod lab;
 pub mod site;
 
+mod browser;
 mod devices;
 mod http;
 mod inventory;
@@ -17,6 +18,7 @@ mod sink;
 mod valve;
 mod wait;
 
+pub use browser::Browser;
 pub use devices::{Devices, PASSWORD};
 pub use http::{Metrics, http};
 pub use inventory::{Call, Inventory};
