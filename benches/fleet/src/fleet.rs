@@ -94,10 +94,16 @@ pub async fn rest(operator: &Operator, sheet: &mut Sheet) {
     sheet.note("rest writes", (writes().await - written) as f64);
     sheet.note("rest MiB", operator.process.resident_mebibytes());
 
-    let started = Instant::now();
-    let page = http().get(operator.url("?q=d999")).send().await.unwrap().text().await.unwrap();
-    assert!(page.contains("netbox-d999"));
-    sheet.note("search ms", started.elapsed().as_secs_f64() * 1e3);
+    let mut slowest = Duration::ZERO;
+    for (route, expected) in
+        [("", "flowing"), ("targets", "Page 1 of"), ("targets?q=d999", "netbox-d999"), ("targets?sort=since", "Next")]
+    {
+        let started = Instant::now();
+        let page = http().get(operator.url(route)).send().await.unwrap().text().await.unwrap();
+        assert!(page.contains(expected));
+        slowest = slowest.max(started.elapsed());
+    }
+    sheet.note("page ms", slowest.as_secs_f64() * 1e3);
 }
 
 /// Spoils statuses as fast as four writers can, and the operator puts them back.

@@ -60,7 +60,7 @@ fn fleet(figures: &Figures, size: usize) -> Vec<(&'static str, Cell)> {
         ("The peak of a standby, MiB | ", shown("standby MiB")),
         ("Streams restarted by two new leaders | 0", at_most(get("restarted streams"), 0.0)),
         ("Targets written by them | 0", at_most(get("rewritten Targets"), 0.0)),
-        ("A search on the status page, ms | ", shown("search ms")),
+        ("The slowest of four status pages, ms | 200", shown("page ms")),
     ]
 }
 
