@@ -60,7 +60,7 @@ fn fleet(figures: &Figures, size: usize) -> Vec<(&'static str, Cell)> {
         ("The peak of a standby, MiB | ", shown("standby MiB")),
         ("Streams restarted by two new leaders | 0", at_most(get("restarted streams"), 0.0)),
         ("Targets written by them | 0", at_most(get("rewritten Targets"), 0.0)),
-        ("The slowest of four status pages, ms | 200", shown("page ms")),
+        ("The slowest of four status pages, ms | 200", at_most(get("page ms"), 200.0)),
     ]
 }
 

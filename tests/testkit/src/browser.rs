@@ -30,7 +30,7 @@ impl Browser {
         let base = format!("http://127.0.0.1:{port}");
         eventually("ChromeDriver", async || http().get(format!("{base}/status")).send().await).await;
         let profile = TempDir::new().unwrap();
-        let flags = "--headless --no-sandbox --disable-gpu --disable-background-networking --no-proxy-server --remote-debugging-pipe";
+        let flags = "--headless --hide-scrollbars --no-sandbox --disable-gpu --disable-background-networking --no-proxy-server --remote-debugging-pipe";
         let mut flags: Vec<_> = flags.split(' ').map(str::to_owned).collect();
         flags.push(format!("--user-data-dir={}", profile.path().display()));
         let capabilities = json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"args": flags}}}});
