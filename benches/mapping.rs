@@ -5,8 +5,9 @@
 use std::time::{Duration, Instant};
 
 use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
-use fleet_discovery::{DiscoveredTargets, Inventory, Mapper};
+use fleet_discovery::{Capacity, DiscoveredTargets, Incumbents, Inventory, Mapper};
 use fleet_resources::{document, source::TargetSourceSpec};
+use fleet_watcher::Table;
 use serde_json::{Value, json};
 
 const PAGE: u64 = 1_000;
@@ -37,14 +38,18 @@ fn mapping(criterion: &mut Criterion) {
             |bencher| {
                 let pages = input.get_or_insert_with(|| pages(devices));
                 bencher.iter(|| {
-                    let mapper = Mapper::compile("", &mapping, Some("self.next")).unwrap();
+                    let mapper = Mapper::compile("", &mapping, Some("self.next"), Capacity(0)).unwrap();
                     let mut inventory = Inventory::default();
                     for page in &*pages {
                         inventory
-                            .add(mapper.map(page, 1, true, Instant::now() + Duration::from_hours(1)).unwrap().inventory)
+                            .add(
+                                mapper.map(page, 1, true, Instant::now() + Duration::from_hours(1)).unwrap().inventory,
+                                Capacity(0),
+                            )
                             .unwrap();
                     }
-                    let discovered = DiscoveredTargets::build("netbox", &template, inventory);
+                    let discovered =
+                        DiscoveredTargets::build(&Incumbents::new("netbox", Table::new()), &template, inventory);
                     assert_eq!(discovered.targets.len() as u64, devices);
                     discovered
                 });

@@ -7,12 +7,12 @@ use fleet_resources::{
     Name, ObjectKey,
     source::{SourceType, TargetSourceSpec},
 };
-use fleet_watcher::{Interests, Memo, Snapshot};
+use fleet_watcher::{Interests, Memo, Namespace, Snapshot};
 use tokio::sync::Semaphore;
 
-pub fn read(source: &Source) -> anyhow::Result<DiscoveredTargets> {
+pub fn read(source: &Source, namespace: &Namespace) -> anyhow::Result<DiscoveredTargets> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let discovered = runtime.block_on(source.read(&Arc::new(Semaphore::new(1))));
+    let discovered = runtime.block_on(source.read(&Arc::new(Semaphore::new(1)), namespace.targets.clone()));
     // A parse that outlasts the timeout is not waited for.
     runtime.shutdown_background();
     Ok(discovered?)
@@ -46,5 +46,5 @@ pub fn targets(
         return Ok(None);
     }
     let source = Memo::compute(snapshot, namespace, |reader| Source::resolve(reader, name, spec, None)).value?;
-    read(&source).map(Some)
+    read(&source, snapshot.namespace(namespace)).map(Some)
 }

@@ -42,7 +42,7 @@ pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
     };
     let resolved =
         Memo::compute(&snapshot, namespace, |reader| Source::resolve(reader, &object.meta.name, spec, document));
-    let discovered = offline_sources::read(&resolved.value?)?;
+    let discovered = offline_sources::read(&resolved.value?, snapshot.namespace(namespace))?;
 
     let id = object.meta.id(Kind::TargetSource, namespace);
     let targets: Vec<_> = discovered.targets.iter().map(|(name, target)| target.manifest(&id, name)).collect();

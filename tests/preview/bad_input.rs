@@ -61,6 +61,7 @@ async fn the_run_fails_by_cause_and_quotes_no_url(
 #[case(403, json!({"detail": "Invalid token"}), r#"403 Forbidden, "Invalid token"; check spec.source.http.auth"#)]
 #[case(400, json!({"errors": [{"message": "no such field"}]}), r#"400 Bad Request, "no such field""#)]
 #[case(401, json!({"message": "hunter2 or dTpodW50ZXIy with s3cret"}), r#""**** or **** with ****""#)]
+#[case(400, json!({"role": ["Select a valid choice."]}), r#"400 Bad Request, "role: Select a valid choice.""#)]
 #[case(400, json!({"request": "hunter2"}), "400 Bad Request\n")]
 #[case(400, json!({"detail": "x".repeat(1 << 20)}), "400 Bad Request\n")]
 #[tokio::test]
@@ -73,6 +74,19 @@ async fn a_refusal_gives_the_inventorys_reason_without_secrets(
     let auth = json!({"basic": {"secretRef": {"name": "keys"}}});
     let http = json!({"url": format!("{}/?limit=0&key=s3cret", inventory.url), "auth": auth});
     Preview::of_http(http, json!({"username": "u", "password": "hunter2"})).await.assert_fails(cause);
+}
+
+#[tokio::test]
+async fn an_inventory_far_over_max_targets_is_not_read_to_its_end() {
+    let inventory = Inventory::start(|call| {
+        let page: usize = call.path.rsplit_once('=').map_or(0, |(_, page)| page.parse().unwrap());
+        let rows: Vec<_> = (0..4_000).map(|row| format!("d{page}-{row},192.0.2.1")).collect();
+        ([("link", format!("<?page={}>; rel=next", page + 1))], format!("name,address\n{}", rows.join("\n")))
+    })
+    .await;
+    let spec = json!({"source": {"type": "HTTP", "http": {"url": inventory.url}}, "maxTargets": 100});
+    Preview::of(spec, json!({})).await.assert_fails("far more than spec.maxTargets, 100");
+    assert_eq!(inventory.calls().len(), 3);
 }
 
 #[tokio::test]

@@ -79,6 +79,28 @@ async fn pages_are_followed_by_url_token_and_link_on_the_configured_origin_alone
 }
 
 #[tokio::test]
+async fn a_relative_next_url_is_followed_from_its_own_page() {
+    let inventory = Inventory::start(|call| {
+        let (name, next) = match &*call.path {
+            "/v1/d" => ("a", json!("/v2/d?page=2")),
+            "/v2/d?page=2" => ("b", json!("?page=3")),
+            "/v2/d?page=3" => ("c", json!("e?page=4")),
+            path => (if path == "/v2/e?page=4" { "d" } else { "lost" }, json!(null)),
+        };
+        Json(json!({"results": devices(&[name]), "next": next}))
+    })
+    .await;
+    let mut http = json!({"url": format!("{}/v1/d", inventory.url), "mapping": {"items": "self.results"}});
+    let first_page_only = Preview::of_http(http.clone(), json!({})).await;
+    assert!(
+        first_page_only.code == 1 && first_page_only.errors.contains("nextField is not set"),
+        "{first_page_only:?}"
+    );
+    http["pagination"] = json!({"nextField": "self.next"});
+    assert_eq!(Preview::of_http(http, json!({})).await.names(), (0, "a b c d".into()));
+}
+
+#[tokio::test]
 async fn a_redirect_is_followed_only_within_the_origin() {
     let elsewhere = Inventory::start(|_| Json(devices(&["stolen"]))).await;
     let other = elsewhere.url.clone();

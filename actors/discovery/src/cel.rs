@@ -6,6 +6,7 @@ mod error;
 mod library;
 mod meter;
 mod projection;
+mod re2;
 mod rewrite;
 mod tree;
 
@@ -14,7 +15,7 @@ use std::time::Instant;
 use cel::{
     Context, IdedExpr, Value,
     common::{
-        types::{CelInt, CelOptional},
+        types::CelInt,
         value::{CowVal, Val},
     },
     context::VariableResolver,
@@ -43,7 +44,8 @@ impl Expression {
             return Err(CompileError::TooLong(MAX_EXPRESSION_BYTES));
         }
         let env = library::env()?;
-        let (mut program, positions) = env.parser().parse_with_source_info(source).map_err(|failure| {
+        let parser = env.parser().enable_ident_escape_syntax(true);
+        let (mut program, positions) = parser.parse_with_source_info(source).map_err(|failure| {
             // After a syntax error the parser also complains about the rest, always at 1:1, which helps nobody.
             let syntax_error = failure.errors.iter().find(|error| error.msg.starts_with("Syntax error"));
             match syntax_error.or(failure.errors.first()) {
@@ -96,11 +98,7 @@ impl Scope<'_> {
         let result = Value::resolve_val(&expression.program, &context);
         // `||` and `exists` can swallow the error, so the meter itself is asked.
         meter::check().map_err(EvaluationError::Exceeded)?;
-        let value = result?;
-        Ok(read(match value.downcast_ref::<CelOptional<'_>>() {
-            Some(optional) => optional.inner().unwrap_or(&tree::NULL),
-            None => &*value,
-        }))
+        Ok(read(&*result?))
     }
 }
 

@@ -1,7 +1,8 @@
 //! From devices to the Targets that they should have.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, btree_map::Entry},
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
@@ -20,8 +21,9 @@ use serde_json::{Value, json};
 use crate::{
     Inventory,
     address::target_address,
+    incumbents::{Incumbents, Likeness},
     inventory::{Device, Incomplete, go_json},
-    names::target_name,
+    names::distinct_name,
 };
 
 pub const SOURCE_LABEL: &str = "operator.gnmic.dev/targetsource";
@@ -68,41 +70,73 @@ enum DeviceError {
     InvalidAddress,
     #[error("neither the device nor spec.target.profile names a TargetProfile")]
     NoProfile,
-    #[error("another device has the Target {0}")]
-    DuplicateName(String),
+    #[error("another device has the Target {target}; this one is at {address}")]
+    DuplicateName { target: Name, address: Arc<str> },
+}
+
+/// A usable device's claim to the name of a Target.
+struct Claim {
+    name: Name,
+    target: DiscoveredTarget,
+    /// Set if a Target of that name exists.
+    likeness: Option<Likeness>,
+    /// Whether its labels had to be rewritten.
+    sanitized: bool,
 }
 
 impl DiscoveredTargets {
-    pub fn build(source: &str, template: &TargetTemplate, mut inventory: Inventory) -> Self {
+    pub fn build(incumbents: &Incumbents, template: &TargetTemplate, mut inventory: Inventory) -> Self {
         let digest = inventory.sort();
         let Inventory { devices, rejects, pages, incomplete, .. } = inventory;
         let mut discovered = Self { device_count: devices.len(), digest, pages, incomplete, ..Self::default() };
         for reject in rejects {
             if let Some(name) = reject.name {
-                discovered.listed_names.insert(target_name(source, &name));
+                discovered.listed_names.insert(incumbents.target_name(&name));
             } else if let Some(address) = reject.address.and_then(|address| target_address(&address, 1)) {
                 // Only the host is kept, so any port will do above.
                 discovered.listed_hosts.insert(host(&address).to_owned());
             }
             discovered.failed.push(reject.failed);
         }
+        let mut claims = Vec::with_capacity(devices.len());
         for device in devices {
-            let name = target_name(source, &device.name);
-            let shown = clip(&device.name, 253);
-            let error = match (build_target(source, template, device), discovered.targets.entry(intern(&name))) {
-                (Ok((target, sanitized)), Entry::Vacant(free)) => {
-                    discovered.sanitized += usize::from(sanitized);
-                    free.insert(target);
-                    continue;
+            let name = incumbents.target_name(&device.name);
+            match build_claim(incumbents, template, intern(&name), &device) {
+                Ok(claim) => claims.push(claim),
+                Err(error) => {
+                    discovered.listed_names.insert(name);
+                    discovered.fail(&device.name, &error);
                 }
-                (Ok(_), Entry::Occupied(_)) => DeviceError::DuplicateName(name.clone()),
-                (Err(error), _) => error,
-            };
-            discovered.listed_names.insert(name);
-            let reason = <&str>::from(&error).to_owned();
-            discovered.failed.push(FailedDevice { name: shown, reason, message: error.to_string() });
+            }
+        }
+        claims.sort_by_key(|claim| Reverse(claim.likeness));
+        for claim in claims {
+            discovered.grant(&incumbents.source, claim);
         }
         discovered
+    }
+
+    /// Gives a device the name that it claims, unless a device with a better claim has it.
+    fn grant(&mut self, source: &str, Claim { mut name, target, likeness, sanitized }: Claim) {
+        let device = target.device_name();
+        if !device.is_ascii() && self.targets.get(&name).is_some_and(|holder| holder.device_name() != device) {
+            name = intern(&distinct_name(source, device));
+        }
+        // The Target's own device may be one that is invalid for now.
+        let is_reserved = self.listed_names.contains(&*name) && likeness.is_some_and(|it| !it.is_convincing());
+        match self.targets.get(&name) {
+            None if !is_reserved => {
+                self.sanitized += usize::from(sanitized);
+                self.targets.insert(name, target);
+            }
+            Some(holder) if holder.is_same_device(&target) => {}
+            _ => self.fail(device, &DeviceError::DuplicateName { target: name, address: Arc::clone(&target.address) }),
+        }
+    }
+
+    fn fail(&mut self, device: &str, error: &DeviceError) {
+        let reason = <&str>::from(error).to_owned();
+        self.failed.push(FailedDevice { name: clip(device, 253), reason, message: error.to_string() });
     }
 
     /// Checks the number of Targets against `spec.maxTargets`, where 0 means no limit.
@@ -123,12 +157,12 @@ fn host(address: &str) -> &str {
     address.rsplit_once(':').map_or(address, |(host, _)| host)
 }
 
-/// Returns the Target, and whether its labels had to be rewritten.
-fn build_target(
-    source: &str,
+fn build_claim(
+    incumbents: &Incumbents,
     template: &TargetTemplate,
-    device: Device,
-) -> Result<(DiscoveredTarget, bool), DeviceError> {
+    name: Name,
+    device: &Device,
+) -> Result<Claim, DeviceError> {
     /// The Go operator hashes these fields in this order.
     #[derive(Serialize)]
     struct Hashed<'a> {
@@ -137,32 +171,36 @@ fn build_target(
         labels: &'a BTreeMap<String, String>,
         annotations: &'a BTreeMap<String, String>,
     }
+    let source = incumbents.source.as_str();
     let port = if device.port == 0 { template.port } else { device.port };
     let address = target_address(&device.address, port).ok_or(DeviceError::InvalidAddress)?;
     let profile =
-        [Some(device.profile), template.profile.clone()].into_iter().flatten().find(|profile| !profile.is_empty());
+        [Some(&device.profile), template.profile.as_ref()].into_iter().flatten().find(|profile| !profile.is_empty());
     let profile = profile.ok_or(DeviceError::NoProfile)?;
 
     let mut given = template.labels.clone();
     given.extend(device.labels.iter().map(|(key, value)| (key.to_owned(), value.to_owned())));
-    let Sanitized { mut labels, mut annotations, changed } = sanitize(&given);
+    let mut sanitized = sanitize(&given);
+    incumbents.keep_label_values(&name, &mut sanitized);
+    let Sanitized { mut labels, mut annotations, changed } = sanitized;
     labels.extend([(SOURCE_LABEL, source), MANAGED_BY].map(|(key, value)| (key.to_owned(), value.to_owned())));
-    annotations.insert(DISCOVERED_NAME.to_owned(), device.name);
-    let suspension = device.suspension.filter(|suspension| !suspension.has_ended(Timestamp::now()));
+    annotations.insert(DISCOVERED_NAME.to_owned(), device.name.clone());
+    let suspension = device.suspension.clone().filter(|suspension| !suspension.has_ended(Timestamp::now()));
     if suspension.is_some() {
         annotations.insert(SUSPENDED_BY.to_owned(), source.to_owned());
     }
-    let hashed = Hashed { address: &address, profile: &profile, labels: &labels, annotations: &annotations };
+    let hashed = Hashed { address: &address, profile, labels: &labels, annotations: &annotations };
     let hash = digest(go_json(&hashed), 16);
     annotations.insert(HASH.to_owned(), hash);
     let target = DiscoveredTarget {
         address: intern(&address),
-        profile: intern(&profile),
+        profile: intern(profile),
         labels: labels.into(),
         suspension,
         annotations: annotations.into(),
     };
-    Ok((target, changed))
+    let likeness = incumbents.likeness(&name, &target, device.labels.iter().next().is_some());
+    Ok(Claim { name, target, likeness, sanitized: changed })
 }
 
 impl DiscoveredTarget {
@@ -181,6 +219,11 @@ impl DiscoveredTarget {
             spec.suspension.as_ref() == Some(wanted) && (spec.suspend || wanted.has_ended(Timestamp::now()))
         });
         spec.address == *self.address && spec.profile == *self.profile && has_suspension
+    }
+
+    /// An inventory may list one device in several groups.
+    fn is_same_device(&self, other: &Self) -> bool {
+        self.device_name() == other.device_name() && self.address == other.address && self.profile == other.profile
     }
 
     pub(crate) fn device_name(&self) -> &str {

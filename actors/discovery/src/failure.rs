@@ -8,6 +8,7 @@ use reqwest::StatusCode;
 
 use crate::{
     cel::{CompileError, EvaluationError, Limit, ParseError},
+    format::FormatError,
     reason::Reason,
 };
 
@@ -32,6 +33,9 @@ pub enum Failure {
     Timeout,
     #[error("mapping {}", Limit::Deadline)]
     MappingTimeout,
+    /// The reading was given up, so the inventory's size is not known.
+    #[error("the inventory gives over {read} devices, far more than spec.maxTargets, {limit}")]
+    FarTooManyDevices { read: usize, limit: u32 },
     #[error("reading the document crashed; the log has the cause")]
     Crashed,
 }
@@ -41,6 +45,8 @@ pub enum Failure {
 pub enum Recovery {
     /// The user must change something.
     Stalled(Reason),
+    /// The inventory must shrink, or `spec.maxTargets` grow.
+    Capacity,
     /// The inventory may answer better next time. It may have said how long to wait.
     Retry { after: Option<Duration> },
 }
@@ -49,6 +55,7 @@ impl Failure {
     pub(crate) fn recovery(&self) -> Recovery {
         match self {
             Self::At { failure, .. } => failure.recovery(),
+            Self::FarTooManyDevices { .. } => Recovery::Capacity,
             Self::InStoredDocument(_) | Self::Spec(_) => Recovery::Stalled(Reason::InvalidSpec),
             Self::Reference { kind: Kind::Secret, .. } => Recovery::Stalled(Reason::SecretNotFound),
             Self::Reference { .. } => Recovery::Stalled(Reason::ConfigMapNotFound),
@@ -64,7 +71,11 @@ impl Failure {
 
     /// Marks the failure of a stored document as permanent. A timeout is still retried.
     pub(crate) fn in_stored_document(self) -> Self {
-        if self.is_timeout() { self } else { Self::InStoredDocument(Box::new(self)) }
+        if self.is_timeout() || self.recovery() == Recovery::Capacity {
+            self
+        } else {
+            Self::InStoredDocument(Box::new(self))
+        }
     }
 
     fn is_timeout(&self) -> bool {
@@ -147,6 +158,8 @@ pub enum ContentError {
     #[error("the document {0}")]
     Encoding(document::Error),
     #[error("the document {0}")]
+    Format(FormatError),
+    #[error("the document {0}")]
     Syntax(ParseError),
     #[error("the document has a bad item #{index}: {error}")]
     BadItem { index: usize, error: ParseError },
@@ -156,8 +169,6 @@ pub enum ContentError {
     ItemsNotAList { path: String, found: &'static str },
     #[error("the document is {found}, not a list; {path}.mapping.items can say where the devices are")]
     NotAList { path: String, found: &'static str },
-    #[error("the document is plain text, such as CSV or INI; only JSON and YAML are read")]
-    PlainText,
     #[error("pagination.nextField gives {found}, not a URL, a token or null")]
     BadNextField { found: &'static str },
     /// A device was rejected under `onError: Fail`. The fields are those of `status.failedDevices`.
@@ -182,7 +193,7 @@ mod tests {
 
     #[test]
     fn a_stored_document_is_tried_again_only_after_a_timeout() {
-        let unusable = Failure::from(ContentError::Syntax(ParseError::Markup));
+        let unusable = Failure::from(ContentError::Format(FormatError::Markup));
         let stored = unusable.clone().in_stored_document();
         assert_eq!(stored.recovery(), Recovery::Stalled(Reason::InvalidSpec));
         assert_eq!(stored.to_string(), unusable.to_string());

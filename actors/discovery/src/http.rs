@@ -23,7 +23,7 @@ use crate::{
     Inventory, Mapper,
     budget::Budget,
     failure::{Failure, HttpError, Locate},
-    inventory::{Device, Incomplete},
+    inventory::{Capacity, Device, Incomplete},
     mapping::Page,
 };
 
@@ -40,6 +40,7 @@ pub async fn read_all_pages(
         // Building a client reads the system's CAs from disk.
         budget.run_blocking(move || request.client()).await?
     };
+    let capacity = mapper.capacity;
     let mut pages = Pages::default();
     let mut visited = HashSet::new();
     let mut cursor = Cursor::first(request);
@@ -51,8 +52,8 @@ pub async fn read_all_pages(
             let deadline = budget.deadline.into_std();
             let needs_next_field = link.is_none();
             let page = budget.run_blocking(move || mapper.map(&body, number, needs_next_field, deadline)).await?;
-            let next = Cursor::next(request, link, &page.next)?;
-            pages.add(page)?;
+            let next = cursor.next(request, link, &page.next)?;
+            pages.add(page, capacity)?;
             Ok(next)
         };
         let next = read_page.await.map_err(|failure: Failure| failure.at(format_args!("page {number}")))?;
@@ -82,7 +83,7 @@ struct Pages {
 
 impl Pages {
     /// Offset paging skips rows when the list changes under it. A new total or a repeated device shows that it did.
-    fn add(&mut self, mut page: Page) -> Result<(), Failure> {
+    fn add(&mut self, mut page: Page, capacity: Capacity) -> Result<(), Failure> {
         let hash = |device: &Device| self.seen.hasher().hash_one((&device.name, &device.address));
         let devices: Vec<_> = page.inventory.devices.iter().map(hash).collect();
         if self.inventory.pages == 0 {
@@ -95,7 +96,7 @@ impl Pages {
             page.inventory.incomplete.get_or_insert(Incomplete::Shifted);
         }
         self.seen.extend(devices);
-        self.inventory.add(page.inventory)
+        self.inventory.add(page.inventory, capacity)
     }
 }
 

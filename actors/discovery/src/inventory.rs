@@ -22,6 +22,8 @@ pub enum Incomplete {
     PageLoop(u32),
     #[error("there is more after pagination.maxPages, {0}")]
     MaxPages(u32),
+    #[error("the page has a link in {0}, and pagination.nextField is not set, so only this page was read")]
+    UnfollowedLink(String),
     #[error(transparent)]
     Reported(ReportedErrors),
     #[error("the second reading, before deleting, failed: {0}")]
@@ -47,6 +49,23 @@ pub struct Reject {
     pub address: Option<String>,
 }
 
+/// `spec.maxTargets`, where 0 means no limit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Capacity(pub u32);
+
+impl Capacity {
+    /// Duplicates and invalid devices become no Target, so reading goes on well past the limit.
+    pub(crate) fn check(self, devices: usize) -> Result<(), Failure> {
+        const LEAST_MARGIN: usize = 10_000;
+        let limit = self.0 as usize;
+        let read = limit + limit.max(LEAST_MARGIN);
+        if limit != 0 && devices > read {
+            return Err(Failure::FarTooManyDevices { read, limit: self.0 });
+        }
+        Ok(())
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Inventory {
     pub devices: Vec<Device>,
@@ -68,7 +87,8 @@ impl Inventory {
         Ok(())
     }
 
-    pub fn add(&mut self, page: Self) -> Result<(), Failure> {
+    pub fn add(&mut self, page: Self, capacity: Capacity) -> Result<(), Failure> {
+        capacity.check(self.devices.len() + page.devices.len())?;
         page.devices.into_iter().try_for_each(|device| self.push(device))?;
         self.rejects.extend(page.rejects);
         self.pages += 1;

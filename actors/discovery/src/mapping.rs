@@ -2,7 +2,10 @@
 
 mod field;
 
-use std::{collections::BTreeMap, time::Instant};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Instant,
+};
 
 use cel::common::value::Val;
 use fleet_resources::{
@@ -14,10 +17,16 @@ use serde_json::{Value, json};
 
 use self::field::{Field, ItemError, ValueError};
 use crate::{
+    address::target_address,
     cel::{self as language, EvaluationError, Expression, Node, Projection, Scope},
     failure::{ContentError, Failure, Locate, ReportedErrors, SpecError},
-    inventory::{Device, Incomplete, Inventory, Reject},
+    format,
+    inventory::{Capacity, Device, Incomplete, Inventory, Reject},
 };
+
+/// Where inventories put the link or token of the next page.
+const NEXT_PAGE: [&[&str]; 5] =
+    [&["next"], &["links", "next"], &["@odata.nextLink"], &["next_page_token"], &["nextPageToken"]];
 
 /// A compiled `mapping`, and `pagination.nextField`.
 pub struct Mapper {
@@ -30,6 +39,9 @@ pub struct Mapper {
     projection: Projection,
     /// The path of the list of devices, if its items can be parsed one at a time.
     list: Option<Vec<String>>,
+    /// The keys that are read from an item, by which the header of a CSV file is known.
+    columns: Vec<String>,
+    pub(crate) capacity: Capacity,
 }
 
 pub struct Page {
@@ -41,7 +53,12 @@ pub struct Page {
 }
 
 impl Mapper {
-    pub fn compile(path: &str, mapping: &Mapping, next_field: Option<&str>) -> Result<Self, Failure> {
+    pub fn compile(
+        path: &str,
+        mapping: &Mapping,
+        next_field: Option<&str>,
+        capacity: Capacity,
+    ) -> Result<Self, Failure> {
         let compile = |field: &str, source: Option<&str>, variables: &[&str]| {
             let Some(source) = source.filter(|source| !source.trim().is_empty()) else { return Ok(None) };
             let compiled = Expression::compile(source, variables);
@@ -68,13 +85,25 @@ impl Mapper {
         let items = compile("mapping.items", items.as_deref(), &["self", "item"])?;
         let next = compile("pagination.nextField", next_field, &["self", "item", "page"])?;
         let (projection, list) = project(items.as_ref(), fields.values().chain(&next), &unmapped);
-        Ok(Self { path: path.to_owned(), on_error: *on_error, items, fields, next, projection, list })
+        let columns = columns(fields.values().chain(&items), &unmapped);
+        Ok(Self {
+            path: path.to_owned(),
+            on_error: *on_error,
+            items,
+            fields,
+            next,
+            projection,
+            list,
+            columns,
+            capacity,
+        })
     }
 
     /// Reads the `number`th page. `nextField` is evaluated only if `needs_next_field`.
     pub fn map(&self, bytes: &[u8], number: u32, needs_next_field: bool, deadline: Instant) -> Result<Page, Failure> {
         let text = document::decode(bytes).map_err(ContentError::Encoding)?;
-        let document = language::parse(&text, &self.projection, self.list.as_deref()).map_err(ContentError::Syntax)?;
+        let json = format::to_json(&text, &self.columns).map_err(ContentError::Format)?;
+        let document = language::parse(&json, &self.projection, self.list.as_deref()).map_err(ContentError::Syntax)?;
         let root = Node::of(&*document.root);
         if matches!(root, Node::Null) {
             let incomplete = (number > 1).then_some(Incomplete::BlankPage(number));
@@ -86,7 +115,7 @@ impl Mapper {
             Some(items) => self.evaluate(&scope, "mapping.items", items, |list| self.devices(&scope, Node::of(list))),
             None => self.devices(&scope, root),
         };
-        let inventory = match (devices, reported_errors(root)) {
+        let mut inventory = match (devices, reported_errors(root)) {
             (devices, None) => devices?,
             (Ok(partial), Some(errors)) => Inventory { incomplete: Some(Incomplete::Reported(errors)), ..partial },
             // The inventory's own errors explain more than the mapping's failure on what is left.
@@ -96,6 +125,9 @@ impl Mapper {
             Some(next) => self.evaluate(&scope, "pagination.nextField", next, |next| page_token(Node::of(next)))?,
             None => Value::Null,
         };
+        if needs_next_field && self.next.is_none() {
+            inventory.incomplete = inventory.incomplete.or_else(|| unfollowed_link(root));
+        }
         let count = if let Node::Whole(count) = root.field("count") { Some(count) } else { None };
         Ok(Page { inventory, next, count })
     }
@@ -117,7 +149,6 @@ impl Mapper {
             let found = list.kind();
             let error = match self.items {
                 Some(_) => ContentError::ItemsNotAList { path, found },
-                None if matches!(list, Node::Text(_)) => ContentError::PlainText,
                 None => ContentError::NotAList { path, found },
             };
             return Err(error.into());
@@ -137,6 +168,7 @@ impl Mapper {
                 }
                 Err(reject) => inventory.rejects.push(reject),
             }
+            self.capacity.check(inventory.devices.len())?;
         }
         Ok(inventory)
     }
@@ -164,10 +196,17 @@ impl Mapper {
         let error: ItemError = match (assemble(), item) {
             (Ok(device), _) => return Ok(Ok(device)),
             (Err(error), Node::Map(_)) => error,
-            // This is checked last, because expressions can make a device even of a plain string.
+            // Expressions can make a device even of a plain string.
+            (Err(error), _) if self.fields.contains_key(&Field::Name) && self.fields.contains_key(&Field::Address) => {
+                error
+            }
             (Err(_), other) => ItemError::NotAnObject { found: other.kind() },
         };
-        let shown_name = known_name.as_deref().map_or_else(|| format!("#{index}"), |name| clip(name, 253));
+        let shown_name = match (&known_name, &known_address) {
+            (Some(name), _) => clip(name, 253),
+            (None, Some(address)) if target_address(address, 1).is_some() => format!("#{index} at {}", address.trim()),
+            (None, _) => format!("#{index}"),
+        };
         let failed = FailedDevice { name: shown_name, reason: error.reason(), message: error.to_string() };
         Ok(Err(Reject { failed, name: known_name, address: known_address }))
     }
@@ -187,9 +226,39 @@ impl Mapper {
         match scope.evaluate(expression, |value| read(Node::of(value))) {
             Ok(result) => Ok(result),
             Err(error @ EvaluationError::Exceeded(_)) => Err(error.at(format_args!("{}.mapping.{field}", self.path))),
+            Err(EvaluationError::NoFields { .. }) if let Some(nulls) = null_parents(expression, item) => {
+                Ok(Err(ItemError::Null(field, nulls)))
+            }
             Err(error) => Ok(Err(ItemError::Expression(field, error))),
         }
     }
+}
+
+/// Names the fields of `item` that are null, though the expression reads below them.
+fn null_parents(expression: &Expression, item: Node<'_>) -> Option<String> {
+    let nulls = expression.paths.iter().filter_map(|path| {
+        let fields = fields_below(path, "item")?;
+        let is_null = |depth: &usize| matches!(item.at(&fields[..*depth]), Node::Null);
+        Some(path[..=(1..fields.len()).find(is_null)?].join("."))
+    });
+    let nulls = Vec::from_iter(nulls.collect::<BTreeSet<_>>());
+    (!nulls.is_empty()).then(|| nulls.join(" or "))
+}
+
+fn unfollowed_link(root: Node<'_>) -> Option<Incomplete> {
+    let leads_on = |path: &&[&str]| matches!(root.at(path), Node::Text(link) if !link.is_empty());
+    NEXT_PAGE.into_iter().find(leads_on).map(|path| Incomplete::UnfollowedLink(path.join(".")))
+}
+
+/// A macro's variable, such as the `row` of `self.filter(row, row.Status == 'Active')`, counts as an item.
+fn columns<'a>(expressions: impl Iterator<Item = &'a Expression>, unmapped: &[&str]) -> Vec<String> {
+    let read = expressions.flat_map(|expression| &expression.paths).filter_map(|path| match &path[..] {
+        [variable, column, ..] if variable != "self" => Some(column.as_str()),
+        _ => None,
+    });
+    // A cell cannot hold a map of labels.
+    let by_default = unmapped.iter().copied().filter(|key| *key != <&str>::from(Field::Labels));
+    read.chain(by_default).collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect()
 }
 
 /// GraphQL answers 200 with an `errors` list and whatever part of the data it could get.
@@ -225,6 +294,9 @@ fn project<'a>(
     let mut projection = Projection::NOTHING;
     projection.add(["errors"]);
     projection.add(["count"]);
+    for path in NEXT_PAGE {
+        projection.add(path.iter().copied());
+    }
     let mut is_read_whole = list.as_ref().is_some_and(|list| list.first() == Some(&"errors"));
     for path in others.chain(computed_items).flat_map(|expression| &expression.paths) {
         if let Some(fields) = fields_below(path, "self") {
@@ -255,120 +327,4 @@ fn page_token(next: Node<'_>) -> Result<Value, Failure> {
 }
 
 #[cfg(test)]
-mod tests {
-    use std::time::Duration;
-
-    use rstest::rstest;
-
-    use super::*;
-
-    fn map(mapping: Value, document: &str) -> Result<Inventory, Failure> {
-        let mapper = Mapper::compile("spec.source.http", &serde_json::from_value(mapping).unwrap(), None)?;
-        let page = mapper.map(document.as_bytes(), 1, true, Instant::now() + Duration::from_mins(1))?;
-        Ok(page.inventory)
-    }
-
-    #[rstest]
-    #[case(
-        "\u{feff}- name: 1234\r\n  address: a\r\n  port: \"6030\"\r\n  labels: {site: NO, rack: 007, id: 1234567, up: true, none: null}\r\n"
-    )]
-    #[case(r#"[{"name": 1234, "address": "a", "port": 6030.0, "labels": {"site": "NO", "rack": "007", "id": 1234567, "up": true}, "other": []},]"#)]
-    fn a_document_reads_as_its_author_meant(#[case] document: &str) {
-        let labels = [("site", "NO"), ("rack", "007"), ("id", "1234567"), ("up", "true")]
-            .map(|(key, value)| (key.into(), value.into()));
-        let device = Device {
-            name: "1234".into(),
-            address: "a".into(),
-            port: 6030,
-            profile: String::new(),
-            labels: BTreeMap::from(labels).into(),
-            suspension: None,
-        };
-        assert_eq!(map(json!({}), document).unwrap().devices, [device]);
-    }
-
-    #[rstest]
-    #[case("self.a.list", "item.id + self.a.end", "x!")]
-    #[case("self.a.list", "item.id + self.a.list[0].id", "xx")]
-    #[case("self.a.list", "item.id + self['a'].list[0].id", "xx")]
-    #[case("self.a.list.filter(it, it.id != '')", "item.id", "x")]
-    fn an_item_reads_the_same_whether_or_not_its_list_is_parsed_whole(
-        #[case] items: &str,
-        #[case] name: &str,
-        #[case] expected: &str,
-    ) {
-        let document = r#"{"a": {"list": [{"id": "x", "address": "h"}, "text"], "end": "!"}}"#;
-        let document = if items.contains("filter") { document.replace(r#", "text""#, "") } else { document.to_owned() };
-        let inventory = map(json!({"items": items, "name": name}), &document).unwrap();
-        assert_eq!(inventory.devices.iter().map(|it| &*it.name).collect::<Vec<_>>(), [expected]);
-        assert!(inventory.rejects.iter().all(|it| it.failed.message.starts_with("the item is a string;")));
-    }
-
-    #[rstest]
-    #[case(json!(false), "null")]
-    #[case(json!(" "), "null")]
-    #[case(json!(true), "{}")]
-    #[case(json!("CHG-7"), r#"{"reason":"CHG-7"}"#)]
-    #[case(json!({"reason": null, "until": "2027-01-31T07:00:00.5+01:00"}), r#"{"until":"2027-01-31T06:00:00Z"}"#)]
-    #[case(json!("False"), "suspend is a string that reads as a boolean")]
-    #[case(json!({"end": "x"}), "suspend has a key other than reason and until")]
-    #[case(json!({"until": "2027-01-31"}), "suspend has an until that is not a time")]
-    #[case(json!([]), "suspend is a list")]
-    fn only_a_mapping_suspends_a_device(#[case] value: Value, #[case] expected: &str) {
-        let document = json!([{"name": "a", "address": "a", "suspend": value}]).to_string();
-        assert_eq!(map(json!({}), &document).unwrap().devices[0].suspension, None);
-        let Inventory { devices, rejects, .. } = map(json!({"suspend": "item.suspend"}), &document).unwrap();
-        let read =
-            devices.first().map_or_else(|| rejects[0].failed.message.clone(), |it| json!(it.suspension).to_string());
-        assert!(read.starts_with(expected), "{read}");
-    }
-
-    #[test]
-    fn each_unreadable_item_is_rejected_with_its_reason() {
-        let items = json!([
-            7, {"address": "a"}, {"name": "b"}, {"name": "c", "address": "a", "port": 65536}, {"name": "d", "address": "a", "profile": []},
-            {"name": "e", "address": "a", "labels": "x"}, {"name": "ok", "address": "a", "port": ""},
-        ]);
-        let inventory = map(json!({}), &items.to_string()).unwrap();
-        let rejects: Vec<_> =
-            inventory.rejects.iter().map(|it| format!("{} {}", it.failed.name, it.failed.reason)).collect();
-        assert_eq!(
-            rejects,
-            [
-                "#0 NotAnObject",
-                "#1 MissingName",
-                "b MissingAddress",
-                "c InvalidPort",
-                "d InvalidProfile",
-                "e InvalidLabels"
-            ]
-        );
-        assert_eq!(inventory.devices.len(), 1);
-
-        let failing = map(json!({"port": "item.gnmi.port"}), r#"[{"name": "a", "address": "a", "port": 1}]"#).unwrap();
-        assert_eq!(
-            (&*failing.rejects[0].failed.reason, &*failing.rejects[0].failed.message),
-            ("MappingError(port)", "no such key: gnmi")
-        );
-    }
-
-    #[rstest]
-    #[case(json!({}), "<!DOCTYPE html><title>Log in</title>", "it may be a login page")]
-    #[case(json!({}), r#"[{"name": "a", "address": "b"}, {"na"#, "the document is cut off")]
-    #[case(json!({}), &["[".repeat(100_000), "]".repeat(100_000)].concat(), "bad item #0: recursion limit")]
-    #[case(json!({}), "a: b", "is a map, not a list; spec.source.http.mapping.items")]
-    #[case(json!({}), "name,address\r\nleaf1,192.0.2.1\r\n", "plain text, such as CSV or INI; only JSON and YAML are read")]
-    #[case(json!({}), "\"name\";\"address\"\n\"leaf1\";\"192.0.2.1\"", "only JSON and YAML are read, not CSV or INI")]
-    #[case(json!({}), "[leaf]\nleaf1 ansible_host=192.0.2.1", "only JSON and YAML are read, not CSV or INI")]
-    #[case(json!({"onError": "Fail"}), "- 192.0.2.1:57400", "use the mapping {name: item, address: item}")]
-    #[case(json!({}), "- a\n---\n- b", "2 YAML documents")]
-    #[case(json!({"items": "self.results"}), r#"{"results": null}"#, "mapping.items: gives null, not a list")]
-    #[case(json!({"items": "self.data.devices"}), r#"{"data": null, "errors": [{"message": "denied"}]}"#, "the reply has errors: denied")]
-    #[case(json!({"onError": "Fail"}), "- name: a", r#"device "a": MissingAddress"#)]
-    #[case(json!({"name": "item.name +"}), "[]", "spec.source.http.mapping.name: 1:12: ")]
-    #[case(json!({"name": "lists.range(9000000)"}), "[{}]", "spec.source.http.mapping.name: exceeds the cost limit")]
-    fn a_bad_document_or_mapping_fails_by_cause(#[case] mapping: Value, #[case] document: &str, #[case] cause: &str) {
-        let error = map(mapping, document).unwrap_err().to_string();
-        assert!(error.contains(cause), "{error}");
-    }
-}
+mod tests;

@@ -1,17 +1,26 @@
-//! Target names, exactly as the Go operator makes them: they are the `source` of every metric.
+//! Target names. They are the `source` of every metric, so they are the Go operator's wherever those tell devices apart.
 
-use fleet_resources::text::{digest, dns_name};
+use fleet_resources::text::{digest, dns_name, has_other_script};
 
 const MAX_NAME: usize = 253;
 const KEPT_WHEN_LONG: usize = 244;
 
+/// The name of a new Target.
 pub fn target_name(source: &str, device: &str) -> String {
+    if has_other_script(device) { distinct_name(source, device) } else { short_name(source, device) }
+}
+
+/// The Go operator's name, in which only ASCII letters and digits are left.
+pub fn short_name(source: &str, device: &str) -> String {
+    let name = dns_name(&format!("{source}-{device}"));
+    if name.len() <= MAX_NAME { name } else { distinct_name(source, device) }
+}
+
+/// A name that ends in a digest of the device's own.
+pub fn distinct_name(source: &str, device: &str) -> String {
     let joined = format!("{source}-{device}");
     let name = dns_name(&joined);
-    if name.len() <= MAX_NAME {
-        return name;
-    }
-    format!("{}-{}", name[..KEPT_WHEN_LONG].trim_end_matches(['-', '.']), digest(&joined, 8))
+    format!("{}-{}", name[..name.len().min(KEPT_WHEN_LONG)].trim_end_matches(['-', '.']), digest(&joined, 8))
 }
 
 #[cfg(test)]

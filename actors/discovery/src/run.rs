@@ -28,14 +28,12 @@ impl Run {
 
     async fn attempt(self, shared: &SourceContext) -> Result<Outcome, Failure> {
         let source = self.source?;
-        let discovered = source.read(&shared.parsers).await?;
+        let live = || shared.cache.snapshot().namespace(&self.id.key.namespace).targets.clone();
+        let discovered = source.read(&shared.parsers, live()).await?;
         if let Some(excess) = discovered.excess(self.max_targets) {
             return Ok(Outcome::TooMany { discovered, excess });
         }
-        let compare = || {
-            let snapshot = shared.cache.snapshot();
-            Changes::between(&discovered, &snapshot.namespace(&self.id.key.namespace).targets, &self.id)
-        };
+        let compare = || Changes::between(&discovered, &live(), &self.id);
         let guard = Guard { prune: self.prune, baseline: self.baseline, approval: self.approval.as_deref() };
         let mut changes = compare();
         let mut hold = guard.check(&discovered, discovered.incomplete.as_ref(), &changes);
@@ -43,7 +41,7 @@ impl Run {
         // One removal and one addition between two pages skip a row and leave no other sign.
         // So a paged inventory is read a second time before anything is deleted.
         if hold.is_none() && !changes.deletes.is_empty() && discovered.pages > 1 {
-            let incomplete = match source.read(&shared.parsers).await {
+            let incomplete = match source.read(&shared.parsers, live()).await {
                 Ok(again) if again.incomplete.is_some() => again.incomplete,
                 Ok(again) if again.digest != discovered.digest => Some(Incomplete::Shifted),
                 Ok(_) => None,

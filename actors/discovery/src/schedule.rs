@@ -57,6 +57,7 @@ impl Schedule {
         let delay = match outcome {
             Outcome::Failed(failure) => match failure.recovery() {
                 Recovery::Stalled(_) => jittered(interval * STALLED_INTERVALS),
+                Recovery::Capacity => jittered(interval),
                 Recovery::Retry { after: None } => retry(),
                 Recovery::Retry { after: Some(asked) } => {
                     let asked = LONGEST_RETRY_AFTER.min(asked);

@@ -5,13 +5,14 @@ use std::{sync::Arc, time::Duration};
 use fleet_resources::{
     Kind, Name,
     source::{DEFAULT_INTERVAL, DEFAULT_TIMEOUT, Mapping, ObjectSource, SourceType, TargetSourceSpec, TargetTemplate},
+    target::TargetSpec,
 };
-use fleet_watcher::Reader;
+use fleet_watcher::{Reader, Table};
 use serde_json::json;
 use tokio::sync::Semaphore;
 
 use crate::{
-    DiscoveredTargets, Inventory, Mapper,
+    Capacity, DiscoveredTargets, Incumbents, Inventory, Mapper,
     budget::Budget,
     failure::{Failure, Locate, SpecError},
     http, references,
@@ -34,6 +35,7 @@ pub struct Source {
     mapping: Mapping,
     next_field: Option<String>,
     template: TargetTemplate,
+    capacity: Capacity,
     timeout: Duration,
 }
 
@@ -81,23 +83,26 @@ impl Source {
             mapping: mapping.ok_or_else(unset)?.unwrap_or_default(),
             next_field: source.http.as_ref().and_then(|http| http.pagination.as_ref()?.next_field.clone()),
             template: spec.target.clone().unwrap_or_default(),
+            capacity: Capacity(spec.max_targets),
             timeout: spec.timeout.if_set().unwrap_or(DEFAULT_TIMEOUT.0).min(interval(spec)),
         })
     }
 
     /// Compiles the expressions, and reads nothing.
     pub fn check_expressions(&self) -> Result<(), Failure> {
-        Mapper::compile(self.path, &self.mapping, self.next_field.as_deref()).map(drop)
+        Mapper::compile(self.path, &self.mapping, self.next_field.as_deref(), self.capacity).map(drop)
     }
 
     /// Reads the whole inventory, within the timeout. `parsers` bounds how many pages, of all
-    /// sources, are in memory as CEL values at once.
-    pub async fn read(&self, parsers: &Arc<Semaphore>) -> Result<DiscoveredTargets, Failure> {
+    /// sources, are in memory as CEL values at once. `live` are the Targets of the source's namespace.
+    pub async fn read(&self, parsers: &Arc<Semaphore>, live: Table<TargetSpec>) -> Result<DiscoveredTargets, Failure> {
         let budget = Budget::new(Arc::clone(parsers), self.timeout);
         let path = self.path;
+        let capacity = self.capacity;
         let mapping = self.mapping.clone();
         let next_field = self.next_field.clone();
-        let mapper = budget.run_blocking(move || Mapper::compile(path, &mapping, next_field.as_deref())).await?;
+        let mapper =
+            budget.run_blocking(move || Mapper::compile(path, &mapping, next_field.as_deref(), capacity)).await?;
         let mapper = Arc::new(mapper);
         let inventory = match &self.origin {
             Origin::Http(request) => http::read_all_pages(request, &mapper, &budget).await?,
@@ -107,16 +112,16 @@ impl Source {
                 for (label, document) in documents {
                     let mapper = Arc::clone(&mapper);
                     let document = Arc::clone(document);
-                    let page = budget.run_blocking(move || mapper.map(&document, 1, false, deadline)).await;
-                    let added = page.and_then(|page| inventory.add(page.inventory));
+                    let page = budget.run_blocking(move || mapper.map(&document, 1, true, deadline)).await;
+                    let added = page.and_then(|page| inventory.add(page.inventory, capacity));
                     added.map_err(|failure| failure.in_stored_document().at(label))?;
                 }
                 Inventory { pages: 1, ..inventory }
             }
         };
-        let name = self.name.clone();
+        let incumbents = Incumbents::new(&self.name, live);
         let template = self.template.clone();
-        budget.run_blocking(move || Ok(DiscoveredTargets::build(&name, &template, inventory))).await
+        budget.run_blocking(move || Ok(DiscoveredTargets::build(&incumbents, &template, inventory))).await
     }
 }
 

@@ -48,8 +48,10 @@ pub fn after(last: &TargetSourceStatus, outcome: &Outcome, generation: i64, now:
         Outcome::Failed(failure) => {
             let message = failure.to_string();
             count_failure(&mut status, &message);
+            status.pruned = 0;
             let retrying = Some(Reason::RetryScheduled);
             match failure.recovery() {
+                Recovery::Capacity => main_conditions(Reason::CapacityExceeded, &message, None, generation),
                 Recovery::Retry { .. } => main_conditions(Reason::FetchFailed, &message, retrying, generation),
                 Recovery::Stalled(reason) => {
                     let mut conditions = main_conditions(reason, &message, retrying, generation);

@@ -3,11 +3,16 @@
 //! The caller bounds the size. Nesting and aliases are bounded here. No error quotes the text,
 //! which may hold secrets.
 
+mod json_text;
+
 use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serde_saphyr::NonFiniteFloatPolicy;
 
+use self::json_text::JsonText;
 use crate::text::clip;
 
 /// Keys and values in one file. 10,000 devices as NetBox describes them have half as many.
@@ -38,6 +43,8 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
 enum Scalars {
     /// A site called NO and a device called 007 must stay text.
     Text,
+    /// As `Text`, and a number that is too large for a float is let through, since its spelling is kept.
+    Spelt,
     /// kubectl follows YAML 1.1, where they are booleans and numbers.
     Kubectl,
 }
@@ -73,14 +80,24 @@ pub fn yaml(text: &str) -> Result<Vec<Value>, Error> {
     parse_yaml(text, Scalars::Text)
 }
 
-fn parse_yaml(text: &str, scalars: Scalars) -> Result<Vec<Value>, Error> {
+/// Every document that is not empty, as JSON text. `7.10`, `1e3` and `0x1F` become strings, and so keep their spelling.
+pub fn yaml_as_json(text: &str) -> Result<Vec<String>, Error> {
+    let documents = parse_yaml::<JsonText>(text, Scalars::Spelt)?;
+    Ok(documents.into_iter().map(|document| document.finish(text)).filter(|json| json != "null").collect())
+}
+
+fn parse_yaml<T: DeserializeOwned>(text: &str, scalars: Scalars) -> Result<Vec<T>, Error> {
     // The parser's default limits refuse a large inventory. This one grows with the text, and still bounds aliases.
     let nodes = MAX_VALUES.min(text.len() / 2 + 250_000);
     let options = serde_saphyr::options! {
-        strict_booleans: scalars == Scalars::Text,
-        leading_zero_numbers_as_strings: scalars == Scalars::Text,
-        underscored_numbers_as_strings: scalars == Scalars::Text,
+        strict_booleans: scalars != Scalars::Kubectl,
+        leading_zero_numbers_as_strings: scalars != Scalars::Kubectl,
+        underscored_numbers_as_strings: scalars != Scalars::Kubectl,
         legacy_octal_numbers: scalars == Scalars::Kubectl,
+        non_finite_float_policy: match scalars {
+            Scalars::Spelt => NonFiniteFloatPolicy::PassThrough,
+            Scalars::Text | Scalars::Kubectl => NonFiniteFloatPolicy::Reject,
+        },
         with_snippet: false,
         budget: serde_saphyr::budget! {
             max_nodes: nodes,
@@ -120,6 +137,14 @@ mod tests {
         for bytes in [text.clone().into_bytes(), utf16(&text, u16::to_le_bytes), utf16(&text, u16::to_be_bytes)] {
             assert_eq!(parse_all(&bytes), Ok(vec![json!({"site": "NO", "name": "007", "city": "Malmö"})]));
         }
+    }
+
+    #[test]
+    fn a_number_keeps_its_spelling_wherever_it_stands() {
+        let yaml = "ö: &os {v: 7.10}\r\n7.10: [7.1, 7, -7, 7.0, 1e3, 0x1F, +7, 52e1234, .inf, [], {}, ~]\nc: {<<: *os, d: *os}";
+        let spelt = json!([7.1, 7, -7, "7.0", "1e3", "0x1F", "+7", "52e1234", ".inf", [], {}, null]);
+        let expected = json!({"ö": {"v": "7.10"}, "7.10": spelt, "c": {"v": "7.10", "d": {"v": "7.10"}}});
+        assert_eq!(serde_json::from_str::<Value>(&yaml_as_json(yaml).unwrap()[0]).unwrap(), expected);
     }
 
     #[test]

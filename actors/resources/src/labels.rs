@@ -1,12 +1,16 @@
-//! Makes an inventory's labels fit Kubernetes, as the Go operator does.
+//! Makes an inventory's labels fit Kubernetes, as the Go operator does. Unlike there, values in other scripts stay distinct.
 
 use std::collections::BTreeMap;
 
-use crate::{Labels, text::dns_name};
+use crate::{
+    Labels,
+    text::{digest, dns_name, has_other_script},
+};
 
 /// The prefix of the annotations that keep what the inventory said. A rewritten label's key follows it.
 pub const ORIGINAL: &str = "operator.gnmic.dev/label.";
 const MAX_PART: usize = 63;
+const DIGEST_DIGITS: usize = 8;
 const MAX_PREFIX: usize = 253;
 /// An annotation's name has room for this much after `label.`.
 const MAX_ANNOTATED_KEY: usize = 57;
@@ -22,7 +26,7 @@ pub fn sanitize(labels: &BTreeMap<String, String>) -> Sanitized {
     let mut result = Sanitized::default();
     for (key, value) in labels {
         let new_key = clean_key(key);
-        let new_value = clean(value, MAX_PART);
+        let new_value = clean_value(value);
         result.changed |= new_key != *key || new_value != *value;
         if new_key.is_empty() || result.labels.contains_key(&new_key) {
             result.changed = true;
@@ -47,7 +51,18 @@ pub fn original<'a>(labels: &'a Labels, annotations: &'a Labels, key: &str) -> O
     let noted = annotations.get(&annotation(key));
     let renamed = noted.and_then(|noted| noted.split_once('=')).filter(|(old, _)| *old != key && clean_key(old) == key);
     let mut candidates = renamed.map(|(_, value)| value).into_iter().chain(noted);
-    Some(candidates.find(|candidate| clean(candidate, MAX_PART) == value).unwrap_or(value))
+    // Targets that the Go operator or an earlier release labelled have values without a digest.
+    let explains = |candidate: &&str| clean(candidate, MAX_PART) == value || clean_value(candidate) == value;
+    Some(candidates.find(explains).unwrap_or(value))
+}
+
+fn clean_value(value: &str) -> String {
+    if !has_other_script(value) {
+        return clean(value, MAX_PART);
+    }
+    let kept = clean(value, MAX_PART - DIGEST_DIGITS - 1);
+    let separator = if kept.is_empty() { "" } else { "-" };
+    format!("{kept}{separator}{}", digest(value, DIGEST_DIGITS))
 }
 
 fn clean_key(key: &str) -> String {

@@ -50,6 +50,12 @@ pub fn dns_name(text: &str) -> String {
     name
 }
 
+/// Whether `text` has letters of another script than Latin, of which nothing is left in a name or a label.
+pub fn has_other_script(text: &str) -> bool {
+    let is_latin = |letter: char| matches!(letter, '\0'..='\u{2ff}' | '\u{1e00}'..='\u{1eff}');
+    text.chars().any(|character| character.is_alphanumeric() && !is_latin(character))
+}
+
 /// Whether Kubernetes allows an object to have this name.
 pub fn is_object_name(name: &str) -> bool {
     let is_part = |part: &str| {

@@ -83,7 +83,7 @@ impl From<ExecutionError> for EvaluationError {
                 let type_name = overload.argument_types().first().map_or("that", String::as_str);
                 Self::NoFields { type_name: type_name.to_owned() }
             }
-            ExecutionError::NoSuchOverload(overload) => Self::NoOverload(overload.to_string()),
+            ExecutionError::NoSuchOverload(overload) => Self::NoOverload(overload.to_string().replace("'@", "'")),
             ExecutionError::UnexpectedType { got, want } => {
                 Self::UnexpectedType { got: clip(got, 32), want: want.clone() }
             }

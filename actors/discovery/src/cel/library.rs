@@ -25,6 +25,7 @@ use regex::{Regex, RegexBuilder};
 use super::{
     error::LibraryError,
     meter::{self, Answer, Arguments, only},
+    re2,
     tree::{NODE_WEIGHT, Node},
 };
 
@@ -32,6 +33,9 @@ use super::{
 pub const OR_EMPTY: &str = "@or_empty";
 /// Lets a document's number, which is a double, meet an integer literal: `item.port + 1`.
 pub const AS_INT: &str = "@as_int";
+
+/// Stands in for the CEL crate's `matches`, which does not read patterns as RE2 does.
+pub const MATCHES: &str = "@matches";
 
 pub fn env() -> Result<Arc<Env>, LibraryError> {
     static ENV: LazyLock<Result<Arc<Env>, LibraryError>> =
@@ -45,7 +49,7 @@ fn build() -> Result<Env, DeclarationError> {
         extension(&mut env)?;
     }
     let texts = |count| (0..count).map(|_| STRING_TYPE).collect::<Vec<_>>();
-    let functions: [(&str, Vec<_>, Function); 14] = [
+    let functions: [(&str, Vec<_>, Function); 16] = [
         (meter::CHARGE, vec![DYN_TYPE], meter::charge),
         (meter::FACTOR, vec![DYN_TYPE], meter::factor),
         (meter::SCALED, vec![DYN_TYPE], meter::scaled),
@@ -60,6 +64,8 @@ fn build() -> Result<Env, DeclarationError> {
         ("sets.intersects", vec![LIST_TYPE, LIST_TYPE], |it| {
             sets(&it, |left, right| right.iter().any(|item| has(left, &**item)))
         }),
+        (MATCHES, texts(2), is_match),
+        ("optional.unwrap", vec![LIST_TYPE], unwrap),
         ("regex.extract", texts(2), extract),
         ("regex.extractAll", texts(2), extract_all),
         ("regex.replace", texts(3), replace),
@@ -67,6 +73,11 @@ fn build() -> Result<Env, DeclarationError> {
     ];
     for (name, parameters, function) in functions {
         env.add_overload(name, &format!("{name}/{}", parameters.len()), parameters, function)?;
+    }
+    let methods: [(&str, Function); 3] =
+        [("first", |it| pick(&it, <[_]>::first)), ("last", |it| pick(&it, <[_]>::last)), ("unwrapOpt", unwrap)];
+    for (name, method) in methods {
+        env.add_member_overload(name, &format!("list.{name}"), LIST_TYPE, Vec::new(), method)?;
     }
     env.add_macro(bind())?;
     Ok(env)
@@ -96,8 +107,7 @@ fn bind() -> Macro {
 
 fn or_empty<'b, 'v>(arguments: Arguments<'b, 'v>) -> Answer<'b, 'v> {
     let value = only(arguments)?;
-    let inner = value.downcast_ref::<CelOptional<'_>>().map_or(Some(&*value), CelOptional::inner);
-    let is_map = inner.is_some_and(|inner| matches!(Node::of(inner), Node::Map(_)));
+    let is_map = matches!(Node::of(&*value), Node::Map(_));
     Ok(if is_map { value } else { CowVal::owned(CelMap::from(HashMap::new())) })
 }
 
@@ -111,6 +121,33 @@ fn as_int<'b, 'v>(arguments: Arguments<'b, 'v>) -> Answer<'b, 'v> {
 }
 
 type Items<'a> = &'a [Box<dyn Val + 'a>];
+
+type Element<'v> = Box<dyn Val + 'v>;
+
+fn elements<'a, 'v>(arguments: &'a [CowVal<'_, 'v>]) -> Result<&'a [Element<'v>], ExecutionError> {
+    let list = arguments.first().and_then(|list| list.downcast_ref::<CelList<'v>>());
+    list.map(CelList::inner).ok_or(ExecutionError::MissingArgumentOrTarget)
+}
+
+fn pick<'b, 'v>(
+    arguments: &[CowVal<'b, 'v>],
+    choose: for<'a> fn(&'a [Element<'v>]) -> Option<&'a Element<'v>>,
+) -> Answer<'b, 'v> {
+    let chosen = choose(elements(arguments)?).map(|element| element.clone_as_boxed());
+    Ok(CowVal::owned(chosen.map_or_else(CelOptional::none, CelOptional::of)))
+}
+
+/// The values of a list of optionals.
+#[expect(clippy::needless_pass_by_value, reason = "the CEL crate fixes the signature")]
+fn unwrap<'b, 'v>(arguments: Arguments<'b, 'v>) -> Answer<'b, 'v> {
+    let mut values = Vec::new();
+    for element in elements(&arguments)? {
+        let optional = element.downcast_ref::<CelOptional<'v>>();
+        let optional = optional.ok_or_else(|| ExecutionError::function_error("unwrapOpt", "not an optional"))?;
+        values.extend(optional.inner().map(Val::clone_as_boxed));
+    }
+    Ok(CowVal::owned(CelList::from(values)))
+}
 
 fn has(items: Items<'_>, wanted: &dyn Val) -> bool {
     items.iter().any(|item| item.equals(wanted))
@@ -146,12 +183,23 @@ fn compiled(pattern: &str) -> Result<Regex, ExecutionError> {
         if let Some(regex) = patterns.get(pattern) {
             return Ok(regex.clone());
         }
-        let regex = RegexBuilder::new(pattern).size_limit(1 << 20).build().map_err(|_| refusal("not a pattern"))?;
+        let regex = RegexBuilder::new(&re2::translate(pattern))
+            .size_limit(1 << 20)
+            .build()
+            .map_err(|_| refusal("not a pattern"))?;
         if patterns.len() == KEPT {
             patterns.clear();
         }
         Ok(patterns.entry(pattern.to_owned()).or_insert(regex).clone())
     })
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "the CEL crate fixes the signature")]
+fn is_match<'b, 'v>(arguments: Arguments<'b, 'v>) -> Answer<'b, 'v> {
+    let [Node::Text(text), Node::Text(pattern)] = nodes(&arguments)[..] else {
+        return Err(ExecutionError::MissingArgumentOrTarget);
+    };
+    Ok(CowVal::owned(CelBool::from(compiled(pattern)?.is_match(text))))
 }
 
 /// The first `limit` matches. If the pattern has a group, each match gives that group, unless it is empty.

@@ -8,6 +8,9 @@ use cel::{
     common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators},
 };
 
+/// With a literal string, each of these selects a field.
+const SELECTIONS: [&str; 3] = [operators::OPT_SELECT, operators::INDEX, operators::OPT_INDEX];
+
 /// A variable, and the fields that are selected from it in turn.
 pub type Path = Vec<String>;
 
@@ -44,7 +47,7 @@ pub fn path(expression: &IdedExpr) -> Option<Path> {
     let (operand, field) = match &expression.expr {
         Expr::Ident(variable) => return Some(vec![variable.clone()]),
         Expr::Select(select) if !select.test => (&*select.operand, select.field.clone()),
-        Expr::Call(CallExpr { func_name, args, .. }) if func_name == operators::OPT_SELECT => match &args[..] {
+        Expr::Call(CallExpr { func_name, args, .. }) if SELECTIONS.contains(&func_name.as_str()) => match &args[..] {
             [operand, IdedExpr { expr: Expr::Literal(LiteralValue::String(field)), .. }] => {
                 (operand, field.inner().to_owned())
             }
@@ -88,7 +91,7 @@ mod tests {
 
     #[rstest]
     #[case("item.?a.?b.or(item.c.d)", "item.a.b item.c.d")]
-    #[case("has(item.a.b) ? item['x'].y : self.n", "item.a.b item self.n")]
+    #[case("has(item.a.b) ? item['x'].y : self[item.n]", "item.a.b item.x.y self item.n")]
     #[case("{item.k: [item.v.size()]}", "item.k item.v")]
     #[case("item.tags.exists(tag, tag.slug == self.want)", "item.tags self.want")]
     fn an_expression_reaches_what_it_names(#[case] source: &str, #[case] expected: &str) {

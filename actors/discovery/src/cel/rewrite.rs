@@ -10,7 +10,7 @@ use cel::{
 
 use super::{
     error::InvalidNode,
-    library::{AS_INT, OR_EMPTY},
+    library::{AS_INT, MATCHES, OR_EMPTY},
     meter::{CHARGE, COUNT, FACTOR, SCALED, SQUARED},
 };
 
@@ -53,6 +53,16 @@ fn is_accumulator(expression: &IdedExpr) -> bool {
     matches!(&expression.expr, Expr::Ident(name) if name.starts_with('@'))
 }
 
+/// In cel-go, each selection after an optional one is optional too.
+fn is_optional_chain(expression: &IdedExpr) -> bool {
+    match &expression.expr {
+        Expr::Select(select) => !select.test && is_optional_chain(&select.operand),
+        Expr::Call(call) if call.func_name == operators::INDEX => call.args.first().is_some_and(is_optional_chain),
+        Expr::Call(call) => [operators::OPT_SELECT, operators::OPT_INDEX].contains(&call.func_name.as_str()),
+        _ => false,
+    }
+}
+
 impl Rewriter {
     fn is_defined(&self, expr: Expr) -> bool {
         !matches!(self.probe.resolve(&IdedExpr { id: 0, expr }), Err(ExecutionError::UndeclaredReference(_)))
@@ -69,6 +79,13 @@ impl Rewriter {
             Expr::Ident(name) if self.variables.contains(name) || self.is_defined(Expr::Ident(name.clone())) => Ok(()),
             Expr::Ident(name) => Err((id, InvalidNode::Undeclared(name.clone()))),
             Expr::Literal(_) => Ok(()),
+            Expr::Select(select) if !select.test && is_optional_chain(&select.operand) => {
+                let field = IdedExpr { id, expr: Expr::Literal(LiteralValue::String(select.field.clone().into())) };
+                let args = vec![std::mem::take(&mut *select.operand), field];
+                expression.expr =
+                    Expr::Call(CallExpr { func_name: operators::OPT_SELECT.to_owned(), target: None, args });
+                self.visit(expression)
+            }
             Expr::Select(select) => {
                 self.visit(&mut select.operand)?;
                 if select.test {
@@ -119,6 +136,10 @@ impl Rewriter {
         {
             call.func_name = format!("{namespace}.{}", call.func_name);
             call.target = None;
+        }
+        if call.func_name == "matches" {
+            call.args.splice(..0, call.target.take().map(|target| *target));
+            MATCHES.clone_into(&mut call.func_name);
         }
         let name = call.func_name.as_str();
         let is_operator = !name.starts_with(|first: char| first.is_ascii_alphabetic());

@@ -143,6 +143,15 @@ fn upstream_expressions(#[case] item: usize, #[case] source: &str, #[case] expec
     "[item.tags.exists(t, t == 'y'), item.tags.exists_one(t, true), item.tags.sortBy(t, t == 'x'), type(item.name) == string]",
     "[true false [y x] true]"
 )]
+#[case("[item.?rack.name.orValue('d'), item.?site.slug.value(), item[?'rack'].a['b'].c.hasValue()]", "[d ams1 false]")]
+#[case("[item.tags.first().value(), item.tags.last().value(), [].first().hasValue()]", "[x y false]")]
+#[case("[[item.?name, item.?nope].unwrapOpt(), optional.unwrap([item.?nope])]", "[[spine-1] []]")]
+#[case("{'a-b': 1}.`a-b`", "1")]
+#[case(
+    r"[regex.replace('Zürich', r'\W', '-'), 'ü'.matches(r'^[\w]$'), matches('٣', r'\d'), 'aü'.matches(r'a\b')]",
+    "[Z-rich false false true]"
+)]
+#[case(r"['a.b'.matches(r'^\Qa.b\E$'), 'axb'.matches(r'\Qa.b'), 'a{,2}'.matches('^a{,2}$'), 'αα'.matches(r'\p{Greek}{2}')]", "[true false true true]")]
 fn library_and_semantics(#[case] source: &str, #[case] expected: &str) {
     assert_eq!(evaluate_on(0, source).as_deref(), Ok(expected));
 }

@@ -3,10 +3,10 @@
 use std::{borrow::Cow, cell::Cell, collections::HashMap, fmt};
 
 use cel::common::{
-    types::{CelBool, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelString, CelUInt},
+    types::{CelBool, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelOptional, CelString, CelUInt},
     value::Val,
 };
-use fleet_resources::document::{self, MAX_VALUES};
+use fleet_resources::document::MAX_VALUES;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
@@ -18,25 +18,14 @@ pub static NULL: CelNull = CelNull;
 /// Up to here a float holds every integer.
 const EXACT: u64 = 1 << 53;
 
-/// Each message continues a sentence that starts with "the document".
+/// The document is too large or too deep. The text is the decoder's, and continues "the document".
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ParseError {
-    #[error("is HTML or XML, not JSON or YAML; it may be a login page")]
-    Markup,
-    #[error("is cut off: {0}")]
-    CutOff(String),
-    #[error("{0}; only JSON and YAML are read, not CSV or INI")]
-    Syntax(document::Error),
-    #[error("holds {0} YAML documents, not one")]
-    SeveralDocuments(usize),
-    /// It is too large or too deep. The text is the decoder's.
-    #[error("{0}")]
-    Decoder(String),
-}
+#[error("{0}")]
+pub struct ParseError(String);
 
 impl From<serde_json::Error> for ParseError {
     fn from(error: serde_json::Error) -> Self {
-        Self::Decoder(error.to_string())
+        Self(error.to_string())
     }
 }
 
@@ -57,42 +46,20 @@ impl<'a> Document<'a> {
     }
 }
 
-/// Builds the parts of a JSON or YAML document that `projection` names. A blank document is null.
+/// Builds the parts of a JSON document that `projection` names.
 ///
-/// In JSON, the items of the list at the path `list` stay text, so that only one at a time takes the room of a tree.
+/// The items of the list at the path `list` stay text, so that only one at a time takes the room of a tree.
 pub fn parse<'a>(
-    text: &'a str,
+    json: &'a str,
     projection: &'a Projection,
     list: Option<&[String]>,
 ) -> Result<Document<'a>, ParseError> {
-    let start = text.trim_start();
-    if start.starts_with('<') {
-        return Err(ParseError::Markup);
-    }
     let values = Cell::new(0);
-    let mut json_error = None;
-    if start.starts_with(['{', '[']) {
-        let mut json = serde_json::Deserializer::from_str(text);
-        let item_projection =
-            list.and_then(|list| list.iter().try_fold(projection, |projection, field| projection.field(field)));
-        let builder = Builder { values: &values, projection, list };
-        match builder.deserialize(&mut json).and_then(|root| json.end().map(|()| root)) {
-            Ok(root) => return Ok(Document { root, weight: values.get() * NODE_WEIGHT + text.len(), item_projection }),
-            Err(error) if error.is_eof() => return Err(ParseError::CutOff(error.to_string())),
-            Err(error) if error.is_data() => return Err(error.into()),
-            // YAML's flow style starts the same way.
-            Err(error) => json_error = Some(document::Error::Json(error.to_string())),
-        }
-    }
-    let mut documents = document::yaml(text).map_err(|error| ParseError::Syntax(json_error.unwrap_or(error)))?;
-    documents.retain(|document| !document.is_null());
-    if documents.len() > 1 {
-        return Err(ParseError::SeveralDocuments(documents.len()));
-    }
-    values.set(0);
-    let builder = Builder { values: &values, projection, list: None };
-    let root = builder.deserialize(documents.pop().unwrap_or_default())?;
-    Ok(Document { root, weight: values.get() * NODE_WEIGHT + text.len(), item_projection: None })
+    let item_projection =
+        list.and_then(|list| list.iter().try_fold(projection, |projection, field| projection.field(field)));
+    let builder = Builder { values: &values, projection, list };
+    let root = builder.deserialize(&mut serde_json::Deserializer::from_str(json))?;
+    Ok(Document { root, weight: values.get() * NODE_WEIGHT + json.len(), item_projection })
 }
 
 #[derive(Clone, Copy)]
@@ -200,7 +167,7 @@ impl<'de> Visitor<'de> for Builder<'_> {
     }
 }
 
-/// A value by its shape.
+/// A value by its shape. An optional has the shape of what it holds.
 #[derive(Clone, Copy)]
 pub enum Node<'a> {
     Null,
@@ -234,6 +201,7 @@ impl<'a> Node<'a> {
             .or_else(|| value.downcast_ref::<CelInt>().map(|int| Self::Whole((*int.inner()).into())))
             .or_else(|| value.downcast_ref::<CelUInt>().map(|int| Self::Whole((*int.inner()).into())))
             .or_else(|| value.downcast_ref::<CelBool>().map(|flag| Self::Bool(*flag.inner())))
+            .or_else(|| value.downcast_ref::<CelOptional<'_>>().map(|it| it.inner().map_or(Self::Null, Self::of)))
             .unwrap_or(Self::Other)
     }
 
@@ -242,6 +210,19 @@ impl<'a> Node<'a> {
         match self {
             Self::Map(map) => map.get(&CelMapKey::from(key)).map_or(Self::Null, |value| Self::of(&**value)),
             _ => Self::Null,
+        }
+    }
+
+    pub fn at(self, path: &[&'a str]) -> Self {
+        path.iter().fold(self, |node, key| node.field(key))
+    }
+
+    /// Whether it is, or holds, a value that has no text, such as a timestamp.
+    pub fn is_opaque(self) -> bool {
+        match self {
+            Self::List(items) => items.iter().any(|item| Node::of(&**item).is_opaque()),
+            Self::Map(map) => map.values().any(|value| Node::of(&**value).is_opaque()),
+            other => matches!(other, Self::Other),
         }
     }
 

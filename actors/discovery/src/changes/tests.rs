@@ -13,13 +13,17 @@ use rstest::rstest;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::Mapper;
+use crate::{Capacity, Incumbents, Mapper};
 
 fn discovered(items: &Value) -> DiscoveredTargets {
-    let mapper = Mapper::compile("", &Mapping::default(), None).unwrap();
+    discovered_beside(items, Table::new())
+}
+
+fn discovered_beside(items: &Value, live: Table<TargetSpec>) -> DiscoveredTargets {
+    let mapper = Mapper::compile("", &Mapping::default(), None, Capacity(0)).unwrap();
     let page = mapper.map(items.to_string().as_bytes(), 1, false, Instant::now() + Duration::from_mins(1)).unwrap();
     DiscoveredTargets::build(
-        "inv",
+        &Incumbents::new("inv", live),
         &TargetTemplate { profile: Some("p".into()), ..TargetTemplate::default() },
         page.inventory,
     )
@@ -48,12 +52,16 @@ impl World {
         world
     }
 
+    fn discovered(&self, items: &Value) -> DiscoveredTargets {
+        discovered_beside(items, self.snapshot.namespace("net").targets.clone())
+    }
+
     fn changes(&self, items: &Value) -> Changes {
-        Changes::between(&discovered(items), &self.snapshot.namespace("net").targets, &source())
+        Changes::between(&self.discovered(items), &self.snapshot.namespace("net").targets, &source())
     }
 
     fn run(&mut self, items: &Value) -> Option<Hold> {
-        let discovered = discovered(items);
+        let discovered = self.discovered(items);
         let changes = self.changes(items);
         let hold = self.guard.check(&discovered, None, &changes);
         let source = source();
@@ -129,6 +137,62 @@ fn of_two_devices_with_one_name_the_first_valid_one_in_byte_order_wins() {
         discovered.failed.iter().map(|it| (&*it.name, &*it.reason)).collect::<Vec<_>>(),
         [("LEAF 1", "InvalidAddress"), ("leaf-1", "DuplicateName")]
     );
+}
+
+fn device(name: &str, address: &str, site: &str) -> Value {
+    json!({"name": name, "address": address, "labels": {"site": site}})
+}
+
+#[test]
+fn names_and_labels_stay_distinct_in_any_script() {
+    let given = [
+        ("核心交换机", "北京"),
+        ("接入交换机", "上海"),
+        ("ядро-1", "Москва"),
+        ("доступ-1", "Казань"),
+        ("Zürich", "Αθήνα"),
+        ("Zärich", "Πάτρα"),
+    ];
+    let items = given.iter().map(|(name, site)| device(name, "a", site)).collect();
+    let world = World::with(&items);
+    let targets = &world.snapshot.namespace("net").targets;
+    let sites: BTreeSet<_> = targets.values().map(|target| target.meta.labels.get("site").unwrap()).collect();
+    assert_eq!((targets.len(), sites.len()), (6, 6));
+    assert!(targets.contains_key("inv-z-rich") && !targets.contains_key("inv"));
+    assert_eq!(world.changes(&items), Changes { managed: 6, ..Changes::default() });
+}
+
+#[test]
+fn a_target_from_before_digests_keeps_its_name_and_a_label_that_can_be_selected() {
+    let mut world = World::with(&json!([]));
+    let old = json!({
+        "metadata": {
+            "name": "inv-1", "namespace": "net", "uid": "1", "ownerReferences": [source().as_controller()],
+            "labels": {"operator.gnmic.dev/targetsource": "inv", "site": "DC1"},
+            "annotations": {"operator.gnmic.dev/discovered-name": "ядро-1", "operator.gnmic.dev/label.site": "北京DC1"},
+        },
+        "spec": {"address": "b:57400", "profile": "p"},
+    });
+    world
+        .snapshot
+        .insert(&ObjectKey::new(Kind::Target, "net", "inv-1"), &serde_json::from_str(&old.to_string()).unwrap());
+    let discovered = world.discovered(&json!([device("доступ-1", "a", "上海DC1"), device("ядро-1", "b", "北京DC1")]));
+    let [kept, new] = Vec::from_iter(&discovered.targets)[..] else { panic!("{discovered:?}") };
+    assert_eq!((&**kept.0, &*kept.1.address, kept.1.labels.get("site")), ("inv-1", "b:57400", Some("DC1")));
+    assert!(new.1.labels.get("site").unwrap().starts_with("DC1-"));
+}
+
+#[rstest]
+#[case::unchanged("z", Some("z:57400"))]
+#[case::readdressed("y", Some("y:57400"))]
+#[case::invalid_for_now("", None)]
+fn a_newcomer_with_the_same_name_takes_no_target(#[case] address: &str, #[case] expected: Option<&str>) {
+    let world = World::with(&json!([device("sw1", "z", "fra")]));
+    let items = json!([device("sw1", "a", "ams"), device("sw1", address, "fra")]);
+    let discovered = world.discovered(&items);
+    assert_eq!(discovered.targets.get("inv-sw1").map(|target| &*target.address), expected);
+    assert!(discovered.failed.last().unwrap().message.ends_with("this one is at a:57400"));
+    assert_eq!(world.changes(&items).deletes, []);
 }
 
 proptest! {

@@ -19,10 +19,17 @@ impl Cursor {
     }
 
     /// `link` is from the `Link` header, and wins over `next`, from `nextField`.
-    pub fn next(request: &Request, link: Option<Url>, next: &Value) -> Result<Option<Self>, SpecError> {
+    pub fn next(&self, request: &Request, link: Option<Url>, next: &Value) -> Result<Option<Self>, SpecError> {
         let mut cursor = Self::first(request);
-        let as_url = || Url::parse(next.as_str()?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let pagination = &request.pagination;
+        // A token may start with a slash too, so text is a relative URL only where no token is expected.
+        let expects_token = pagination.body_field.is_some() || pagination.request_param.is_some();
+        let as_url = || {
+            let text = next.as_str()?;
+            let is_relative = !expects_token && (text.starts_with(['/', '.']) || text.contains('?'));
+            let url = if is_relative { self.url.join(text) } else { Url::parse(text) };
+            url.ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+        };
         // Behind a proxy the scheme, host and port are often wrong, so only the path and query are used.
         if let Some(url) = link.or_else(as_url) {
             cursor.url.set_path(url.path());

@@ -19,9 +19,16 @@ pub async fn reason(response: Response, secrets: &[Secret]) -> Option<String> {
     }
     let body = tokio::time::timeout(PATIENCE, small_body(response)).await.ok()??;
     let body: Value = serde_json::from_slice(&body).ok()?;
-    let text = PLACES.iter().find_map(|place| body.pointer(place)?.as_str())?;
-    let masked = secrets.iter().fold(text.to_owned(), |text, secret| secret.remove_from(&text));
+    let whole = PLACES.iter().find_map(|place| Some(body.pointer(place)?.as_str()?.to_owned()));
+    let text = whole.or_else(|| first_field_error(&body))?;
+    let masked = secrets.iter().fold(text, |text, secret| secret.remove_from(&text));
     Some(clip(&masked, 200))
+}
+
+/// Django refuses a query's filter with a list of messages under the filter's name.
+fn first_field_error(body: &Value) -> Option<String> {
+    let fields = body.as_object().filter(|fields| fields.values().all(Value::is_array))?;
+    fields.iter().find_map(|(field, messages)| Some(format!("{field}: {}", messages.get(0)?.as_str()?)))
 }
 
 async fn small_body(mut response: Response) -> Option<Vec<u8>> {

@@ -39,6 +39,9 @@ pub enum ItemError {
     NotAnObject { found: &'static str },
     #[error("{1}")]
     Expression(Field, EvaluationError),
+    /// The text names the fields on the expression's paths that are null.
+    #[error("{1} is null, so it has no fields; .? accepts that")]
+    Null(Field, String),
     #[error("{0} {1}")]
     Value(Field, ValueError),
 }
@@ -47,7 +50,7 @@ impl ItemError {
     /// The reason in `status.failedDevices`.
     pub fn reason(&self) -> String {
         let reason = match self {
-            Self::Expression(field, _) => return format!("MappingError({field})"),
+            Self::Expression(field, _) | Self::Null(field, _) => return format!("MappingError({field})"),
             Self::NotAnObject { .. } => "NotAnObject",
             Self::Value(Field::Name, _) => "MissingName",
             Self::Value(Field::Address, _) => "MissingAddress",
@@ -77,6 +80,8 @@ pub enum ValueError {
     TooManyLabels,
     #[error("have a key or value longer than {MAX_TEXT_BYTES} bytes")]
     LabelTooLong,
+    #[error("have a value that is not text; convert it with string()")]
+    OpaqueLabel,
     #[error("is {found}, not a boolean, a reason or a map")]
     NotASuspension { found: &'static str },
     #[error("is a string that reads as a boolean; compare it, as in item.maintenance == 'yes'")]
@@ -108,7 +113,8 @@ pub fn port(node: Node<'_>) -> Result<u16, ValueError> {
         Node::Null => Some(0),
         Node::Whole(number) => number.try_into().ok(),
         Node::Text(text) if text.trim().is_empty() => Some(0),
-        Node::Text(text) => text.trim().parse().ok(),
+        // A spreadsheet writes a whole number so when its column has decimals.
+        Node::Text(text) => text.trim().trim_end_matches(".0").parse().ok(),
         _ => None,
     };
     port.ok_or(ValueError::NotAPort)
@@ -117,7 +123,8 @@ pub fn port(node: Node<'_>) -> Result<u16, ValueError> {
 /// A label whose value is null is left out.
 pub fn labels(node: Node<'_>) -> Result<LabelMap, ValueError> {
     let map = match node {
-        Node::Null => return Ok(BTreeMap::new()),
+        Node::Null | Node::Text("") => return Ok(BTreeMap::new()),
+        Node::Map(_) if node.is_opaque() => return Err(ValueError::OpaqueLabel),
         Node::Map(map) if map.len() > MAX_LABELS => return Err(ValueError::TooManyLabels),
         Node::Map(map) => map,
         other => return Err(ValueError::NotAMap { found: other.kind() }),
