@@ -10,10 +10,14 @@ spec:
     secret:
       name: gnmic-targets
       mapping:
-        # Each item is a key of the file.
-        items: self.map(key, key)
-        name: self[item].?name.orValue(item)
-        address: self[item].?address.orValue(item)
-        labels: self[item][?'event-tags']
+        # The file is a map of targets, or a whole gnmic.yaml with that map under "targets".
+        items: |
+          cel.bind(targets,
+            ['targets', 'subscriptions', 'outputs', 'username', 'password'].exists(key, key in self) ? self.targets : self,
+            targets.map(key, {'key': key, 'target': targets[key]}))
+        # As in gNMIc, the key stands in for a name or an address that is empty. Of several addresses, the first is taken.
+        name: optional.ofNonZeroValue(item.target.?name.orValue('')).orValue(item.key)
+        address: optional.ofNonZeroValue(item.target.?address.orValue('')).orValue(item.key).split(',')[0]
+        labels: item.target[?'event-tags']
   target:
     profile: default

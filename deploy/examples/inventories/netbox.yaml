@@ -15,8 +15,9 @@ spec:
   source:
     type: HTTP
     http:
-      # With the default limit of 50, a run would end after 5,000 devices.
-      url: https://netbox.example.net/api/dcim/devices/?status=active&has_primary_ip=true&ordering=id&limit=1000
+      # Add filters such as role=leaf to leave out servers and patch panels. Do not filter by has_primary_ip: a device
+      # that loses its address would seem to be gone. With the default limit of 50, a run would end after 5,000 devices.
+      url: https://netbox.example.net/api/dcim/devices/?status=active&exclude=config_context&ordering=id&limit=1000
       auth:
         token:
           # Bearer, for the v2 tokens of NetBox 4.5 and later.
@@ -26,8 +27,14 @@ spec:
         nextField: self.next
       mapping:
         items: self.results
+        # Names are unique only within a site. If yours repeat, use item.site.slug + '-' + item.name.
+        name: item.name
         address: item.?primary_ip4.?address.or(item.?primary_ip6.?address)
-        port: item.?custom_fields.?gnmi_port
+        # The keys are the slugs of your platforms. A custom field gnmi_port wins.
+        port: |
+          optional.ofNonZeroValue(item.?custom_fields.gnmi_port.orValue(null))
+            .or({'eos': 6030, 'junos': 32767}[?item.?platform.slug.orValue('')])
+        profile: "{'eos': 'eos', 'junos': 'junos', 'srl': 'srl'}[?item.?platform.slug.orValue('')]"
         labels: |
           {
             'site': item.site.slug,
@@ -43,3 +50,32 @@ spec:
       signature:
         algorithm: sha512
         secretRef: {name: netbox, key: webhook}
+---
+# A profile for each platform. They use verified TLS: add tlsCA, skipVerify or insecure as your devices need.
+# Their targetLabels put site and role on the data. A Pipeline with naming: Plain makes source the name in NetBox.
+apiVersion: operator.gnmic.dev/v1alpha1
+kind: TargetProfile
+metadata:
+  name: eos
+spec:
+  credentialsRef: device-login
+  encoding: JSON
+  targetLabels: [site, role]
+---
+apiVersion: operator.gnmic.dev/v1alpha1
+kind: TargetProfile
+metadata:
+  name: junos
+spec:
+  credentialsRef: device-login
+  encoding: PROTO
+  targetLabels: [site, role]
+---
+apiVersion: operator.gnmic.dev/v1alpha1
+kind: TargetProfile
+metadata:
+  name: srl
+spec:
+  credentialsRef: device-login
+  encoding: JSON_IETF
+  targetLabels: [site, role]

@@ -1,0 +1,9 @@
+username: telemetry
+password: not-read
+insecure: true
+targets:
+  leaf1:
+    address: 192.0.2.1
+subscriptions:
+  counters:
+    paths: [/interfaces]
