@@ -16,7 +16,7 @@ use std::{process::ExitCode, sync::Arc};
 
 use actix::Arbiter;
 use anyhow::ensure;
-use fleet_cross::Katalog;
+use fleet_cross::{InstalledKinds, Katalog};
 use fleet_diagnostics::{HealthMetrics, PageSources};
 use fleet_discovery::{SourceContext, webhook};
 use fleet_endpoint::EndpointContext;
@@ -56,11 +56,18 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
     ensure!(unset.is_empty(), "--katalog: {}", unset.join("; "));
     let tenure = Tenure::default();
     let clients = Clients::connect(&options, &registry, &tenure).await?;
+    let catalogue = match options.katalog.as_deref().filter(|_| !catalogue.untyped().is_empty()) {
+        Some(file) => {
+            crate::commands::catalogue::load_with(file, Some(&InstalledKinds::discover(&clients.work).await?))?
+        }
+        None => catalogue,
+    };
     let Contexts { cache, delivery, endpoints, renderers } =
         Contexts::new(&options, catalogue, &clients, &supervisor, &registry, tenure.clone())?;
     let (other_holder, other_leader) = watch::channel(None);
     let katalog = Katalog {
         catalogue: Arc::clone(&renderers.catalogue),
+        observations: renderers.observations.clone(),
         cache: cache.clone(),
         supervisor: supervisor.clone(),
         kubernetes: clients.work.clone(),

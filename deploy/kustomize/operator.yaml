@@ -60,7 +60,8 @@ rules:
   - apiGroups: [operator.gnmic.dev]
     resources:
       [clusters/finalizers, pipelines/finalizers, targetsources/finalizers, subscriptions/finalizers, outputs/finalizers,
-       inputs/finalizers, processors/finalizers]
+       inputs/finalizers, processors/finalizers, targets/finalizers, targetprofiles/finalizers,
+       tunneltargetpolicies/finalizers]
     verbs: [update]
   - apiGroups: [apps]
     resources: [statefulsets]

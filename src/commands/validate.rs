@@ -21,6 +21,9 @@ pub fn run(Options { katalog }: &Options) -> anyhow::Result<ExitCode> {
             for unset in catalogue.unset_variables() {
                 eprintln!("warning: {unset}");
             }
+            for name in catalogue.untyped() {
+                eprintln!("warning: {name} has no apiTypes, so it must be installed when the operator starts");
+            }
             print(&format!("{} is valid: {} entries\n", katalog.display(), catalogue.entry_count()))?;
             Ok(ExitCode::SUCCESS)
         }

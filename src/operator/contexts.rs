@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::ensure;
-use fleet_cross::{Catalogue, RendererContext};
+use fleet_cross::{Catalogue, Observations, RendererContext};
 use fleet_discovery::SourceContext;
 use fleet_endpoint::EndpointContext;
 use fleet_model::{activity::Activity, pod::Identity};
@@ -68,6 +68,7 @@ impl Contexts {
                 kubernetes: clients.work.clone(),
                 status: delivery.status.address.clone(),
                 catalogue: Arc::new(catalogue),
+                observations: Observations::default(),
             },
             delivery,
             cache,

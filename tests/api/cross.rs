@@ -1,7 +1,7 @@
 //! cross within one cluster, and `/katalog`.
 
-use fleet_resources::Kind::{Cluster, Output, Pipeline, Secret, Target, TargetSource};
-use fleet_testkit::{Inventory, Namespace, Operator, http, until_equal, until_still};
+use fleet_resources::Kind::{Cluster, ConfigMap, Output, Pipeline, Secret, Target, TargetSource};
+use fleet_testkit::{Inventory, Namespace, Operator, http, kubectl, until_equal, until_still};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
@@ -59,6 +59,41 @@ async fn a_missing_value_holds_an_output_back_and_a_change_reaches_it_without_a_
 
     namespace.put(Output, "prom", json!({"type": "prometheus"})).await;
     namespace.until(Output, "prom", "/status/conditions", json!([])).await;
+}
+
+#[tokio::test]
+async fn an_application_observes_its_database_in_a_config_map_and_in_katalog() {
+    let namespace = Namespace::create("application").await;
+    kubectl(&["apply", "--filename=tests/databases.yaml"], "").unwrap();
+    kubectl(&["wait", "--for=condition=Established", "--filename=tests/databases.yaml"], "").unwrap();
+    let apply = |kind: &str, name: &str, mut object: Value| {
+        object["apiVersion"] = json!("example.com/v1");
+        object["kind"] = json!(kind);
+        object["metadata"]["name"] = json!(name);
+        kubectl(&["apply", "--namespace=application", "--filename=-"], &object.to_string()).unwrap();
+    };
+    let until_data = async |data| namespace.until(ConfigMap, "application-shop-cross", "/data", data).await;
+    apply("Application", "shop", json!({"spec": {"tenant": "blue"}}));
+    let (flag, _token) = file("--katalog-token-file", "t0ken");
+    let operator = start_operator(&namespace, &["--katalog=deploy/examples/cross/application.yaml", &flag]);
+    until_data(json!({"found": "false", "shared": "none"})).await;
+    namespace
+        .until_event("RenderFailed: crds.application.operatorBox.configMap.phase: .cross.db.status.phase has")
+        .await;
+
+    operator.crash("ApplicationEntryObserver", "application", "shop").await;
+    apply("Database", "shop-db", json!({"spec": {"storageGb": 20}, "status": {"phase": "Ready"}}));
+    for tenant in ["amber", "blue"] {
+        apply("Database", tenant, json!({"metadata": {"labels": {"tier": "platform", "tenant": tenant}}}));
+    }
+    let config_map = until_data(json!({"found": "true", "phase": "Ready", "storageGb": "20", "shared": "blue"})).await;
+    assert_eq!(config_map["metadata"]["ownerReferences"][0]["kind"], "Application");
+    let (_, answer) = ask(&operator, "application/cr/application/shop", "t0ken").await;
+    assert_eq!((&answer["cross"]["db"]["status"]["phase"], &answer["crossError"]), (&json!("Ready"), &json!("")));
+
+    apply("Application", "shop", json!({"spec": {"tenant": "amber"}}));
+    namespace.kubectl(&["delete", "databases.example.com", "shop-db"]);
+    until_data(json!({"found": "false", "shared": "amber"})).await;
 }
 
 #[tokio::test]

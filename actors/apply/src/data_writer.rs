@@ -1,12 +1,12 @@
-//! Keeps one entry of a Secret or ConfigMap that belongs to an actor's object.
+//! Keeps the entries of a Secret or ConfigMap that belongs to an actor's object.
 
 use std::{collections::BTreeMap, time::Duration};
 
 use actix::{ActorFutureExt, AsyncContext, Context, fut::wrap_future};
 use fleet_model::{RetryDelay, Uid};
-use fleet_resources::{Kind, MANAGED_BY, ObjectId, ObjectKey};
+use fleet_resources::{Kind, MANAGED_BY, ObjectId, ObjectKey, text::digest};
 use fleet_supervision::Supervised;
-use fleet_watcher::{ApiFailure, DataObject, Snapshot, Unreadable};
+use fleet_watcher::{ApiFailure, Data, DataObject, Meta, Snapshot, Unreadable};
 use k8s_openapi::{
     ByteString,
     api::core::v1::{ConfigMap, Secret},
@@ -18,6 +18,7 @@ use tokio::time::Instant;
 /// This also covers the time that the cache takes to show a write.
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 const LONGEST_RETRY: Duration = Duration::from_mins(1);
+const KEYS: &str = "operator.gnmic.dev/keys-hash";
 
 /// Why a Secret or ConfigMap is not as it should be.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -46,29 +47,29 @@ enum Action {
 }
 
 impl DataWrite {
-    /// Decides what makes the object hold `entry`, or with no entry makes it go. The caller must be subscribed to `key`.
+    /// Decides what makes the object hold `entries`, or with none makes it go. The caller must be subscribed to `key`.
     pub fn plan(
         snapshot: &Snapshot,
         owner: &ObjectId,
         key: &ObjectKey,
-        entry: Option<(&str, &str)>,
+        entries: &[(&str, &str)],
     ) -> Result<Option<Self>, DataError> {
         let found = snapshot.data_object(key);
-        let action = match (found, entry) {
-            (DataObject::Pending, _) | (DataObject::Missing, None) => return Ok(None),
+        let holds_them = |meta: &Meta, data: &Data| {
+            meta.annotations.get(KEYS) == keys_digest(entries).as_deref()
+                && entries.iter().all(|(name, value)| data.get(name) == Some(value.as_bytes()))
+        };
+        let action = match (found, entries) {
+            (DataObject::Pending, _) | (DataObject::Missing, []) => return Ok(None),
             (DataObject::Unreadable(cause), _) => return Err(DataError::Unreadable(key.clone(), cause.clone())),
-            (DataObject::Found(meta, _), None) if !meta.is_controlled_by(owner) => return Ok(None),
+            (DataObject::Found(meta, _), []) if !meta.is_controlled_by(owner) => return Ok(None),
             (DataObject::Found(meta, _), _) if !meta.is_controlled_by(owner) => {
                 return Err(DataError::NotOurs { key: key.clone(), owner: owner.key.kind });
             }
-            (DataObject::Found(_, data), Some((name, value))) if data.get(name) == Some(value.as_bytes()) => {
-                return Ok(None);
-            }
-            (DataObject::Found(meta, _), None) => Action::Delete(meta.uid.clone()),
-            (DataObject::Found(meta, _), Some(entry)) => {
-                Action::Apply(manifest(owner, key, entry), Some(meta.uid.clone()))
-            }
-            (DataObject::Missing, Some(entry)) => Action::Apply(manifest(owner, key, entry), None),
+            (DataObject::Found(meta, _), []) => Action::Delete(meta.uid.clone()),
+            (DataObject::Found(meta, data), _) if holds_them(meta, data) => return Ok(None),
+            (DataObject::Found(meta, _), _) => Action::Apply(manifest(owner, key, entries), Some(meta.uid.clone())),
+            (DataObject::Missing, _) => Action::Apply(manifest(owner, key, entries), None),
         };
         Ok(Some(Self { key: key.clone(), found: found.clone(), action }))
     }
@@ -82,21 +83,25 @@ impl DataWrite {
     }
 }
 
-fn manifest(owner: &ObjectId, key: &ObjectKey, (name, value): (&str, &str)) -> Value {
+/// An apply leaves the keys that others have added. So whether one of ours must go is told by this digest.
+fn keys_digest(entries: &[(&str, &str)]) -> Option<String> {
+    (entries.len() > 1).then(|| digest(entries.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(","), 16))
+}
+
+fn manifest(owner: &ObjectId, key: &ObjectKey, entries: &[(&str, &str)]) -> Value {
     let metadata = ObjectMeta {
         name: Some(key.name.to_string()),
         labels: Some(BTreeMap::from([(MANAGED_BY.0.to_owned(), MANAGED_BY.1.to_owned())])),
+        annotations: keys_digest(entries).map(|keys| BTreeMap::from([(KEYS.to_owned(), keys)])),
         owner_references: Some(vec![owner.as_controller()]),
         ..ObjectMeta::default()
     };
+    let texts = entries.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned()));
     if key.kind == Kind::Secret {
-        json!(Secret {
-            metadata,
-            data: Some([(name.to_owned(), ByteString(value.into()))].into()),
-            ..Secret::default()
-        })
+        let data = texts.map(|(name, value)| (name, ByteString(value.into()))).collect();
+        json!(Secret { metadata, data: Some(data), ..Secret::default() })
     } else {
-        json!(ConfigMap { metadata, data: Some([(name.to_owned(), value.to_owned())].into()), ..ConfigMap::default() })
+        json!(ConfigMap { metadata, data: Some(texts.collect()), ..ConfigMap::default() })
     }
 }
 

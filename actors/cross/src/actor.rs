@@ -19,6 +19,8 @@ use serde_json::{Value, json};
 
 use crate::{
     Catalogue,
+    observations::Observations,
+    observer,
     read::Read,
     remote::{Listener, Polls},
     rendering::{self, Dependencies, LastValues, ReadId, Reason, Rendering, StaleValue, Unrendered},
@@ -27,8 +29,8 @@ use crate::{
 };
 
 /// Each new rendering may restart streams or an Output, so a value that flaps is followed slowly.
-const CHANGES: Quota = Quota::per_minute(NonZeroU32::new(20).unwrap());
-const FLAP_PAUSE: Duration = Duration::from_secs(1);
+pub const CHANGES: Quota = Quota::per_minute(NonZeroU32::new(20).unwrap());
+pub const FLAP_PAUSE: Duration = Duration::from_secs(1);
 const MAX_REMEMBERED: usize = 256;
 const RECORD_KEY: &str = "values.json";
 
@@ -40,6 +42,7 @@ pub struct RendererContext {
     pub kubernetes: kube::Client,
     pub status: Address<Report>,
     pub catalogue: Arc<Catalogue>,
+    pub observations: Observations,
 }
 
 impl RendererContext {
@@ -59,7 +62,7 @@ impl RendererContext {
                 start,
             )
         };
-        Kind::WITH_TEMPLATES.map(supervise).into()
+        Kind::WITH_TEMPLATES.map(supervise).into_iter().chain(observer::spawn_supervisors(self, &polls)).collect()
     }
 
     fn start(&self, id: ObjectId, polls: Rc<Polls>) -> Child {
@@ -84,6 +87,12 @@ impl RendererContext {
             actor_metrics,
         })
     }
+}
+
+/// The name of the Secret or ConfigMap that is kept for an object.
+pub fn companion_name(ObjectKey { kind, name, .. }: &ObjectKey) -> String {
+    let name = if name.len() <= 200 { name.to_string() } else { digest(&**name, 32) };
+    format!("{}-{name}-cross", kind.as_str().to_lowercase())
 }
 
 /// A renderer's `kind` in metrics.
@@ -128,9 +137,7 @@ impl Record {
 
 impl TemplateRenderer {
     fn record_key(&self) -> ObjectKey {
-        let ObjectKey { kind, namespace, name } = &self.id.key;
-        let name = if name.len() <= 200 { name.to_string() } else { digest(&**name, 32) };
-        ObjectKey::new(Kind::Secret, namespace.clone(), format!("{}-{name}-cross", kind.as_str().to_lowercase()))
+        ObjectKey::new(Kind::Secret, self.id.key.namespace.clone(), companion_name(&self.id.key))
     }
 
     /// `None` until it has been fetched.
@@ -200,7 +207,7 @@ impl TemplateRenderer {
         let record = if is_unchanged { stored } else { Record { rendering: spec_digest, values } };
         let text = (!record.values.is_empty()).then(|| json!(record).to_string());
         let entry = text.as_deref().map(|text| (RECORD_KEY, text));
-        let plan = DataWrite::plan(snapshot, &self.id, &self.record_key(), entry);
+        let plan = DataWrite::plan(snapshot, &self.id, &self.record_key(), entry.as_slice());
         self.writer.reconcile(plan, context, |renderer| &mut renderer.writer)
     }
 

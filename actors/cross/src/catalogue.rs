@@ -1,6 +1,6 @@
 //! The kinds that can be read: ours, and those that the catalogue file adds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fleet_resources::{Foreign, Kind, cross::Cross, document, text::is_object_name};
 use serde::Deserialize;
@@ -10,7 +10,11 @@ use crate::{
     access::{Grant, GrantError},
     declaration::{self, DeclarationError},
     entry::{Entries, Entry},
+    fields,
+    installed::InstalledKinds,
     read::{Author, Read, Token, UnsetVariable},
+    rendering::undeclared_alias,
+    template::{self, TemplateError},
 };
 
 const MAX_ENTRIES: usize = 500;
@@ -43,9 +47,10 @@ struct ApiTypes {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 struct OperatorBox {
     cross: Vec<Cross>,
+    config_map: BTreeMap<String, String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -75,34 +80,48 @@ pub enum CatalogueError {
     CoreKind(String),
     #[error("crds.{0}: the key, and apiTypes' version, kind and plural, must be Kubernetes names")]
     BadName(String),
-    #[error("{field}: would have no effect, since only these have templates: {}", kinds_with_templates())]
-    NoTemplates { field: String },
+    #[error("crds.{name}.apiTypes: is needed, since the cluster has {found} custom resources of that kind")]
+    NotOneKind { name: String, found: usize },
+    #[error("{field}: must be letters, digits, dots, dashes and underscores, as the key of a ConfigMap")]
+    BadKey { field: String },
+    #[error("{field}: {error}")]
+    Template { field: String, error: TemplateError },
+    #[error("{field}: nothing declares .cross.{alias}")]
+    UndeclaredAlias { field: String, alias: String },
     #[error(transparent)]
     Declaration(#[from] DeclarationError),
-}
-
-fn kinds_with_templates() -> String {
-    Kind::WITH_TEMPLATES.map(|kind| kind.as_str().to_lowercase()).join(", ")
 }
 
 #[derive(Debug)]
 pub struct Catalogue {
     pub(crate) entries: Entries,
     pub(crate) grants: Vec<Grant>,
+    /// The entries whose types only a cluster can tell.
+    untyped: Vec<String>,
 }
 
 impl Default for Catalogue {
     fn default() -> Self {
         let ours = Kind::ALL.iter().filter(|kind| kind.is_custom());
         let entries = ours.map(|kind| (kind.as_str().to_lowercase(), Entry::new(*kind))).collect();
-        Self { entries, grants: Vec::new() }
+        Self { entries, grants: Vec::new(), untyped: Vec::new() }
     }
 }
 
 impl Catalogue {
     pub fn parse(bytes: &[u8]) -> Result<Self, Vec<CatalogueError>> {
-        let File { crds, access } = read_file(bytes).map_err(|error| vec![error])?;
+        Self::parse_with(bytes, None)
+    }
+
+    /// Without `installed`, the entries that have only a name get types that no object has.
+    pub fn parse_with(bytes: &[u8], installed: Option<&InstalledKinds>) -> Result<Self, Vec<CatalogueError>> {
+        let File { mut crds, access } = read_file(bytes).map_err(|error| vec![error])?;
         let mut catalogue = Self { grants: access, ..Self::default() };
+        catalogue.untyped = catalogue.untyped_in(&crds);
+        for name in &catalogue.untyped {
+            let listed = crds.entry(name.clone()).or_default().get_or_insert_default();
+            listed.look_up(name, installed).map_err(|error| vec![error])?;
+        }
         let mut errors = Vec::new();
         for (index, grant) in catalogue.grants.iter().enumerate() {
             if let Err(error) = grant.check() {
@@ -121,24 +140,48 @@ impl Catalogue {
             match catalogue.kind_for(key, api_types, namespaced) {
                 Ok(kind) => {
                     catalogue.entries.insert(name.clone(), Entry { description, labels, ..Entry::new(kind) });
-                    declared.insert(name, (kind, operator_box.cross));
+                    declared.insert(name, operator_box);
                 }
                 Err(error) => errors.push(error),
             }
         }
-        for (name, (kind, list)) in declared {
+        for (name, OperatorBox { cross, config_map }) in declared {
             let field = format!("crds.{name}.operatorBox.cross");
-            if !list.is_empty() && !Kind::WITH_TEMPLATES.contains(&kind) {
-                errors.push(CatalogueError::NoTemplates { field: field.clone() });
-            }
-            match declaration::check(&catalogue.entries, &field, &list, Author::Operator, &[]) {
+            match declaration::check(&catalogue.entries, &field, &cross, Author::Operator, &[]) {
                 Ok(reads) => {
-                    catalogue.entries.entry(name).and_modify(|entry| entry.reads = reads);
+                    errors.extend(
+                        config_map.iter().filter_map(|(key, text)| check_entry(&name, key, text, &reads).err()),
+                    );
+                    if let Some(entry) = catalogue.entries.get_mut(&name) {
+                        entry.reads = reads;
+                        entry.config_map = config_map;
+                    }
                 }
                 Err(invalid) => errors.extend(invalid.into_iter().map(CatalogueError::from)),
             }
         }
         if errors.is_empty() { Ok(catalogue) } else { Err(errors) }
+    }
+
+    /// The foreign entries that observe and have no `apiTypes`, and the kinds without them that those read.
+    fn untyped_in(&self, crds: &BTreeMap<String, Option<Listed>>) -> Vec<String> {
+        let listed = || crds.iter().map(|(key, listed)| (key, listed.as_ref()));
+        let is_untyped = |name: &String| {
+            let mut same = listed().filter(|(key, _)| key.eq_ignore_ascii_case(name));
+            !self.entries.contains_key(&name.to_lowercase()) && !same.any(|(_, it)| it.is_some_and(Listed::has_types))
+        };
+        let observers = listed().filter_map(|(key, listed)| Some((key, &listed?.operator_box)));
+        let observers =
+            observers.filter(|(key, it)| is_untyped(key) && !(it.cross.is_empty() && it.config_map.is_empty()));
+        let names = observers.flat_map(|(key, it)| {
+            let local = it.cross.iter().filter(|read| read.source.is_none());
+            local.filter_map(|read| read.crd.as_ref()).chain([key])
+        });
+        names.filter(|name| is_untyped(name)).cloned().collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    pub fn untyped(&self) -> &[String] {
+        &self.untyped
     }
 
     fn kind_for(&self, key: String, types: Option<ApiTypes>, namespaced: Option<bool>) -> Result<Kind, CatalogueError> {
@@ -187,6 +230,47 @@ impl Catalogue {
     pub(crate) fn reads_of(&self, kind: Kind) -> &[Read] {
         self.entries.values().find(|entry| entry.kind == kind).map_or(&[], |entry| &entry.reads)
     }
+}
+
+impl Listed {
+    fn has_types(&self) -> bool {
+        self.api_types.is_some()
+    }
+
+    fn look_up(&mut self, name: &str, installed: Option<&InstalledKinds>) -> Result<(), CatalogueError> {
+        let Some(installed) = installed else {
+            let group = "unknown.invalid".to_owned();
+            self.api_types =
+                Some(ApiTypes { group, version: "v1".into(), kind: name.into(), plural: name.to_lowercase() });
+            return Ok(());
+        };
+        let found = installed.named(name);
+        let [Foreign { group, version, kind, plural, namespaced }] = found[..] else {
+            return Err(CatalogueError::NotOneKind { name: name.to_owned(), found: found.len() });
+        };
+        self.api_types = Some(ApiTypes {
+            group: group.clone(),
+            version: version.clone(),
+            kind: kind.clone(),
+            plural: plural.clone(),
+        });
+        self.namespaced = Some(*namespaced);
+        Ok(())
+    }
+}
+
+/// Checks one entry of `operatorBox.configMap`.
+fn check_entry(entry: &str, key: &str, text: &str, reads: &[Read]) -> Result<(), CatalogueError> {
+    let field = format!("crds.{entry}.operatorBox.configMap.{key}");
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+    if !(1..=253).contains(&key.len()) || !key.bytes().all(is_allowed) {
+        return Err(CatalogueError::BadKey { field });
+    }
+    if let Err(error) = template::check(text) {
+        return Err(CatalogueError::Template { field, error });
+    }
+    let actions = fields::actions(&Value::from(text));
+    undeclared_alias(&actions, reads).map_or(Ok(()), |alias| Err(CatalogueError::UndeclaredAlias { field, alias }))
 }
 
 fn read_file(bytes: &[u8]) -> Result<File, CatalogueError> {

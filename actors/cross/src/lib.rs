@@ -9,6 +9,9 @@ mod catalogue;
 mod declaration;
 mod entry;
 mod fields;
+mod installed;
+mod observations;
+mod observer;
 mod read;
 mod remote;
 mod rendering;
@@ -18,5 +21,7 @@ mod view;
 
 pub use actor::RendererContext;
 pub use catalogue::{Catalogue, CatalogueError};
+pub use installed::InstalledKinds;
+pub use observations::Observations;
 pub use rendering::render_offline;
 pub use routes::{Katalog, with_address};

@@ -90,12 +90,13 @@ pub fn reads(catalogue: &Catalogue, snapshot: &Snapshot, key: &ObjectKey) -> Res
             reads.insert(0, read.clone());
         }
     }
-    // A mistyped alias behind `if` or `default` would never fail by itself, so it is looked for here.
-    let mut used_aliases = actions.split(".cross.").skip(1).filter_map(|rest| words(rest).next());
-    match used_aliases.find(|alias| !reads.iter().any(|read| read.alias == *alias)) {
-        Some(alias) => Err(RenderError::UndeclaredAlias(clip(alias, 100)).into()),
-        None => Ok(reads),
-    }
+    undeclared_alias(&actions, &reads).map_or(Ok(reads), |alias| Err(RenderError::UndeclaredAlias(alias).into()))
+}
+
+/// A mistyped alias behind `if` or `default` would never fail by itself, so it is looked for.
+pub fn undeclared_alias(actions: &str, reads: &[Read]) -> Option<String> {
+    let mut used = actions.split(".cross.").skip(1).filter_map(|rest| words(rest).next());
+    used.find(|alias| !reads.iter().any(|read| read.alias == *alias)).map(|alias| clip(alias, 100))
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -114,6 +115,13 @@ fn stored_spec(snapshot: &Snapshot, key: &ObjectKey) -> Result<Value, Unrendered
 
 impl Rendering<'_> {
     pub fn render(&mut self, reads: &[Read]) -> Result<Value, Unrendered> {
+        let data = self.observe(reads)?;
+        let spec = data["spec"].clone();
+        Ok(fields::render(self.key.kind, spec, self.templates, &Data::new(&data)).map_err(RenderError::Field)?)
+    }
+
+    /// Makes the reads, and returns all that templates can refer to.
+    pub fn observe(&mut self, reads: &[Read]) -> Result<Value, Unrendered> {
         let snapshot = self.viewer.snapshot;
         let key = self.key;
         let meta = snapshot.meta(key).ok_or(Unrendered::Waiting)?;
@@ -129,10 +137,7 @@ impl Rendering<'_> {
                 Err(error) => first_error = first_error.or(Some(error)),
             }
         }
-        if let Some(error) = first_error {
-            return Err(error);
-        }
-        Ok(fields::render(key.kind, spec, self.templates, &Data::new(&data)).map_err(RenderError::Field)?)
+        first_error.map_or(Ok(data), Err)
     }
 
     fn read(&mut self, read: &Read, data: &Data<'_>) -> Result<Value, Unrendered> {

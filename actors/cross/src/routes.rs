@@ -22,13 +22,14 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use tokio::sync::watch;
 
-use crate::Catalogue;
+use crate::{Catalogue, Observations};
 
 /// Keeps two replicas that each think the other leads from passing a call to and fro.
 const FORWARDED: &str = "x-gnmic-fleet-forwarded";
 
 pub struct Katalog {
     pub catalogue: Arc<Catalogue>,
+    pub observations: Observations,
     pub cache: Cache,
     pub supervisor: Supervisor,
     pub kubernetes: kube::Client,

@@ -152,6 +152,7 @@ mod tests {
         r#"false A+B ["a","b"]"#
     )]
     #[case(r#"{{ with .db }}{{ .host | trimPrefix "d" }}{{ end }}{{ range .db.no }}x{{ else }}c{{ end }}"#, "bc")]
+    #[case(r#"{{ $s := "" }}{{ range .db.list }}{{ $s }}{{ . }}{{ $s = "," }}{{ end }}"#, "a,b")]
     fn templates_render_as_in_go(#[case] text: &str, #[case] expected: &str) {
         assert_eq!(render(text).as_deref(), Ok(expected));
     }

@@ -178,7 +178,7 @@ impl TunnelActor {
         let former = self.published_in.as_ref().map(|namespace| self.config_map(namespace));
         self.set_interests(former.iter().cloned().collect());
         self.close(State::NotServed, context);
-        let removal = former.map_or(Ok(None), |key| DataWrite::plan(snapshot, &self.id, &key, None));
+        let removal = former.map_or(Ok(None), |key| DataWrite::plan(snapshot, &self.id, &key, &[]));
         self.writer.reconcile(removal, context, |actor| &mut actor.writer);
         self.reporter.status(&self.state.status(generation));
     }
@@ -193,7 +193,7 @@ impl TunnelActor {
         // After a change of namespace, the old ConfigMap is removed before the new one is written.
         if let Some(former) = self.published_in.as_ref().filter(|namespace| **namespace != spec.target.namespace) {
             let key = self.config_map(former);
-            if let Ok(removal) = DataWrite::plan(snapshot, &self.id, &key, None)
+            if let Ok(removal) = DataWrite::plan(snapshot, &self.id, &key, &[])
                 && (removal.is_some() || *snapshot.data_object(&key) == DataObject::Pending)
             {
                 return self.writer.reconcile(Ok(removal), context, |actor| &mut actor.writer);
@@ -201,7 +201,7 @@ impl TunnelActor {
         }
         self.published_in = Some(spec.target.namespace.clone());
         let url = self.state.url().unwrap_or(&spec.local_url);
-        let plan = DataWrite::plan(snapshot, &self.id, &self.config_map(&spec.target.namespace), Some(("url", url)));
+        let plan = DataWrite::plan(snapshot, &self.id, &self.config_map(&spec.target.namespace), &[("url", url)]);
         self.writer.reconcile(plan, context, |actor| &mut actor.writer)
     }
 

@@ -12,8 +12,8 @@ pub fn mask(value: &mut Value) {
             for (key, value) in fields {
                 let word = key.to_ascii_lowercase().replace(['-', '_'], "");
                 // A key with a slash is the name of an object, which may well be "token-ring".
-                if !key.contains('/') && (word == "headers" || SECRET_WORDS.iter().any(|secret| word.contains(secret)))
-                {
+                let is_name = key.contains('/') || word == "imagepullsecrets";
+                if !is_name && (word == "headers" || SECRET_WORDS.iter().any(|secret| word.contains(secret))) {
                     mask_all(value);
                 } else {
                     mask(value);

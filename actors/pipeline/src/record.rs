@@ -73,6 +73,6 @@ impl Record {
     /// The write that would bring the Secret up to date.
     pub fn plan(&self, snapshot: &Snapshot) -> Result<Option<DataWrite>, DataError> {
         let Some(text) = &self.text else { return Ok(None) };
-        DataWrite::plan(snapshot, &self.pipeline, &self.key, Some((ENTRY, text)))
+        DataWrite::plan(snapshot, &self.pipeline, &self.key, &[(ENTRY, text)])
     }
 }

@@ -106,7 +106,10 @@ macro_rules! tables {
             pub(crate) fn changed_since(&self, earlier: &Self, kind: Kind) -> Vec<Name> {
                 match kind {
                     $(<$content>::KIND => changed_keys(&earlier.$table, &self.$table).cloned().collect(),)*
-                    _ => Vec::new(),
+                    _ => {
+                        let changed = changed_keys(&earlier.foreign, &self.foreign);
+                        changed.filter(|(found, _)| *found == kind).map(|(_, name)| name.clone()).collect()
+                    }
                 }
             }
 

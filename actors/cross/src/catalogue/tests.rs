@@ -17,6 +17,24 @@ fn a_file_adds_to_our_eleven_kinds_however_it_was_saved() {
     assert_eq!(Catalogue::parse(b"").unwrap().entry_count(), 11);
 }
 
+#[test]
+fn an_entry_with_only_a_name_needs_exactly_one_installed_kind() {
+    let text = b"crds: {application: {operatorBox: {cross: [{crd: database, selector: {name: a}}]}}}";
+    assert_eq!(Catalogue::parse(text).unwrap().untyped(), ["application", "database"]);
+    let kind = |group: &str, kind: &str| Foreign {
+        group: group.into(),
+        version: "v1".into(),
+        kind: kind.into(),
+        plural: "all".into(),
+        namespaced: true,
+    };
+    let mut installed = InstalledKinds(vec![kind("a.example", "Application"), kind("a.example", "Database")]);
+    assert_eq!(Catalogue::parse_with(text, Some(&installed)).unwrap().entries["database"].kind.as_str(), "Database");
+    installed.0.push(kind("b.example", "Application"));
+    let error = Catalogue::parse_with(text, Some(&installed)).unwrap_err()[0].to_string();
+    assert_eq!(error, "crds.application.apiTypes: is needed, since the cluster has 2 custom resources of that kind");
+}
+
 #[rstest]
 #[case(
     "crds: {s: {apiTypes: {version: v1, kind: Secret, plural: secrets}}}",
@@ -29,10 +47,9 @@ fn a_file_adds_to_our_eleven_kinds_however_it_was_saved() {
 #[case("crds: {db: {}}", "crds.db.apiTypes: is needed")]
 #[case("crds: {output: {namespaced: false}}", "crds.output: is one of the operator's own")]
 #[case("crds: {output: {lables: {}}}", "unknown field `lables`")]
-#[case(
-    "crds: {cluster: {operatorBox: {cross: [{crd: output, selector: {name: a}}]}}}",
-    "crds.cluster.operatorBox.cross: would have no effect"
-)]
+#[case("crds: {cluster: {operatorBox: {configMap: {a/b: x}}}}", "crds.cluster.operatorBox.configMap.a/b: must be")]
+#[case("crds: {cluster: {operatorBox: {configMap: {a: '{{ .a'}}}}", "configMap.a: ")]
+#[case("crds: {cluster: {operatorBox: {configMap: {a: '{{ .cross.db.found }}'}}}}", "nothing declares .cross.db")]
 #[case("access: [{from: ['*'], hosts: ['https://a.example/path']}]", "access[0].hosts[0]: must be a host")]
 fn a_bad_entry_is_refused_by_its_field(#[case] text: &str, #[case] expected: &str) {
     assert!(problems(text).contains(expected), "{}", problems(text));

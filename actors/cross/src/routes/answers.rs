@@ -104,6 +104,10 @@ impl Katalog {
         self.catalogue.entries.get(&name.to_lowercase()).ok_or_else(|| Refusal::UnknownEntry { entries: self.names() })
     }
 
+    fn view(&self, viewer: Viewer<'_>, key: &ObjectKey) -> Value {
+        self.observations.added_to(viewer.object(key), key)
+    }
+
     fn info(&self, name: &str, filter: &Filter) -> Reply {
         let Entry { kind, description, labels, .. } = self.entry(name)?;
         let snapshot = self.cache.snapshot();
@@ -153,7 +157,7 @@ impl Katalog {
         let snapshot = self.cache.snapshot();
         let viewer = Viewer { snapshot: &snapshot, supervisor: &self.supervisor };
         let found = filter.apply(viewer, self.entry(name)?.kind)?;
-        let items: Value = found.iter().take(MAX_ITEMS).map(|key| masked(viewer.object(key))).collect();
+        let items: Value = found.iter().take(MAX_ITEMS).map(|key| masked(self.view(viewer, key))).collect();
         let list = json!({"crd": name, "total": found.len(), "truncated": found.len() > MAX_ITEMS, "items": items});
         Ok(Json(list).into_response())
     }
@@ -173,7 +177,7 @@ impl Katalog {
         let key = ObjectKey::new(kind, namespace, name);
         viewer.check_watched(kind, namespace)?;
         let meta = snapshot.meta(&key).ok_or(Refusal::NotFound)?;
-        let answer = if events { self.events(&key, &meta.uid).await? } else { viewer.object(&key) };
+        let answer = if events { self.events(&key, &meta.uid).await? } else { self.view(viewer, &key) };
         Ok(Json(masked(answer)).into_response())
     }
 

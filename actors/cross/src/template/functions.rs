@@ -119,6 +119,8 @@ fn printed(arguments: &[Value]) -> Called {
     let problem = match value {
         // With `default ""` the user says that an empty value is fine.
         Value::String(_) if action.to_string().contains(r#"default """#) => return Ok(value.clone()),
+        // A variable by itself, such as a separator, is empty because the template made it so.
+        Value::String(text) if text.is_empty() && is_variable(&action.to_string()) => return Ok(value.clone()),
         _ if is_missing(value) => Unprintable::Missing,
         // Go's `printf` marks a wrong verb with `%!` instead of failing.
         Value::String(text) if text.contains("%!") && action.to_string().contains("printf") => Unprintable::BadFormat,
@@ -128,6 +130,10 @@ fn printed(arguments: &[Value]) -> Called {
         },
     };
     Err(FuncError::Generic(format!("{action} {problem}")))
+}
+
+fn is_variable(action: &str) -> bool {
+    action.strip_prefix('$').is_some_and(|name| name.chars().all(|it| it.is_alphanumeric() || it == '_'))
 }
 
 /// The last stage of every `range` that has no `else`.

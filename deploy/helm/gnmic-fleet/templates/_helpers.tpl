@@ -39,6 +39,13 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
   verbs: [list, watch]
 {{- end }}
 
+{{- /* Some clusters demand this of whoever makes a ConfigMap that belongs to an object. */}}
+{{- define "fleet.ownerRule" -}}
+- apiGroups: [{{ quote .group }}]
+  resources: [{{ printf "%s/finalizers" .plural | quote }}]
+  verbs: [update]
+{{- end }}
+
 {{/* For a list of the root and one of the blocks under `metrics`. */}}
 {{- define "fleet.monitoringMetadata" -}}
 {{- $root := first . }}

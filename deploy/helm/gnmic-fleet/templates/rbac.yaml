@@ -46,7 +46,8 @@ rules:
   - apiGroups: [operator.gnmic.dev]
     resources:
       [clusters/finalizers, pipelines/finalizers, targetsources/finalizers, subscriptions/finalizers, outputs/finalizers,
-       inputs/finalizers, processors/finalizers]
+       inputs/finalizers, processors/finalizers, targets/finalizers, targetprofiles/finalizers,
+       tunneltargetpolicies/finalizers]
     verbs: [update]
   - apiGroups: [apps]
     resources: [statefulsets]
@@ -93,6 +94,9 @@ rules:
   {{- range $.Values.katalog.crds }}
   {{- if and . .apiTypes (ne (toString .namespaced) "false") }}
   {{- include "fleet.watchRule" .apiTypes | nindent 2 }}
+  {{- if dig "operatorBox" "configMap" nil . }}
+  {{- include "fleet.ownerRule" .apiTypes | nindent 2 }}
+  {{- end }}
   {{- end }}
   {{- end }}
 ---
@@ -113,7 +117,7 @@ subjects:
 {{- $foreign := list }}
 {{- range .Values.katalog.crds }}
 {{- if and . .apiTypes (eq (toString .namespaced) "false") }}
-{{- $foreign = append $foreign .apiTypes }}
+{{- $foreign = append $foreign . }}
 {{- end }}
 {{- end }}
 {{- if or $endpoints $foreign }}
@@ -136,7 +140,10 @@ rules:
     verbs: [update]
   {{- end }}
   {{- range $foreign }}
-  {{- include "fleet.watchRule" . | nindent 2 }}
+  {{- include "fleet.watchRule" .apiTypes | nindent 2 }}
+  {{- if dig "operatorBox" "configMap" nil . }}
+  {{- include "fleet.ownerRule" .apiTypes | nindent 2 }}
+  {{- end }}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
