@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use fleet_resources::Kind::{Cluster, Processor};
-use fleet_testkit::{site::Site, until_equal};
+use fleet_simulator::{Change, DeviceSpec, Firmware};
+use fleet_testkit::{Devices, eventually, site::Site, until_equal};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
@@ -21,6 +22,42 @@ async fn read(site: &Site, arguments: &[&str]) -> BTreeSet<String> {
         Some(format!("{} {}", message["target"].as_str()?, update["Path"].as_str()?))
     };
     messages.filter_map(line).collect()
+}
+
+/// All that one call of the client prints.
+async fn call(site: &Site, arguments: &[&str]) -> String {
+    let address = format!("{}:9339", site.pod_ips().await[0]);
+    let output =
+        Command::new("gnmic").args(["--address", &address, "--insecure"]).args(arguments).output().await.unwrap();
+    String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+}
+
+#[tokio::test]
+async fn get_finds_a_leaf_inside_json_and_follows_atomic_updates_and_a_clock_that_steps_back() {
+    let site = Site::new("gnmi-get", 1).await;
+    site.patch(Cluster, "c", json!({"spec": {"api": {"gnmiPort": 9339}}})).await;
+    let firmware = Firmware { json_containers: true, atomic: true, extra_leaves: 1, ..Firmware::default() };
+    let device = site.devices.add_one(DeviceSpec { firmware: firmware.clone(), ..Devices::spec("d0") }).await;
+    site.targets(&[device], "default").await;
+    site.pipeline("p", json!({})).await;
+    site.until_condition(Cluster, "c", ("GNMIServed", "True"), "").await;
+    let get = async |path| call(&site, &["get", "--target=gnmi-get/d0", "--encoding=json_ietf", "--path", path]).await;
+    let counter = async || {
+        let answer: Value = serde_json::from_str(&get("/a/in-octets").await).unwrap_or_default();
+        answer[0]["updates"][0]["values"]["a/in-octets"].as_u64()
+    };
+    eventually("a leaf of the container", async || counter().await.ok_or("none")).await;
+    assert!(call(&site, &["capabilities"]).await.contains("JSON_IETF"));
+    assert!(get("/a/none").await.contains("NotFound"));
+    assert!(get("/a/queue").await.contains("drops-0"));
+    let whole = call(&site, &["subscribe", "--mode=once", "--path=/", "--format=prototext"]).await;
+    assert!(whole.contains("atomic"), "{whole}");
+
+    let later = Firmware { extra_leaves: 0, clock_behind_seconds: 3600, ..firmware };
+    site.devices.make("d0", Change::Firmware(later)).await;
+    until_equal("the omitted leaf to go", true, async || get("/a/queue").await.contains("NotFound")).await;
+    let stepped = counter().await;
+    until_equal("new values", true, async || counter().await > stepped).await;
 }
 
 #[tokio::test]

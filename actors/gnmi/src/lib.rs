@@ -8,6 +8,7 @@ use prost::{Message, bytes::Bytes};
 pub use value::{Decimal, LeafList, TypedValue, Value};
 
 pub const CAPABILITIES: &str = "/gnmi.gNMI/Capabilities";
+pub const GET: &str = "/gnmi.gNMI/Get";
 pub const SUBSCRIBE: &str = "/gnmi.gNMI/Subscribe";
 
 /// The encodings' names, by their numbers.
@@ -39,6 +40,25 @@ pub struct Model {
     pub name: String,
     #[prost(string, tag = "3")]
     pub version: String,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct GetRequest {
+    #[prost(message, tag = "1")]
+    pub prefix: Option<Path>,
+    #[prost(message, repeated, tag = "2")]
+    pub paths: Vec<Path>,
+    /// 0 asks for configuration and state alike.
+    #[prost(uint32, tag = "3")]
+    pub data_type: u32,
+    #[prost(uint32, tag = "5")]
+    pub encoding: u32,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct GetResponse {
+    #[prost(message, repeated, tag = "1")]
+    pub notifications: Vec<Notification>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -149,6 +169,9 @@ pub struct Notification {
     pub updates: Vec<Update>,
     #[prost(message, repeated, tag = "5")]
     pub deletes: Vec<Path>,
+    /// Whether the updates are all that there is below the prefix.
+    #[prost(bool, tag = "6")]
+    pub atomic: bool,
 }
 
 #[derive(Clone, PartialEq, Message)]

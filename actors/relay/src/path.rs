@@ -39,19 +39,25 @@ impl FullPath {
             && (self.origin.is_empty() || other.origin.is_empty() || self.origin == other.origin)
     }
 
-    /// The prefix and the path, as a notification has them.
-    pub fn split(&self) -> (Path, Path) {
-        let prefix = Path { target: self.target.clone(), origin: self.origin.clone(), elements: Vec::new() };
-        (prefix, Path { elements: self.elements.clone(), ..Path::default() })
+    /// The first `length` elements, as the prefix of a notification.
+    pub fn prefix(&self, length: usize) -> Path {
+        let elements = self.elements.iter().take(length).cloned().collect();
+        Path { target: self.target.clone(), origin: self.origin.clone(), elements }
     }
+
+    /// What follows such a prefix.
+    pub fn after(&self, length: usize) -> Path {
+        Path { elements: self.elements.iter().skip(length).cloned().collect(), ..Path::default() }
+    }
+}
+
+/// Devices differ in whether they put the YANG module before a name.
+pub fn bare(name: &str) -> &str {
+    name.split_once(':').map_or(name, |(_, bare)| bare)
 }
 
 /// Whether `path` starts with `pattern`. With `or_above`, a path that stops short of the pattern's end counts too.
 fn starts_with_pattern(pattern: &[Element], path: &[Element], or_above: bool) -> bool {
-    // Devices differ in whether they put the YANG module before a name.
-    fn bare(name: &str) -> &str {
-        name.split_once(':').map_or(name, |(_, bare)| bare)
-    }
     let fits = |wanted: &Element, found: &Element| {
         let key_fits = |(key, value): (&String, &String)| {
             value == "*" || found.keys.get(key).map_or(or_above, |found| found == value)

@@ -1,8 +1,8 @@
 //! The two listeners: one for the collector, one for gNMI clients.
 
-use std::{convert::Infallible, io, sync::Arc, time::Duration};
+use std::{convert::Infallible, future::ready, io, sync::Arc, time::Duration};
 
-use fleet_gnmi::{CAPABILITIES, CapabilityResponse, Empty, SUBSCRIBE, SubscribeRequest};
+use fleet_gnmi::{CAPABILITIES, Empty, GET, GetRequest, SUBSCRIBE, SubscribeRequest};
 use hyper::{body::Incoming, server::conn::http2};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use tokio::{
@@ -16,7 +16,7 @@ use tonic::{Request, Response, Status, Streaming, body::Body, server::Grpc};
 use tonic_prost::ProstCodec;
 use tower::service_fn;
 
-use crate::{feed::Feed, subscribe};
+use crate::{feed::Feed, get, subscribe};
 
 const MAX_CLIENTS: usize = 256;
 const MAX_STREAMS_PER_CLIENT: u32 = 64;
@@ -79,16 +79,18 @@ async fn serve_grpc(
 async fn answer(feed: Arc<Feed>, request: hyper::Request<Incoming>) -> Result<hyper::Response<Body>, Infallible> {
     Ok(match request.uri().path() {
         CAPABILITIES => {
-            let version = async |_: Request<Empty>| {
-                Ok(Response::new(CapabilityResponse { version: "0.10.0".into(), ..CapabilityResponse::default() }))
-            };
-            Grpc::new(ProstCodec::default()).unary(service_fn(version), request).await
+            let capabilities = async |_: Request<Empty>| Ok(Response::new(get::capabilities()));
+            Grpc::new(ProstCodec::default()).unary(service_fn(capabilities), request).await
+        }
+        GET => {
+            let read = |request: Request<GetRequest>| ready(get::answer(&feed, request.get_ref()).map(Response::new));
+            Grpc::new(ProstCodec::default()).unary(service_fn(read), request).await
         }
         SUBSCRIBE => {
             let open = service_fn(|request| open(Arc::clone(&feed), request));
             Grpc::new(ProstCodec::default()).streaming(open, request).await
         }
-        _ => Status::unimplemented("only Capabilities and Subscribe are served").into_http(),
+        _ => Status::unimplemented("only Capabilities, Get and Subscribe are served").into_http(),
     })
 }
 

@@ -2,9 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fleet_gnmi::{
-    self as gnmi, Notification, SubscribeRequest, SubscribeResponse, Subscription, SubscriptionList, Update,
-};
+use fleet_gnmi::{self as gnmi, SubscribeRequest, SubscribeResponse, Subscription, SubscriptionList};
 use futures::{
     Stream, StreamExt,
     stream::{self, BoxStream},
@@ -12,7 +10,7 @@ use futures::{
 use tokio::sync::broadcast::Receiver;
 use tonic::Status;
 
-use crate::{feed::Feed, path::FullPath, store::Record};
+use crate::{bundle, container, feed::Feed, path::FullPath, store::Record};
 
 const MAX_PATHS: usize = 1_000;
 const MAX_ELEMENTS: usize = 128;
@@ -54,7 +52,10 @@ pub fn answer(
         gnmi::POLL => polls
             .flat_map(move |request| match request {
                 Ok(SubscribeRequest { poll: Some(_), .. }) => responses_then_sync(
-                    paths.iter().flat_map(|subscribed| feed.store.lock().read(&subscribed.path, 0)).collect(),
+                    &paths
+                        .iter()
+                        .flat_map(|subscribed| feed.store.lock().read(&subscribed.path, 0))
+                        .collect::<Vec<_>>(),
                 ),
                 _ => stream::iter([Err(Status::invalid_argument("only polls may follow the list"))]).boxed(),
             })
@@ -66,19 +67,26 @@ pub fn answer(
             stream::select_all(streams).boxed()
         }
     };
-    Ok(responses_then_sync(initial).chain(later).boxed())
+    Ok(responses_then_sync(&initial).chain(later).boxed())
+}
+
+pub fn check_paths<'a>(mut paths: impl ExactSizeIterator<Item = &'a FullPath>) -> Result<(), Status> {
+    if !(1..=MAX_PATHS).contains(&paths.len()) {
+        return Err(Status::invalid_argument(format!("a call must have 1 to {MAX_PATHS} paths")));
+    }
+    if paths.any(|path| path.elements.len() > MAX_ELEMENTS) {
+        return Err(Status::invalid_argument(format!("path: must have at most {MAX_ELEMENTS} elements")));
+    }
+    Ok(())
 }
 
 fn check(paths: &[SubscribedPath], mode: u32) -> Result<(), Status> {
+    check_paths(paths.iter().map(|subscribed| &subscribed.path))?;
     let too_short = |nanos| nanos != 0 && Duration::from_nanos(nanos) < SHORTEST_INTERVAL;
     let too_quick = |SubscribedPath { subscription, .. }: &SubscribedPath| {
         too_short(subscription.sample_interval) || too_short(subscription.heartbeat_interval)
     };
-    let problem = if !(1..=MAX_PATHS).contains(&paths.len()) {
-        format!("subscription: must have 1 to {MAX_PATHS} entries")
-    } else if paths.iter().any(|subscribed| subscribed.path.elements.len() > MAX_ELEMENTS) {
-        format!("path: must have at most {MAX_ELEMENTS} elements")
-    } else if mode > gnmi::POLL || paths.iter().any(|subscribed| subscribed.subscription.mode > gnmi::SAMPLE) {
+    let problem = if mode > gnmi::POLL || paths.iter().any(|subscribed| subscribed.subscription.mode > gnmi::SAMPLE) {
         "mode: is not one of gNMI 0.10".to_owned()
     } else if paths.iter().any(too_quick) {
         "sample_interval and heartbeat_interval: must be 0 or at least 1s".to_owned()
@@ -104,7 +112,7 @@ fn periodic_responses(
             .flat_map(move |()| {
                 let store = feed.store.lock();
                 let since = std::mem::replace(&mut seen, store.version);
-                responses(store.read(&path, if only_changes { since } else { 0 }))
+                responses(&store.read(&path, if only_changes { since } else { 0 }))
             })
             .boxed()
     };
@@ -128,34 +136,34 @@ fn live_responses(paths: Arc<[SubscribedPath]>, updates: Receiver<Arc<[Record]>>
             let Ok(records) = batch else {
                 return stream::iter([Err(Status::resource_exhausted("the client reads too slowly"))]).boxed();
             };
-            let wanted = |record: &&Record| {
-                paths.iter().any(|SubscribedPath { path, subscription }| match subscription.mode {
-                    _ if record.value.is_none() => path.overlaps(&record.path),
-                    gnmi::SAMPLE => false,
-                    gnmi::ON_CHANGE => record.is_change && path.covers(&record.path),
-                    _ => path.covers(&record.path),
-                })
-            };
-            responses(records.iter().filter(wanted).cloned().collect())
+            responses(&records.iter().flat_map(|record| live_parts(&paths, record)).collect::<Vec<_>>())
         })
         .boxed()
 }
 
-fn responses_then_sync(records: Vec<Record>) -> Responses {
+/// What of a new record goes to the client at once. A record that several paths cover goes once.
+fn live_parts(paths: &[SubscribedPath], record: &Record) -> Vec<Record> {
+    if record.value.is_none() {
+        return Vec::from_iter(paths.iter().any(|it| it.path.overlaps(&record.path)).then(|| record.clone()));
+    }
+    let live = paths.iter().filter(|SubscribedPath { subscription, .. }| match subscription.mode {
+        gnmi::SAMPLE => false,
+        gnmi::ON_CHANGE => record.is_change,
+        _ => true,
+    });
+    if live.clone().any(|it| it.path.covers(&record.path)) {
+        return vec![record.clone()];
+    }
+    live.flat_map(|it| container::select(&it.path, record)).collect()
+}
+
+fn responses_then_sync(records: &[Record]) -> Responses {
     responses(records).chain(stream::iter([Ok(SubscribeResponse { update: None, sync_response: true })])).boxed()
 }
 
-fn responses(records: Vec<Record>) -> Responses {
-    let response = |Record { path, timestamp, value, .. }| {
-        let (prefix, path) = path.split();
-        let mut notification = Notification { timestamp, prefix: Some(prefix), ..Notification::default() };
-        match value {
-            Some(value) => notification.updates.push(Update { path: Some(path), value }),
-            None => notification.deletes.push(path),
-        }
-        Ok(SubscribeResponse { update: Some(notification), sync_response: false })
-    };
-    stream::iter(records).map(response).boxed()
+fn responses(records: &[Record]) -> Responses {
+    let response = |notification| Ok(SubscribeResponse { update: Some(notification), sync_response: false });
+    stream::iter(bundle::notifications(records)).map(response).boxed()
 }
 
 #[cfg(test)]
@@ -181,7 +189,8 @@ mod tests {
         }
         let word = |response: Result<SubscribeResponse, _>| match response.unwrap().update {
             None => "sync".to_owned(),
-            Some(it) => it.updates.first().map_or("delete".into(), |it| String::from_utf8_lossy(&it.value).into()),
+            Some(it) if it.updates.is_empty() => "delete".to_owned(),
+            Some(it) => it.updates.iter().map(|it| String::from_utf8_lossy(&it.value)).collect::<Vec<_>>().join(" "),
         };
         let end = tokio::time::sleep(Duration::from_millis(3_500));
         Ok(responses.take_until(end).map(word).collect::<Vec<_>>().await.join(" "))

@@ -149,7 +149,7 @@ pub struct Api {
     #[serde(default = "default_rest_port")]
     #[schemars(range(min = 1))]
     pub rest_port: u16,
-    /// A port on which each pod serves its data over gNMI Subscribe. Pipelines with Processors on
+    /// A port on which each pod serves its data over gNMI Get and Subscribe. Pipelines with Processors on
     /// their Outputs are left out.
     #[schemars(range(min = 1))]
     pub gnmi_port: Option<u16>,

@@ -50,6 +50,11 @@ pub struct Firmware {
     pub leaves_per_message: Option<usize>,
     /// The size of a text leaf under each path.
     pub text_bytes: usize,
+    /// It sends `in-octets` inside a JSON value at the subscribed path.
+    pub json_containers: bool,
+    /// It marks each notification as atomic.
+    pub atomic: bool,
+    pub clock_behind_seconds: u64,
 }
 
 impl Firmware {

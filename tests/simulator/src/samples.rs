@@ -94,10 +94,20 @@ impl SampleClock {
 fn sample(list: &SubscriptionList, number: u32, firmware: &Firmware) -> Vec<SubscribeResponse> {
     let updates = list.subscription.iter().flat_map(|subscription| leaves(subscription, number, firmware));
     let updates: Vec<_> = updates.collect();
-    let timestamp = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos().try_into().unwrap_or_default();
+    let clock = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    let timestamp = clock
+        .saturating_sub(Duration::from_secs(firmware.clock_behind_seconds))
+        .as_nanos()
+        .try_into()
+        .unwrap_or_default();
     let message = |update: &[Update]| {
-        let notification =
-            Notification { timestamp, prefix: list.prefix.clone(), update: update.to_vec(), ..Notification::default() };
+        let notification = Notification {
+            timestamp,
+            prefix: list.prefix.clone(),
+            update: update.to_vec(),
+            atomic: firmware.atomic,
+            ..Notification::default()
+        };
         response(subscribe_response::Response::Update(notification))
     };
     updates.chunks(firmware.leaves_per_message.unwrap_or(usize::MAX)).map(message).collect()
@@ -115,7 +125,11 @@ fn leaves(subscription: &Subscription, number: u32, firmware: &Firmware) -> Vec<
         ..Update::default()
     };
     let counter = Value::UintVal(number.into());
-    let mut leaves = vec![leaf(vec![element("in-octets".to_owned())], counter.clone())];
+    let mut leaves = vec![if firmware.json_containers {
+        leaf(Vec::new(), Value::JsonIetfVal(format!(r#"{{"in-octets": {number}}}"#).into()))
+    } else {
+        leaf(vec![element("in-octets".to_owned())], counter.clone())
+    }];
     for index in 0..firmware.extra_leaves {
         let names = firmware.leaf_names.max(1);
         let queue = PathElem { name: "queue".to_owned(), key: [("id".to_owned(), (index / names).to_string())].into() };
