@@ -142,8 +142,7 @@ impl Bench {
         let settings = Arc::new(settings);
         let subscriptions: Arc<[_]> = self.desired.shared.subscriptions.keys().cloned().collect();
         for DeviceInfo { name, address, .. } in devices {
-            let connection =
-                Connection::Resolved { address: address.to_string().into(), settings: Arc::clone(&settings) };
+            let connection = Connection::new(address.to_string().into(), Arc::clone(&settings));
             let target = DesiredTarget { connection, subscriptions: Arc::clone(&subscriptions), last_known: None };
             self.desired.targets.insert(format!("net/{name}").as_str().into(), target);
         }

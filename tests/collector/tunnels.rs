@@ -17,7 +17,7 @@ use crate::bench::{Bench, settings, with_bench};
 
 pub fn policy(name: &str, id: &str, subscriptions: &[&str], settings: Settings) -> Policy {
     let pattern = DialOutPattern { id: id.parse().unwrap(), type_: "".parse().unwrap() };
-    let connection = Connection::Resolved { address: NO_ADDRESS.into(), settings: Arc::new(settings) };
+    let connection = Connection::new(NO_ADDRESS.into(), Arc::new(settings));
     let subscriptions = subscriptions.iter().map(|name| SubscriptionKey::new("net", "p", name)).collect();
     Policy { name: name.into(), pattern, target: DesiredTarget { connection, subscriptions, last_known: None } }
 }

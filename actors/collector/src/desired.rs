@@ -14,7 +14,7 @@ use fleet_model::{
 };
 use serde_json::json;
 
-use crate::{Config, Quirks, Target, config::TunnelServer, go_operator, output_settings, tagger};
+use crate::{Config, Quirks, Target, config::TunnelServer, go_operator, output_settings, plain_names, tagger};
 
 /// Works out the whole configuration for a pod that stores `stored` now.
 pub fn desired_config(state: &DesiredPodState, stored: &Config, pod: &PodCapabilities) -> Config {
@@ -34,6 +34,7 @@ pub fn desired_config(state: &DesiredPodState, stored: &Config, pod: &PodCapabil
     if pod.made_by_go_operator {
         go_operator::keep_equivalents(&mut config, stored);
     }
+    plain_names::add_sources(&mut config, state, stored);
     if quirks.ignores_event_tags {
         tagger::add(&mut config);
     }
@@ -49,7 +50,7 @@ fn targets(state: &DesiredPodState, stored: &Config, pod: &PodCapabilities) -> B
     let mut targets = Vec::with_capacity(state.targets.len());
     for (key, DesiredTarget { connection, subscriptions, .. }) in all.filter(|(_, it)| !it.subscriptions.is_empty()) {
         let target = match connection {
-            Connection::Resolved { address, settings } => {
+            Connection::Resolved { address, settings, .. } => {
                 let settings =
                     completed.entry(Arc::as_ptr(&settings)).or_insert_with(|| with_cluster_tls(&settings, pod));
                 Target { name: key.clone(), address, subscriptions, settings: Arc::clone(settings) }

@@ -6,6 +6,7 @@
 
 pub mod device_errors;
 pub mod observation;
+pub mod plain_names;
 pub mod settings;
 
 mod client;

@@ -53,9 +53,17 @@ pub enum Connection {
     Resolved {
         address: Arc<str>,
         settings: Arc<Settings>,
+        /// What plain gNMIc would call the device, if that is not the Target's name.
+        plain_name: Option<Arc<str>>,
     },
     /// The settings cannot be worked out now. A pod that has the device keeps it as it is.
     KeepExisting,
+}
+
+impl Connection {
+    pub fn new(address: Arc<str>, settings: Arc<Settings>) -> Self {
+        Self::Resolved { address, settings, plain_name: None }
+    }
 }
 
 /// A plan apart from its Targets.

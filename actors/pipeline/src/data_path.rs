@@ -13,8 +13,13 @@ use fleet_model::{
     plan::{DialOutPattern, Files, PipelineConfig, SelectedPolicy},
 };
 use fleet_resources::{
-    Kind, Name, cluster::ClusterSpec, input::InputSpec, output::OutputSpec, pipeline::PipelineSpec,
-    subscription::SubscriptionSpec, tunnel_policy::TunnelTargetPolicySpec,
+    Kind, Name,
+    cluster::ClusterSpec,
+    input::InputSpec,
+    output::OutputSpec,
+    pipeline::{Naming, PipelineSpec},
+    subscription::SubscriptionSpec,
+    tunnel_policy::TunnelTargetPolicySpec,
 };
 use fleet_watcher::{Meta, Object, ReadError, Reader, Stored};
 use serde_json::json;
@@ -24,6 +29,7 @@ use crate::{
     findings::Findings,
     inputs,
     keys::KeyMaker,
+    naming,
     plugins::{self, Inlined, OutputContext},
     problem::{Locate, Problem},
     processors::Chain,
@@ -81,7 +87,7 @@ impl DataPath {
         };
         let subscriptions = builder.subscriptions();
         let (inputs, input_chain) = builder.inputs();
-        builder.add_outputs();
+        builder.add_outputs(&subscriptions);
         builder.add_policies();
 
         builder.result.has_subscription = !subscriptions.is_empty();
@@ -237,7 +243,7 @@ impl<'a> Builder<'_, 'a> {
         }
     }
 
-    fn add_outputs(&mut self) {
+    fn add_outputs(&mut self, subscriptions: &BTreeMap<SubscriptionKey, Subscription>) {
         let chain = self.chain(Selection::output_processors(self.spec), Kind::Output);
         let gap = self.result.findings.problems.last().filter(|_| chain.is_none()).cloned();
         self.config.filtered = chain.as_ref().is_none_or(|chain| !chain.is_empty());
@@ -277,6 +283,12 @@ impl<'a> Builder<'_, 'a> {
         self.result.output_keys = keys.into_iter().collect();
         if let Some(mut chain) = chain {
             chain.add_labels(&self.keys, &self.spec.labels);
+            if self.spec.naming == Some(Naming::Plain) {
+                chain.add_plain_names(&self.keys, &naming::of_subscriptions(self.reader, subscriptions));
+                for (key, output) in &outputs.usable {
+                    self.result.findings.warn(Kind::Output, &key.name().into(), naming::warnings(output));
+                }
+            }
             let shared = &mut self.config.shared;
             shared.outputs = outputs.usable;
             chain.attach(&mut shared.outputs, &mut shared.processors);

@@ -17,6 +17,7 @@ mod hazards;
 mod inputs;
 mod keys;
 mod last_good;
+mod naming;
 mod plugins;
 mod problem;
 mod processors;

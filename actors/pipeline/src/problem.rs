@@ -133,6 +133,10 @@ pub enum PluginProblem {
     TypeDiffers,
     #[error("must be event for the Pipeline's Processors to apply")]
     FormatSkipsProcessors,
+    #[error("must be event for naming: Plain to apply; the data keeps its qualified names")]
+    FormatKeepsQualifiedNames,
+    #[error("is made of the qualified names, which naming: Plain does not change")]
+    MadeOfQualifiedNames,
     #[error("the Secret's value is not text")]
     SecretNotText,
     #[error("path leads through a setting that is no map")]

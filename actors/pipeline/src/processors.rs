@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use fleet_collector::settings::catalogue;
-use fleet_model::{PluginKey, config::Plugin};
+use fleet_collector::{
+    plain_names::{self, PlainSubscription},
+    settings::catalogue,
+};
+use fleet_model::{PluginKey, SubscriptionKey, config::Plugin};
 use fleet_resources::{Kind, processor::ProcessorSpec, text::digest};
 use fleet_watcher::Reader;
 use serde_json::{Map, Value, json};
@@ -64,13 +67,21 @@ impl Chain {
         self.processors.insert(keys.key("_labels"), Plugin::processor("event-add-tag", settings));
     }
 
+    /// Gives every event its plain names, before anything else sees it.
+    pub fn add_plain_names(&mut self, keys: &KeyMaker, subscriptions: &BTreeMap<SubscriptionKey, PlainSubscription>) {
+        self.order.insert(0, keys.key(plain_names::PROCESSOR));
+        self.processors.insert(keys.key(plain_names::PROCESSOR), plain_names::processor(subscriptions));
+    }
+
     /// Makes each of `plugins` use the chain, and adds what that takes to `processors`.
     pub fn attach(self, plugins: &mut BTreeMap<PluginKey, Plugin>, processors: &mut BTreeMap<PluginKey, Plugin>) {
         if plugins.is_empty() || self.is_empty() {
             return;
         }
         // With this digest, an edited processor restarts its plugins. Nothing else would show that it is broken.
-        let version = digest(json!(self.processors).to_string(), 16);
+        // The names are left out, since they change with each Subscription and are not the user's code.
+        let written = self.processors.iter().filter(|(key, _)| key.name() != plain_names::PROCESSOR);
+        let version = digest(json!(written.collect::<BTreeMap<_, _>>()).to_string(), 16);
         for plugin in plugins.values_mut() {
             plugin.set("_processors", &version);
             plugin.set(Plugin::PROCESSORS, &self.order);

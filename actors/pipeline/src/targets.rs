@@ -20,6 +20,7 @@ use imbl::OrdMap;
 
 use crate::{
     addresses::Addresses,
+    naming,
     problem::{Locate, Problem},
     profile::{self, Profile, ProfileDefaults, ResolvedProfile},
     selection::Selection,
@@ -206,7 +207,8 @@ impl SelectedTargets {
         let chosen = &used.profile.value.as_ref().map_err(Problem::clone)?.chosen;
         let settings = chosen.version.value.settings_for(&target.meta);
         let problem = chosen.held.as_ref().map(|held| held.problem.clone());
-        Ok((Connection::Resolved { address: intern(&spec.address), settings }, problem))
+        let plain_name = naming::annotated(&target.meta).map(intern);
+        Ok((Connection::Resolved { address: intern(&spec.address), settings, plain_name }, problem))
     }
 
     pub fn has_usable(&self) -> bool {

@@ -246,7 +246,7 @@ impl MergedPlans {
             }
         }
         let policies = merged.into_values().map(|(SelectedPolicy { name, pattern, settings }, subscriptions)| {
-            let resolved = |settings| Connection::Resolved { address: NO_ADDRESS.into(), settings };
+            let resolved = |settings| Connection::new(NO_ADDRESS.into(), settings);
             let connection = settings.clone().map_or(Connection::KeepExisting, resolved);
             let target =
                 DesiredTarget { connection, subscriptions: subscriptions.into_iter().collect(), last_known: None };
@@ -313,7 +313,7 @@ mod tests {
     fn a_shared_device_gets_a_profile_once_every_pipeline_accepts_it(#[case] steps: &[(&str, Stance, &str, &str)]) {
         let connection = |version: &str| {
             let settings = Settings { encoding: version.into(), ..Settings::default() };
-            Connection::Resolved { address: "leaf1:57400".into(), settings: settings.into() }
+            Connection::new("leaf1:57400".into(), settings.into())
         };
         let mut plans = MergedPlans::new("net".into());
         let start = [("a", Accepts, "old", "old"), ("b", Accepts, "old", "old")];

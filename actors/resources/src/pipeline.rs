@@ -79,6 +79,21 @@ pub struct PipelineSpec {
     /// pod, and is held back if it fails there. With `Immediate` all get it at once. Unset means `TryFirst`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub changes: Option<Changes>,
+    /// The names in the data. With `Qualified`, `source` is `<namespace>/<target>`, and `subscription-name` is
+    /// `<namespace>/<pipeline>/<subscription>`. With `Plain` they are those that plain gNMIc would give: the annotation
+    /// `operator.gnmic.dev/plain-name`, or else the inventory's name, or else the object's. Unset means `Qualified`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub naming: Option<Naming>,
+}
+
+/// The annotation that gives a Target or a Subscription its name under `naming: Plain`.
+pub const PLAIN_NAME: &str = "operator.gnmic.dev/plain-name";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Naming {
+    #[default]
+    Qualified,
+    Plain,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

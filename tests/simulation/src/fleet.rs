@@ -80,7 +80,7 @@ impl Intent {
         });
         let targets = self.selected.iter().map(|device| {
             let address = address(*device).into();
-            (device_name(*device), Connection::Resolved { address, settings: Arc::clone(&settings) })
+            (device_name(*device), Connection::new(address, Arc::clone(&settings)))
         });
         let pipeline = PipelineConfig { shared: self.shared_config(), ..PipelineConfig::default() };
         Plan { targets: targets.collect(), pipeline: pipeline.into(), ..Plan::default() }

@@ -100,7 +100,7 @@ impl World {
     }
 
     fn select(&mut self, targets: Range<usize>) -> Vec<Ordinal> {
-        let connection = Connection::Resolved { address: "a:1".into(), settings: Arc::default() };
+        let connection = Connection::new("a:1".into(), Arc::default());
         let shared = SharedConfig {
             subscriptions: [(subscription(), Subscription::default())].into(),
             ..SharedConfig::default()

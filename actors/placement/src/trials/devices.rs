@@ -42,6 +42,7 @@ struct Streaming<'a> {
     pod: Ordinal,
     address: &'a Arc<str>,
     settings: &'a Arc<Settings>,
+    plain_name: Option<&'a Arc<str>>,
     health: &'a Arc<TargetHealth>,
 }
 
@@ -87,9 +88,11 @@ pub struct DeviceTrial {
 fn streaming<'a>(name: &'a Name, setting: &Setting<'a>) -> Option<Streaming<'a>> {
     let key = setting.plans.key(name);
     let (pod, record) = setting.pods.iter().find(|(_, it)| it.given.contains_key(&key) && !it.pod.terminating)?;
-    let Connection::Resolved { address, settings } = &record.given.get(&key)?.connection else { return None };
+    let Connection::Resolved { address, settings, plain_name } = &record.given.get(&key)?.connection else {
+        return None;
+    };
     let health = record.report.as_ref()?.targets.get(&key)?;
-    Some(Streaming { name, key, pod, address, settings, health })
+    Some(Streaming { name, key, pod, address, settings, plain_name: plain_name.as_ref(), health })
 }
 
 /// The first, the middle, the last and any that is required. Names cluster by site and by role, and so do kinds of device.
@@ -117,8 +120,9 @@ impl Streaming<'_> {
             real_connection: Connection::Resolved {
                 address: Arc::clone(self.address),
                 settings: Arc::clone(self.settings),
+                plain_name: self.plain_name.cloned(),
             },
-            connection: Connection::Resolved { address: Arc::clone(self.address), settings: settings.into() },
+            connection: Connection::new(Arc::clone(self.address), settings.into()),
             last_known: Arc::clone(self.health),
             // Without the current values, an answer could take a whole interval.
             request: Arc::new(Subscription { updates_only: false, outputs: vec![NOWHERE.into()], ..request.clone() }),

@@ -903,8 +903,8 @@ spec:
                 properties:
                   gnmiPort:
                     description: >-
-                      A port on which each pod serves its data over gNMI Subscribe. Pipelines with
-                      Processors on their Outputs are left out.
+                      A port on which each pod serves its data over gNMI Get and Subscribe. Pipelines
+                      with Processors on their Outputs are left out.
                     format: int32
                     maximum: 65535.0
                     minimum: 1.0
@@ -3506,6 +3506,12 @@ spec:
                   type: string
                 description: Tags added to all events of this Pipeline, before its output Processors run.
                 type: object
+              naming:
+                description: "The names in the data. With `Qualified`, `source` is `<namespace>/<target>`, and `subscription-name` is `<namespace>/<pipeline>/<subscription>`. With `Plain` they are those that plain gNMIc would give: the annotation `operator.gnmic.dev/plain-name`, or else the inventory's name, or else the object's. Unset means `Qualified`."
+                enum:
+                - Qualified
+                - Plain
+                type: string
               outputs:
                 description: Where the data goes. A Pipeline with no Output opens no streams.
                 properties:
