@@ -3,6 +3,7 @@
 pub mod catalogue;
 pub mod crds;
 pub mod explain;
+pub mod import;
 pub mod input;
 pub mod migrate;
 pub mod preview;

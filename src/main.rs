@@ -43,6 +43,11 @@ enum Command {
     /// It logs in with the Target's profile. Exits with 1 if a device fails or a path gives no usable data, and with 2
     /// if the input or the cluster cannot be read.
     Probe(commands::probe::Options),
+    /// Print manifests that do what a gnmic.yaml does
+    ///
+    /// The Secrets among them hold the file's passwords. Exits with 1 if a person must do something, and with 2 if the
+    /// file cannot be read.
+    Import(commands::import::Options),
     /// Print the Go operator's manifests that must change, and report what else will
     ///
     /// It writes nothing to the cluster. Exits with 1 if a person must do something, and with 2 if the input cannot be read.
@@ -82,6 +87,7 @@ fn main() -> ExitCode {
         Command::Suspend(options) => commands::suspend::suspend(options),
         Command::Resume(choice) => commands::suspend::resume(&choice),
         Command::Probe(options) => commands::probe::run(options),
+        Command::Import(options) => commands::import::run(&options),
         Command::Migrate(options) => commands::migrate::run(&options),
         Command::Completions { shell } => completions(shell),
         Command::Crds(options) => commands::crds::run(&options),

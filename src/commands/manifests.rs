@@ -71,14 +71,7 @@ impl ManifestFiles {
 
     pub fn load(&self, checks: Checks) -> anyhow::Result<Manifests> {
         let catalogue = catalogue::load(self.katalog.as_deref())?;
-        let mut loader = Loader {
-            default_namespace: self.namespace.as_deref().unwrap_or("default"),
-            checks,
-            kinds: [Kind::ALL, &catalogue.foreign_kinds()].concat(),
-            schemas: Schemas::of_crds(),
-            manifests: Manifests { snapshot: Snapshot::offline(), objects: Vec::new(), catalogue, skipped: Vec::new() },
-            refusals: Vec::new(),
-        };
+        let mut loader = Loader::new(self.namespace.as_deref().unwrap_or("default"), checks, catalogue);
         each_object(&self.paths, self.recursive, |file, object| loader.add(file, object))?;
         ensure!(loader.refusals.is_empty(), "{}", summarize(loader.refusals.iter(), REFUSALS_SHOWN, "\n"));
         fleet_cross::render_offline(&mut loader.manifests.snapshot, &loader.manifests.catalogue);
@@ -86,7 +79,25 @@ impl ManifestFiles {
     }
 }
 
-impl Loader<'_> {
+/// Checks objects that we have made. Returns those that Kubernetes would take, and why it would refuse the others.
+pub fn check_strictly(label: &str, objects: Vec<Value>) -> anyhow::Result<(Snapshot, Vec<String>)> {
+    let mut loader = Loader::new("default", Checks::Strict, catalogue::load(None)?);
+    objects.into_iter().try_for_each(|object| loader.add(Path::new(label), object))?;
+    Ok((loader.manifests.snapshot, loader.refusals))
+}
+
+impl<'a> Loader<'a> {
+    fn new(default_namespace: &'a str, checks: Checks, catalogue: Catalogue) -> Self {
+        Self {
+            default_namespace,
+            checks,
+            kinds: [Kind::ALL, &catalogue.foreign_kinds()].concat(),
+            schemas: Schemas::of_crds(),
+            manifests: Manifests { snapshot: Snapshot::offline(), objects: Vec::new(), catalogue, skipped: Vec::new() },
+            refusals: Vec::new(),
+        }
+    }
+
     fn add(&mut self, file: &Path, mut object: Value) -> anyhow::Result<()> {
         let (Some(version), Some(kind)) = (object["apiVersion"].as_str(), object["kind"].as_str()) else {
             return Err(not_an_object(&object));
@@ -123,7 +134,7 @@ impl Loader<'_> {
 
 pub fn not_an_object(document: &Value) -> anyhow::Error {
     if ["targets", "subscriptions", "outputs"].iter().any(|key| document[key].is_object()) {
-        anyhow::anyhow!("is a configuration of gNMIc, not a Kubernetes object, and cannot be converted to one")
+        anyhow::anyhow!("is a configuration of gNMIc, not a Kubernetes object; gnmic-fleet import converts it")
     } else {
         anyhow::anyhow!("is not a Kubernetes object: it needs apiVersion and kind")
     }

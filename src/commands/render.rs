@@ -14,6 +14,7 @@ use fleet_model::{
     plan::Connection,
 };
 use fleet_pipeline::Environment;
+use fleet_watcher::Snapshot;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -90,6 +91,13 @@ pub fn run(mut options: Options) -> anyhow::Result<ExitCode> {
     let Findings { unresolved, warnings, .. } = &report.findings;
     let fails = !unresolved.is_empty() || (options.strict && !warnings.is_empty());
     Ok(if fails { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+/// What `render --strict` would fail on, as pairs of an object and its problem.
+pub fn problems(snapshot: Snapshot) -> anyhow::Result<Vec<(String, String)>> {
+    let environment = Arc::new(Environment { cluster_domain: "cluster.local".to_owned(), go_defaults: false });
+    let Findings { unresolved, warnings, .. } = Rendering::of(snapshot, &environment, None, |_| true)?.findings;
+    Ok(unresolved.into_iter().chain(warnings).map(|Finding { object, problem }| (object, problem)).collect())
 }
 
 fn offline_report(Rendering { clusters, findings, secrets, .. }: Rendering) -> anyhow::Result<Report> {
