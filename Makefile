@@ -2,7 +2,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo demo-down test lint bench chaos simulate sinks fuzz generate image package
+.PHONY: help demo demo-down test lint bench chaos simulate sinks netbox fuzz generate image package
 
 IMAGE ?= gnmic-fleet:0.1.0
 SEED ?= 1
@@ -66,6 +66,10 @@ simulate: ## Run SEEDS scripts in virtual time, and then REAL_SEEDS against real
 sinks: ## Make a real server of each type of Output go down, slow and deaf, and try edits against it (Linux, root)
 	@tests/lab/install sinks
 	tests/lab/run-suites sinks output-trials
+
+netbox: ## Run the NetBox recipe against real NetBox (Linux, root)
+	@tests/lab/install netbox
+	tests/lab/run-suites netbox
 
 fuzz: ## Fuzz each of our own parsers for FUZZ_SECONDS
 	tests/fuzz/run $(FUZZ_SECONDS)
