@@ -82,6 +82,14 @@ fn routes_take_few_pipelines_and_inputs_join_them() {
 }
 
 #[test]
+fn outputs_that_gnmic_does_not_start_get_no_data() {
+    let outputs = "outputs: {a: {type: prometheus}, b: {type: prometheus}, c: }\nsubscribe-output: [a, c]";
+    let run = Run::import(&format!("{COLLECT}targets: t\n{outputs}"));
+    run.assert_is_complete();
+    assert_eq!(run.each("Pipeline", "/spec/outputs/outputRefs"), json!([["a"]]));
+}
+
+#[test]
 fn secrets_and_variables_become_references() {
     let file = format!(
         "{COLLECT}outputs: {{k: {{type: kafka, sasl: {{user: u, password: hunter2}}, address: '${{TOKEN}}:9092'}}}}\n\
@@ -109,6 +117,11 @@ fn secrets_and_variables_become_references() {
 #[case("targets: {a: {\"x\\nkind\": 1}}", 1, r"targets.a.x\nkind")]
 #[case("loader: {type: consul}", 1, r#"no source of type "consul""#)]
 #[case("address: [a]\ntunnel-server: {address: ':1'}", 1, "TunnelTargetPolicy")]
+#[case("targets: {a: {proxy: 'socks5://u:p@b:1'}}", 1, "targets.a.proxy: holds a login")]
+#[case("loader: {type: http, url: 'https://b/?token=t'}", 1, "loader.url: seems to hold a secret")]
+#[case("targets: a\nprocessors: {p: {event-starlark: {script: /a.star}}}", 1, "processors.p.script: names a file")]
+#[case("targets: a\nactions: {x: {type: http, headers: {a: $TOKEN}}}", 1, "actions.x.headers.a: fill in ${TOKEN}")]
+#[case("shared: &all [s]\ntargets: {a: {subscriptions: *all, port: 1}}", 0, "note: shared: is left out")]
 #[case("targets: [a]", 2, "targets: must be a map")]
 #[case("targets: {a: , A: }", 2, "twice, in different letter case")]
 fn nothing_is_dropped_in_silence(#[case] rest: &str, #[case] code: i32, #[case] words: &str) {
@@ -120,8 +133,9 @@ fn nothing_is_dropped_in_silence(#[case] rest: &str, #[case] code: i32, #[case] 
 #[rstest]
 #[case("{type: file}", "config.format: must be event for naming: Plain")]
 #[case("{type: nats, subject-prefix: t}", "config.subject-prefix: is made of the qualified names")]
+#[case("{type: influxdb, url: 'http://localhost:8086'}", "outputs.o.url: would be the collector's own pod")]
 #[case("{type: kafka, topic-prefix: t}", "set topic instead")]
-fn an_output_that_cannot_carry_plain_names_is_named(#[case] output: &str, #[case] words: &str) {
+fn an_output_that_would_work_differently_is_named(#[case] output: &str, #[case] words: &str) {
     let run = Run::import(&format!("{COLLECT}targets: a\noutputs: {{o: {output}}}"));
     assert!(run.code == 1 && run.errors.contains(words), "{run:?}");
 }

@@ -4,17 +4,34 @@ use anyhow::Result;
 use fleet_resources::Kind;
 use serde_json::json;
 
-use super::{draft::Draft, section::Section};
+use super::{draft::Draft, plugins::expand_all, section::Section};
 
 const IMAGE: &str = "ghcr.io/openconfig/gnmic:0.47.0";
 const TARGETS_PER_POD: usize = 500;
 const GNMI_SERVER_PORT: u16 = 57400;
+const TEMPLATES_OF_ACTIONS: [&str; 6] = ["target", "paths", "values", "url", "body", "template"];
+/// The settings of gNMIc 0.47 that nothing here takes or names, apart from those that start with `subscribe-`.
+const OTHER_GLOBALS: [&str; 12] = [
+    "auth-scheme",
+    "calculate-latency",
+    "dir",
+    "exclude",
+    "file",
+    "log-tls-secret",
+    "metadata",
+    "plugin-processors-path",
+    "plugins",
+    "proxy-from-env",
+    "registered-extensions",
+    "request-extensions",
+];
 
 pub fn convert(mut file: Section, targets: usize, draft: &mut Draft) -> Result<()> {
     let mut spec = json!({"image": IMAGE, "replicas": targets.div_ceil(TARGETS_PER_POD).max(1)});
-    if let Some(actions) = file.take("actions") {
+    if let Some(mut actions) = file.take("actions") {
+        expand_all("actions", &mut actions, &TEMPLATES_OF_ACTIONS, draft);
         spec["actions"] = actions;
-        draft.note("actions", "are copied as they are, and any password in them is readable in the Cluster");
+        draft.note("actions", "are copied, so any password in them is readable in the Cluster");
     }
     if file.has("gnmi-server") {
         let mut server = file.section("gnmi-server")?;
@@ -55,6 +72,11 @@ pub fn report_leftovers(section: &Section, draft: &mut Draft) {
                 draft.task(&place, "is not supported; the Output's add-target puts the name on the data");
             }
             "history" => draft.task(&place, "a collector cannot ask for history; keep plain gNMIc for that"),
+            "port" => draft.note(&place, "is left out, as by gNMIc; a target's port is in its address, or global"),
+            // Such a key often only holds a YAML anchor.
+            _ if section.path.is_empty() && !OTHER_GLOBALS.contains(&key) && !key.starts_with("subscribe-") => {
+                draft.note(&place, "is left out; gnmic subscribe does not read it either");
+            }
             _ => draft.task(&place, "has no counterpart and is left out; check that you can do without it"),
         }
     }

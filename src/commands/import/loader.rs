@@ -74,9 +74,14 @@ fn from_file(loader: &mut Section, draft: &mut Draft) -> Result<Value> {
 
 fn from_http(loader: &mut Section, draft: &mut Draft) -> Result<Value> {
     let url = draft.text(loader, "url")?.context("loader.url: is missing")?;
+    if ["@", "token", "key=", "pass", "secret"].iter().any(|word| url.to_lowercase().contains(word)) {
+        draft.task("loader.url", "seems to hold a secret, which the TargetSource shows; move it to source.http.auth");
+    }
     let mut login = SecretValues::new();
     for key in ["username", "password", "token"] {
-        login.extend(loader.text(key)?.map(|text| (key.to_owned(), draft.secret_value(&text))));
+        let Some(text) = loader.text(key)? else { continue };
+        let is_literal = key == "password" && !(text.starts_with("${") && text.ends_with('}'));
+        login.insert(key.to_owned(), if is_literal { SecretValue::Known(text) } else { draft.secret_value(&text) });
     }
     let scheme = loader.text("auth-scheme")?;
     let auth = (!login.is_empty()).then(|| {

@@ -55,6 +55,14 @@ struct Converter<'a> {
 pub fn convert(file: &mut Section, draft: &mut Draft) -> Result<Plugins> {
     let processors = add_processors(file.section("processors")?, draft)?;
     let mut outputs = file.section("outputs")?.into_entries()?;
+    let chosen = file.list("subscribe-output")?;
+    outputs.retain(|(key, output)| {
+        let is_used = output.has("type") && (chosen.is_empty() || chosen.contains(key));
+        if !is_used {
+            draft.note(&output.path, "is left out, as by gNMIc, since it has no type or subscribe-output omits it");
+        }
+        is_used
+    });
     if outputs.is_empty() {
         draft.note(
             "outputs",
@@ -77,7 +85,7 @@ fn add_processors(processors: Section, draft: &mut Draft) -> Result<BTreeMap<Str
             bail!("{path}: must have one key, which is the processor's type");
         };
         let mut config = Value::Object(settings.into_settings());
-        expand_all(&path, &mut config, draft);
+        expand_all(&path, &mut config, &VERBATIM, draft);
         let name = draft.add(Kind::Processor, &key, json!({"spec": {"type": type_, "config": config}}));
         names.insert(key, name);
     }
@@ -94,16 +102,31 @@ fn add_processors(processors: Section, draft: &mut Draft) -> Result<BTreeMap<Str
     Ok(names)
 }
 
-fn expand_all(place: &str, value: &mut Value, draft: &mut Draft) {
+/// Replaces variables, apart from those under the keys `verbatim`, and reports what will mean something else in a pod.
+pub fn expand_all(place: &str, value: &mut Value, verbatim: &[&str], draft: &mut Draft) {
     match value {
-        Value::String(text) => *text = draft.expand(place, std::mem::take(text)),
-        Value::Array(items) => items.iter_mut().for_each(|item| expand_all(place, item, draft)),
+        Value::String(text) => {
+            *text = draft.expand(place, std::mem::take(text));
+            report_local(place, text, draft);
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| expand_all(place, item, verbatim, draft)),
         Value::Object(fields) => {
-            for (key, value) in fields.iter_mut().filter(|(key, _)| !VERBATIM.contains(&key.as_str())) {
-                expand_all(&format!("{place}.{key}"), value, draft);
+            for (key, value) in fields.iter_mut().filter(|(key, _)| !verbatim.contains(&key.as_str())) {
+                expand_all(&format!("{place}.{key}"), value, verbatim, draft);
             }
         }
         _ => {}
+    }
+}
+
+fn report_local(place: &str, text: &str, draft: &mut Draft) {
+    let ends_with = |suffixes: &[&str]| !text.is_empty() && suffixes.iter().any(|suffix| place.ends_with(suffix));
+    if ends_with(&["-file", ".script"]) {
+        draft.task(place, "names a file that the pods lack; mount it with the Cluster's volumes and volumeMounts");
+    } else if ends_with(&[".url", ".address", ".endpoint"])
+        && ["localhost", "127.0.0.1"].iter().any(|it| text.contains(it))
+    {
+        draft.task(place, "would be the collector's own pod; give the server's address, or a serviceRef");
     }
 }
 
@@ -134,7 +157,7 @@ impl Converter<'_> {
         let mut config = section.into_settings();
         let config_from = self.move_secrets(key, &mut config);
         let mut config = Value::Object(config);
-        expand_all(&path, &mut config, self.draft);
+        expand_all(&path, &mut config, &VERBATIM, self.draft);
         config["format"] = json!(format);
         // A pod's own address is not known beforehand.
         config["listen"] = json!(listen.map(|it| format!(":{}", it.rsplit(':').next().unwrap_or_default())));

@@ -76,6 +76,9 @@ impl Profiles {
             "proxy": target.text("proxy")?,
             "labels": Some(tags).filter(|tags| !tags.is_empty()),
         });
+        if spec["proxy"].as_str().is_some_and(|proxy| proxy.contains('@')) {
+            draft.task(&target.place("proxy"), "holds a login, which the TargetProfile shows; limit who can read that");
+        }
         self.add_tls(target, &mut spec, draft)?;
         let name = self.names.entry(spec.to_string());
         Ok(name

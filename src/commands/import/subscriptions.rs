@@ -69,11 +69,12 @@ fn add(key: &str, mut subscription: Section, draft: &mut Draft) -> Result<String
     subscription.take("name");
     let mode = mode(&mut subscription, draft)?;
     let mut interval = subscription.duration("sample-interval")?;
-    if mode != "STREAM/SAMPLE" && interval.take().is_some() && mode == "STREAM/TARGET_DEFINED" {
+    let nested = add_nested(key, &mut subscription, draft)?;
+    let unused_interval = interval.take_if(|_| mode != "STREAM/SAMPLE");
+    if unused_interval.is_some() && mode == "STREAM/TARGET_DEFINED" && nested.is_empty() {
         let text = "is left out, since the device chooses its own in target-defined mode; for yours, use STREAM/SAMPLE";
         draft.task(&subscription.place("sample-interval"), text);
     }
-    let nested = add_nested(key, &mut subscription, draft)?;
     let unless_empty = |list: Vec<String>| Some(list).filter(|list| !list.is_empty());
     let spec = json!({
         "paths": unless_empty(draft.list(&mut subscription, "paths")?),
