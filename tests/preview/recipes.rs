@@ -51,7 +51,7 @@ async fn preview(recipe: &str, response: &str, format: &str) -> Preview {
     "file-leaf4.example.net leaf4.example.net:57400 default",
     "file-router1 192.0.2.5:57400 default",
 ])]
-#[case("gnmic-file", "gnmic.yaml", &["file-leaf1 192.0.2.1:57400 default"])]
+#[case("gnmic-file", "gnmic.yaml", &["file-leaf1 192.0.2.1:6030 default"])]
 #[case("netbox-csv", "netbox.csv", &[
     "sheet-leaf1 192.0.2.1:57400 default platform=Acme-OS,role=Leaf,site=Amsterdam-1",
     "sheet-spine1 [2001:db8::2]:57400 default role=Spine,site=Malm",

@@ -20,7 +20,7 @@ pub const MAX_VALUES: usize = 5_000_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    #[error("is not UTF-8 or UTF-16 text")]
+    #[error("is not UTF-8 or UTF-16 text; save it as UTF-8")]
     Encoding,
     #[error("is not valid JSON: {0}")]
     Json(String),

@@ -17,13 +17,13 @@ pub struct NetBox {
 impl NetBox {
     pub async fn start(devices: usize) -> Self {
         let netbox = Self { server: Inventory::start(|_| ()).await, devices };
-        netbox.server.answer(netbox.listing("eos"));
+        netbox.server.answer(netbox.listing("acme-os"));
         netbox
     }
 
     /// Changes a label of every device, each time that the list is read.
     pub fn keep_changing(&self) {
-        let mut listings = [self.listing("eos"), self.listing("junos")];
+        let mut listings = [self.listing("acme-os"), self.listing("other-os")];
         let mut readings = 0;
         self.server.answer(move |call| {
             readings += usize::from(!call.path.contains("page="));

@@ -18,6 +18,7 @@ spec:
         # As in gNMIc, the key stands in for a name or an address that is empty. Of several addresses, the first is taken.
         name: optional.ofNonZeroValue(item.target.?name.orValue('')).orValue(item.key)
         address: optional.ofNonZeroValue(item.target.?address.orValue('')).orValue(item.key).split(',')[0]
+        port: "'targets' in self ? self.?port.orValue(0) : 0"
         labels: item.target[?'event-tags']
   target:
     profile: default

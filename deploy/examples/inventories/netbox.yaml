@@ -20,7 +20,7 @@ spec:
       url: https://netbox.example.net/api/dcim/devices/?status=active&exclude=config_context&ordering=id&limit=1000
       auth:
         token:
-          # Bearer, for the v2 tokens of NetBox 4.5 and later.
+          # NetBox 4.5 and later take this scheme too. Their tokens have the form nbt_<key>.<token>.
           scheme: Token
           secretRef: {name: netbox, key: token}
       pagination:

@@ -80,7 +80,7 @@ impl<'a> Table<'a> {
                 return Err(TableError::OpenQuote(line));
             }
             // Exports that were joined repeat their header.
-            if row.iter().all(str::is_empty) || row.iter().eq(&self.header) {
+            if row.iter().all(str::is_empty) || row.iter().eq(&self.header) || is_commented_out(&row) {
                 continue;
             }
             if row.iter().skip(self.header.len()).any(|cell| !cell.is_empty()) {
@@ -101,6 +101,12 @@ impl<'a> Table<'a> {
         let has_lines = last.iter().next_back().is_some_and(|cell| cell.contains(['\n', '\r']));
         has_lines && !self.text.trim_end().ends_with('"')
     }
+}
+
+/// A cell such as `#12` is a row's number.
+fn is_commented_out(row: &StringRecord) -> bool {
+    let after_mark = row.get(0).and_then(|first| first.strip_prefix('#'));
+    after_mark.is_some_and(|rest| !rest.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 fn is_same_name(left: &str, right: &str) -> bool {

@@ -130,7 +130,7 @@ fn a_bad_document_or_mapping_fails_by_cause(#[case] mapping: Value, #[case] docu
 }
 
 #[rstest]
-#[case("name,address,port\nleaf1,192.0.2.1,6030\n007,192.0.2.2,\n")]
+#[case("name,address,port\nleaf1,192.0.2.1,6030\n#old,192.0.2.9,\n007,192.0.2.2,\n")]
 #[case(
     "\u{feff}sep=;\r\nDevices, by name: all;;\r\n;;\r\n Port ;NAME;Address\r\n6030.0;leaf1;192.0.2.1\r\n;;\r\n\r\n;007;192.0.2.2;"
 )]

@@ -1,6 +1,7 @@
 username: telemetry
 password: not-read
 insecure: true
+port: 6030
 targets:
   leaf1:
     address: 192.0.2.1
