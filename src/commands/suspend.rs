@@ -118,7 +118,7 @@ impl Choice {
             let query = Query { selector: selector.clone(), ..Query::default() };
             let mut devices = query.run(&Fleet::of(snapshot, None)).map_err(|error| anyhow!("--{error}"))?;
             ensure!(!devices.is_empty(), "--selector: {selector:?} matches no Target in {namespace}");
-            devices.sort_by(|left, right| Order::Name.compare(left, right));
+            Order::Name.sort(&mut devices);
             return Ok(devices.into_iter().filter_map(|device| device.target).collect());
         }
         let mut seen = BTreeSet::new();

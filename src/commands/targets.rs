@@ -96,7 +96,7 @@ pub fn run(options: Options) -> anyhow::Result<ExitCode> {
     let snapshot = session.snapshot()?;
     let fleet = Fleet::of(&snapshot, None);
     let mut devices = query.run(&fleet).map_err(|error| anyhow!("--{error}"))?;
-    devices.sort_by(|left, right| options.sort.compare(left, right));
+    options.sort.sort(&mut devices);
     let operator = options.leader.find(&session)?;
     operator.warn_unless_current();
     let listing = Listing { totals: Totals::of(&devices), devices: devices.iter().map(Row::of).collect() };

@@ -94,7 +94,7 @@ impl FaultGroup {
         let mut groups: Vec<_> = groups
             .into_iter()
             .map(|((state, cause), mut members)| {
-                members.sort_by(|left, right| Order::Name.compare(left, right));
+                Order::Name.sort(&mut members);
                 let example = |it: &&Device<'_>| Example { namespace: it.namespace.clone(), name: it.name.clone() };
                 Self {
                     state,

@@ -14,7 +14,7 @@ use fleet_resources::{
 use fleet_watcher::{Namespace, Object, Snapshot};
 use k8s_openapi::jiff::Timestamp;
 
-use self::judge::Judge;
+use self::{judge::Judge, stored::Recorded};
 use crate::reason::Reason;
 
 /// What is so, and why.
@@ -50,8 +50,7 @@ pub struct Device<'a> {
     pub selected_by: Arc<[Name]>,
     /// Set if the inventory rejects the device now, whether or not it still has a Target.
     pub rejection: Option<Verdict>,
-    /// The state that status last recorded, and when that began.
-    recorded: Option<(TargetState, Timestamp)>,
+    recorded: Recorded<'a>,
     /// More than 1 only for the rejected devices that their source's status has no room to name.
     pub count: usize,
 }
@@ -117,7 +116,7 @@ impl<'a> Device<'a> {
 
     /// When its present state began, if that is known.
     pub fn since(&self) -> Option<Timestamp> {
-        self.recorded.filter(|(state, _)| *state == self.verdict.state).map(|(_, since)| since)
+        self.recorded.latest().filter(|(state, _)| *state == self.verdict.state).map(|(_, since)| since)
     }
 
     pub fn pods(&self) -> Vec<&str> {

@@ -2,7 +2,7 @@
 //!
 //! The client library needs the whole family in memory first, at 700 bytes a series, which would set the operator's peak.
 
-use std::fmt::Write;
+use std::{borrow::Cow, fmt::Write};
 
 pub struct GaugeWriter<'a> {
     name: String,
@@ -19,14 +19,20 @@ impl<'a> GaugeWriter<'a> {
 
     pub fn write<'b>(&mut self, labels: impl Iterator<Item = (&'b str, &'b str)>, value: u64) {
         self.text.extend(self.header.take());
-        let labels: Vec<_> = labels.map(|(name, value)| format!("{name}=\"{}\"", escape(value))).collect();
+        self.text.extend([&*self.name, "{"]);
+        for (index, (name, value)) in labels.enumerate() {
+            self.text.extend([if index == 0 { "" } else { "," }, name, "=\"", &escape(value), "\""]);
+        }
         // Writing to a String cannot fail.
-        let _ = writeln!(self.text, "{}{{{}}} {value}", self.name, labels.join(","));
+        let _ = writeln!(self.text, "}} {value}");
     }
 }
 
-fn escape(value: &str) -> String {
-    value.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n")
+fn escape(value: &str) -> Cow<'_, str> {
+    if !value.contains(['\\', '"', '\n']) {
+        return value.into();
+    }
+    value.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n").into()
 }
 
 #[cfg(test)]

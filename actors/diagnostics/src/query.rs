@@ -1,6 +1,9 @@
 //! Which devices a list shows. The flags of `targets` and the page's URLs both come to this.
 
-use std::cmp::Ordering;
+use std::{
+    borrow::Borrow,
+    cmp::{Ordering, Reverse},
+};
 
 use alphanumeric_sort::compare_str;
 use fleet_model::health::TargetState;
@@ -71,21 +74,28 @@ pub enum Order {
 
 impl Order {
     /// Numbers in names count as numbers, so `leaf2` is before `leaf10`.
-    pub fn compare(self, left: &Device<'_>, right: &Device<'_>) -> Ordering {
-        let rank = |device: &Device<'_>| match device.verdict.state {
-            TargetState::Silent => 0,
-            TargetState::Partial => 1,
-            TargetState::Rejected => 2,
-            TargetState::Suspended => 3,
-            TargetState::Unselected => 4,
-            TargetState::Flowing => 5,
-        };
-        let first = match self {
-            Self::State => rank(left).cmp(&rank(right)),
-            Self::Name => Ordering::Equal,
-            Self::Since => right.since().cmp(&left.since()),
-        };
-        first.then_with(|| left.namespace.cmp(right.namespace)).then_with(|| compare_str(&*left.name, &*right.name))
+    pub fn sort<'a, D: Borrow<Device<'a>>>(self, devices: &mut [D]) {
+        devices.sort_by(|left, right| by_name(left.borrow(), right.borrow()));
+        match self {
+            Self::State => devices.sort_by_key(|device| rank(device.borrow().verdict.state)),
+            Self::Name => {}
+            Self::Since => devices.sort_by_cached_key(|device| Reverse(device.borrow().since())),
+        }
+    }
+}
+
+fn by_name(left: &Device<'_>, right: &Device<'_>) -> Ordering {
+    left.namespace.cmp(right.namespace).then_with(|| compare_str(&*left.name, &*right.name))
+}
+
+fn rank(state: TargetState) -> u8 {
+    match state {
+        TargetState::Silent => 0,
+        TargetState::Partial => 1,
+        TargetState::Rejected => 2,
+        TargetState::Suspended => 3,
+        TargetState::Unselected => 4,
+        TargetState::Flowing => 5,
     }
 }
 

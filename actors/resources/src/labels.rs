@@ -48,7 +48,9 @@ fn annotation(key: &str) -> String {
 /// A label's value as the inventory gave it. An annotation that does not explain the value is stale.
 pub fn original<'a>(labels: &'a Labels, annotations: &'a Labels, key: &str) -> Option<&'a str> {
     let value = labels.get(key)?;
-    let noted = annotations.get(&annotation(key));
+    // Most Targets have no such annotation, and a scrape asks this for each of their labels.
+    let has_any = annotations.iter().any(|(name, _)| name.starts_with(ORIGINAL));
+    let noted = has_any.then(|| annotations.get(&annotation(key))).flatten();
     let renamed = noted.and_then(|noted| noted.split_once('=')).filter(|(old, _)| *old != key && clean_key(old) == key);
     let mut candidates = renamed.map(|(_, value)| value).into_iter().chain(noted);
     // Targets that the Go operator or an earlier release labelled have values without a digest.

@@ -104,7 +104,7 @@ impl<'a> Judge<'a> {
         all.into()
     }
 
-    fn routes(&self, target: &Object<TargetSpec>, selected_by: &[Name], stored: &Stored) -> Vec<Route> {
+    fn routes(&self, target: &Object<TargetSpec>, selected_by: &[Name], stored: &Stored<'_>) -> Vec<Route> {
         let mut routes = Vec::new();
         for (name, pipeline) in selected_by.iter().filter_map(|name| Some((name, self.pipelines.get(name)?))) {
             if !pipeline.spec.enabled {
@@ -134,7 +134,7 @@ impl<'a> Judge<'a> {
 }
 
 /// Judges by one Pipeline's streams, if there are any.
-fn of_streams(pipeline: &str, health: &TargetHealth, stored: &Stored) -> Option<Verdict> {
+fn of_streams(pipeline: &str, health: &TargetHealth, stored: &Stored<'_>) -> Option<Verdict> {
     let streams = || health.streams.iter().filter(|(key, _)| key.pipeline() == Some(pipeline));
     streams().next()?;
     let state = TargetState::of_streams(streams().map(|(_, stream)| stream.is_flowing()));
@@ -154,7 +154,7 @@ fn of_streams(pipeline: &str, health: &TargetHealth, stored: &Stored) -> Option<
     })
 }
 
-fn without_streams(target: &Object<TargetSpec>, pipeline: &Pipeline, stored: &Stored, has_pod: bool) -> Verdict {
+fn without_streams(target: &Object<TargetSpec>, pipeline: &Pipeline, stored: &Stored<'_>, has_pod: bool) -> Verdict {
     if let Err(problem) = target.read() {
         Verdict::silent(Reason::InvalidSpec, Some(problem.to_string().into()))
     } else if stored.unresolved.is_some() && !has_pod {

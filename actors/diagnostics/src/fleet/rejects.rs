@@ -10,7 +10,7 @@ use fleet_resources::{
 use fleet_watcher::Namespace;
 use k8s_openapi::jiff::Timestamp;
 
-use super::{Device, Verdict};
+use super::{Device, Verdict, stored::Recorded};
 use crate::{objects::status, reason::Reason};
 
 /// The reason of the devices that a status counts and does not name.
@@ -53,7 +53,7 @@ pub fn mark<'a>(here: &'a Name, namespace: &'a Namespace, targets: &mut [Device<
             verdict,
             routes: Vec::new(),
             selected_by: Arc::default(),
-            recorded: since.map(|since| (TargetState::Rejected, since)),
+            recorded: since.map_or(Recorded::Nothing, Recorded::RejectedSince),
             count,
         });
     }

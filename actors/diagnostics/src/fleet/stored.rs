@@ -22,12 +22,36 @@ use crate::objects::message;
 type Placements = Rc<[(String, TargetHealth)]>;
 
 #[derive(Default)]
-pub struct Stored {
+pub struct Stored<'a> {
     pub placements: Placements,
     /// Why its profile or Secret cannot be used.
     pub unresolved: Option<Arc<str>>,
-    /// Its latest state, and when that began.
-    pub recorded: Option<(TargetState, Timestamp)>,
+    pub recorded: Recorded<'a>,
+}
+
+/// What status has recorded of a device's state.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Recorded<'a> {
+    #[default]
+    Nothing,
+    RejectedSince(Timestamp),
+    /// It stays text, since most readers never ask since when a device is so.
+    History(&'a RawValue),
+}
+
+impl Recorded<'_> {
+    /// The latest state, and when that began. A change of pod or cause does not end a state.
+    pub fn latest(self) -> Option<(TargetState, Timestamp)> {
+        let history: Vec<&RawValue> = match self {
+            Self::Nothing => return None,
+            Self::RejectedSince(since) => return Some((TargetState::Rejected, since)),
+            Self::History(text) => serde_json::from_str(text.get()).ok()?,
+        };
+        let mut entries = history.iter().map_while(|entry| serde_json::from_str::<HistoryEntry>(entry.get()).ok());
+        let latest = entries.next()?;
+        let earlier = entries.take_while(|entry| entry.state == latest.state).last();
+        Some((latest.state.parse().ok()?, earlier.map_or(latest.since.0, |it| it.since.0)))
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -37,7 +61,7 @@ struct Parts<'a> {
     cluster_states: Option<&'a RawValue>,
     conditions: Vec<Condition>,
     #[serde(borrow)]
-    history: Vec<&'a RawValue>,
+    history: Option<&'a RawValue>,
 }
 
 /// Most Targets of a pod have the very same entries, which are decoded once.
@@ -45,7 +69,7 @@ struct Parts<'a> {
 pub struct StatusReader<'a>(HashMap<&'a str, Placements>);
 
 impl<'a> StatusReader<'a> {
-    pub fn read(&mut self, json: &'a str) -> Stored {
+    pub fn read(&mut self, json: &'a str) -> Stored<'a> {
         let Parts { cluster_states, conditions, history } = serde_json::from_str(json).unwrap_or_default();
         let entries = cluster_states.map_or("{}", RawValue::get);
         let placements = self.0.entry(entries).or_insert_with(|| {
@@ -55,15 +79,7 @@ impl<'a> StatusReader<'a> {
         Stored {
             placements: Rc::clone(placements),
             unresolved: message(&conditions, RESOURCES_RESOLVED, "False").map(Arc::from),
-            recorded: latest_state(&history),
+            recorded: history.map_or(Recorded::Nothing, Recorded::History),
         }
     }
-}
-
-/// A change of pod or cause does not end a state.
-fn latest_state(history: &[&RawValue]) -> Option<(TargetState, Timestamp)> {
-    let mut entries = history.iter().map_while(|entry| serde_json::from_str::<HistoryEntry>(entry.get()).ok());
-    let latest = entries.next()?;
-    let began = entries.take_while(|entry| entry.state == latest.state).last().map_or(latest.since.0, |it| it.since.0);
-    Some((latest.state.parse().ok()?, began))
 }

@@ -97,7 +97,7 @@ fn a_source_with_conflicts_or_rejects_is_not_healthy_and_counts_those_it_cannot_
 fn a_query_finds_its_devices(#[case] query: &str, #[case] expected: &str) {
     let snapshot = world().snapshot();
     let mut devices = serde_urlencoded::from_str::<Query>(query).unwrap().run(&Fleet::of(&snapshot, None)).unwrap();
-    devices.sort_by(|left, right| Order::State.compare(left, right));
+    Order::State.sort(&mut devices);
     assert_eq!(devices.iter().map(|device| &*device.name).collect::<Vec<_>>().join(" "), expected);
 }
 
@@ -105,7 +105,7 @@ fn a_query_finds_its_devices(#[case] query: &str, #[case] expected: &str) {
 fn numbers_in_names_sort_as_numbers() {
     let snapshot = world().snapshot();
     let mut devices = Fleet::of(&snapshot, None).devices;
-    devices.sort_by(|left, right| Order::Name.compare(left, right));
+    Order::Name.sort(&mut devices);
     assert_eq!([0, 1, 9].map(|index| &*devices[index].name), ["ams1", "ams2", "ams10"]);
 }
 

@@ -30,7 +30,7 @@ pub fn list(view: &View) -> Result<Content, Refusal> {
             return Ok(Content { body: html! { (refused.body) (form(view)) }, ..refused });
         }
     };
-    devices.sort_by(|left, right| order.compare(left, right));
+    order.sort(&mut devices);
     let (shown, pages) = page(view, &devices)?;
     let heading = |text: &str, by: Order| {
         let href = view.changed(|parameters| {
