@@ -43,6 +43,7 @@ pub struct DataWrite {
 #[derive(Clone, PartialEq)]
 enum Action {
     Apply(Value, Option<Uid>),
+    Adopt(Value, Uid, ObjectId),
     Delete(Uid),
 }
 
@@ -63,10 +64,13 @@ impl DataWrite {
             (DataObject::Pending, _) | (DataObject::Missing, []) => return Ok(None),
             (DataObject::Unreadable(cause), _) => return Err(DataError::Unreadable(key.clone(), cause.clone())),
             (DataObject::Found(meta, _), []) if !meta.is_controlled_by(owner) => return Ok(None),
-            (DataObject::Found(meta, _), _) if !meta.is_controlled_by(owner) => {
+            (DataObject::Found(meta, _), _) if !meta.is_kept_for(owner) => {
                 return Err(DataError::NotOurs { key: key.clone(), owner: owner.key.kind });
             }
             (DataObject::Found(meta, _), []) => Action::Delete(meta.uid.clone()),
+            (DataObject::Found(meta, _), _) if meta.controller.is_none() => {
+                Action::Adopt(manifest(owner, key, entries), meta.uid.clone(), owner.clone())
+            }
             (DataObject::Found(meta, data), _) if holds_them(meta, data) => return Ok(None),
             (DataObject::Found(meta, _), _) => Action::Apply(manifest(owner, key, entries), Some(meta.uid.clone())),
             (DataObject::Missing, _) => Action::Apply(manifest(owner, key, entries), None),
@@ -77,6 +81,10 @@ impl DataWrite {
     async fn perform(self, client: Client) -> Result<(), DataError> {
         let result = match self.action {
             Action::Apply(body, uid) => crate::apply(&client, &self.key, body, uid.as_ref()).await.map(drop),
+            Action::Adopt(body, uid, owner) => match crate::check_may_adopt(&client, &owner).await {
+                Ok(()) => crate::apply(&client, &self.key, body, Some(&uid)).await.map(drop),
+                refusal => refusal,
+            },
             Action::Delete(uid) => crate::delete(&client, &self.key, &uid).await,
         };
         result.map_err(|failure| DataError::WriteFailed(self.key, failure))

@@ -3,5 +3,5 @@
 mod calls;
 mod data_writer;
 
-pub use calls::{apply, delete, merge, set_pod_condition};
+pub use calls::{apply, check_may_adopt, delete, merge, set_pod_condition};
 pub use data_writer::{DataError, DataWrite, DataWriter};

@@ -144,7 +144,7 @@ impl TemplateRenderer {
     fn stored_record(&self, snapshot: &Snapshot) -> Option<Record> {
         match snapshot.data_object(&self.record_key()) {
             DataObject::Pending | DataObject::Unreadable(_) => None,
-            DataObject::Found(meta, data) if meta.is_controlled_by(&self.id) => {
+            DataObject::Found(meta, data) if meta.is_kept_for(&self.id) => {
                 let record = data.0.get(RECORD_KEY).and_then(|json| serde_json::from_slice(json).ok());
                 Some(record.unwrap_or_default())
             }

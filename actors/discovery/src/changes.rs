@@ -7,9 +7,14 @@ use fleet_resources::{
     target::TargetSpec,
     text::digest,
 };
-use fleet_watcher::Table;
+use fleet_watcher::{Meta, Table};
 
-use crate::{DiscoveredTargets, inventory::Incomplete, reason::Reason};
+use crate::{
+    DiscoveredTargets,
+    discovered::{MANAGED_BY, SOURCE_LABEL},
+    inventory::Incomplete,
+    reason::Reason,
+};
 
 pub const APPROVE_PRUNE: &str = "operator.gnmic.dev/approve-prune";
 const HELD_LISTED: usize = 500;
@@ -24,12 +29,21 @@ pub struct Changes {
     pub conflicts: Vec<Name>,
     /// The number of Targets that the source owns now.
     pub managed: usize,
+    /// Whether one of the Targets to write is an orphan.
+    pub adopts: bool,
+}
+
+/// An orphan counts if it has the name and the labels that the source gives its Targets.
+fn is_managed_by(target: &Meta, source: &ObjectId) -> bool {
+    let name = &*source.key.name;
+    target.is_controlled_by(source)
+        || (target.is_orphan_with(&[MANAGED_BY, (SOURCE_LABEL, name)]) && target.name.starts_with(name))
 }
 
 impl Changes {
     pub fn between(discovered: &DiscoveredTargets, live: &Table<TargetSpec>, owner: &ObjectId) -> Self {
         let mut changes = Self::restoring(discovered, discovered.targets.keys(), live, owner);
-        for target in live.values().filter(|target| target.meta.is_controlled_by(owner)) {
+        for target in live.values().filter(|target| is_managed_by(&target.meta, owner)) {
             changes.managed += 1;
             if !discovered.lists(target) {
                 changes.deletes.push((target.meta.name.clone(), target.meta.uid.clone()));
@@ -49,7 +63,11 @@ impl Changes {
         for (name, target) in names.filter_map(|name| discovered.targets.get_key_value(name)) {
             match live.get(name) {
                 None => changes.applies.push((name.clone(), None)),
-                Some(live) if !live.meta.is_controlled_by(owner) => changes.conflicts.push(name.clone()),
+                Some(live) if !is_managed_by(&live.meta, owner) => changes.conflicts.push(name.clone()),
+                Some(live) if live.meta.controller.is_none() => {
+                    changes.applies.push((name.clone(), Some(live.meta.uid.clone())));
+                    changes.adopts = true;
+                }
                 Some(live) if !target.is_met_by(live) => {
                     changes.applies.push((name.clone(), Some(live.meta.uid.clone())));
                 }

@@ -27,7 +27,7 @@ use crate::{
 };
 
 pub const SOURCE_LABEL: &str = "operator.gnmic.dev/targetsource";
-const MANAGED_BY: (&str, &str) = ("operator.gnmic.dev/managed-by", "targetsource");
+pub const MANAGED_BY: (&str, &str) = ("operator.gnmic.dev/managed-by", "targetsource");
 const HASH: &str = "operator.gnmic.dev/targetsource-hash";
 
 #[derive(Debug, PartialEq, Eq)]

@@ -31,6 +31,12 @@ pub async fn write(
     discovered: &DiscoveredTargets,
     changes: &Changes,
 ) -> Written {
+    if changes.adopts
+        && let Err(cause) = fleet_apply::check_may_adopt(&shared.kubernetes, source).await
+    {
+        let failed = |(target, _): &(Name, _)| WriteError { target: target.clone(), cause: cause.clone() };
+        return Written { failures: changes.applies.iter().take(1).map(failed).collect(), ..Written::default() };
+    }
     let manager = format!("targetsource.operator.gnmic.dev/{}", source.key.name);
     let targets = Targets { client: &shared.kubernetes, namespace: &source.key.namespace, manager: &manager };
     let written = RefCell::new(Written::default());

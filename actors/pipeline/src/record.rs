@@ -53,7 +53,7 @@ impl Record {
         let stored = match snapshot.data_object(&self.key) {
             DataObject::Pending => return Recall::Pending,
             DataObject::Unreadable(_) => return Recall::NothingNew,
-            DataObject::Found(meta, data) if meta.is_controlled_by(&self.pipeline) => {
+            DataObject::Found(meta, data) if meta.is_kept_for(&self.pipeline) => {
                 data.get(ENTRY).and_then(|json| serde_json::from_slice(json).ok())
             }
             DataObject::Found(..) | DataObject::Missing => None,

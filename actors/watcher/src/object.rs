@@ -1,5 +1,5 @@
 use fleet_model::Uid;
-use fleet_resources::{GROUP, Kind, Labels, Name, ObjectId, ObjectKey, cross::is_observer, intern};
+use fleet_resources::{GROUP, Kind, Labels, MANAGED_BY, Name, ObjectId, ObjectKey, cross::is_observer, intern};
 
 use crate::{Content, Raw, ReadError, Unreadable};
 
@@ -57,6 +57,17 @@ impl Meta {
 
     pub fn is_controlled_by(&self, owner: &ObjectId) -> bool {
         self.controller.as_ref().is_some_and(|controller| *controller.as_str() == *owner.uid)
+    }
+
+    /// Whether it has these labels and no controller, as after a restore from a backup. Whoever would have made an
+    /// object with its name and labels may adopt it.
+    pub fn is_orphan_with(&self, labels: &[(&str, &str)]) -> bool {
+        self.controller.is_none() && labels.iter().all(|(key, value)| self.labels.get(key) == Some(value))
+    }
+
+    /// For an object whose name is made from its owner's.
+    pub fn is_kept_for(&self, owner: &ObjectId) -> bool {
+        self.is_controlled_by(owner) || self.is_orphan_with(&[MANAGED_BY])
     }
 }
 

@@ -35,7 +35,7 @@ use self::{
 };
 pub use self::{blocker::TlsBlocker, role::Role};
 use crate::{
-    manifest::{Manifest, belongs_to, decorated, metadata, string_map},
+    manifest::{Manifest, decorated, may_write, metadata, string_map},
     names,
 };
 
@@ -122,7 +122,7 @@ impl<'a> TlsContext<'a> {
     }
 
     fn is_ours(&self, meta: &Meta) -> bool {
-        belongs_to(self.cluster, meta) || meta.annotations.get(names::CLUSTER_UID) == Some(&self.cluster.uid)
+        may_write(self.cluster, meta) || meta.annotations.get(names::CLUSTER_UID) == Some(&self.cluster.uid)
     }
 
     fn own_secret(&self, name: &str) -> Option<(&'a Meta, &'a Data)> {
@@ -181,7 +181,7 @@ impl<'a> TlsContext<'a> {
         let Some((meta, data)) = secret.filter(|_| certificate.is_some_and(|it| it.0.is_none())) else {
             return Err(self.why_not_issued(tls, issuer, name, certificate.and_then(|it| it.0.as_deref())));
         };
-        if belongs_to(self.cluster, meta) {
+        if may_write(self.cluster, meta) {
             // cert-manager leaves its Secrets behind, so the Cluster becomes the owner.
             let owned = Secret {
                 metadata: metadata(self.cluster, name),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fleet_resources::{Kind, ObjectId};
+use fleet_resources::{Kind, MANAGED_BY, ObjectId};
 use fleet_watcher::Meta;
 use kube::core::ObjectMeta;
 use serde::Serialize;
@@ -71,4 +71,9 @@ pub fn string_map<'a>(entries: impl IntoIterator<Item = (&'a str, &'a str)>) -> 
 pub fn belongs_to(cluster: &ObjectId, meta: &Meta) -> bool {
     meta.is_controlled_by(cluster)
         || (meta.controller.is_none() && meta.annotations.get(names::CLUSTER_UID) == Some(&cluster.uid))
+}
+
+/// Whether the Cluster may write an object that has the name of one of its own. An orphan is adopted, but never deleted.
+pub fn may_write(cluster: &ObjectId, meta: &Meta) -> bool {
+    belongs_to(cluster, meta) || meta.is_orphan_with(&[MANAGED_BY, (names::CLUSTER_LABEL, &cluster.key.name)])
 }

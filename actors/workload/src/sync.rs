@@ -14,7 +14,7 @@ use fleet_watcher::{ApiFailure, Meta, Namespace, Unreadable};
 use strum::{Display, IntoStaticStr};
 
 use crate::{
-    manifest::{Manifest, belongs_to},
+    manifest::{Manifest, may_write},
     names,
 };
 
@@ -141,7 +141,7 @@ impl ObjectSync {
         for change in changes {
             let (kind, name) = change.object();
             let is_in_order = match &change {
-                Change::Apply(_, Some(live)) if !belongs_to(cluster, live) => {
+                Change::Apply(_, Some(live)) if !may_write(cluster, live) => {
                     review.problems.push(ObjectProblem::NotOurs(kind, name));
                     false
                 }

@@ -1,6 +1,6 @@
 //! Carries out one change to a Cluster's objects.
 
-use fleet_resources::{Kind, ObjectKey};
+use fleet_resources::{Kind, ObjectId, ObjectKey};
 use kube::Client;
 
 use crate::{
@@ -8,10 +8,14 @@ use crate::{
     sync::{Change, Outcome},
 };
 
-pub async fn perform(client: &Client, namespace: &str, change: &Change) -> Outcome {
+pub async fn perform(client: &Client, cluster: &ObjectId, change: &Change) -> Outcome {
+    let namespace = &*cluster.key.namespace;
     match change {
         Change::Apply(manifest, live) => {
             let key = ObjectKey::new(manifest.kind, namespace, manifest.name.as_str());
+            if live.as_ref().is_some_and(|live| live.controller.is_none()) {
+                fleet_apply::check_may_adopt(client, cluster).await?;
+            }
             if manifest.supersedes {
                 go_operator::fields::inherit(client, &key).await?;
             }
