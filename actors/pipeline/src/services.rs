@@ -6,6 +6,7 @@ use fleet_resources::{
     output::{OutputSpec, OutputType, ServiceRef, ServiceSelector},
 };
 use fleet_watcher::{Object, Reader, ServiceInfo};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use crate::problem::{Locate, Problem, ServiceProblem};
 
@@ -104,7 +105,13 @@ fn port_of(service: &Object<ServiceInfo>, wanted: &str) -> Result<i32, Problem> 
     if let Ok(number @ 1..) = wanted.parse::<u16>() {
         return Ok(number.into());
     }
-    let port = service.read()?.ports.iter().find(|port| wanted.is_empty() || port.name.as_deref() == Some(wanted));
+    let ServiceInfo { ports, is_headless } = service.read()?;
+    let port = ports.iter().find(|port| wanted.is_empty() || port.name.as_deref() == Some(wanted));
     let missing = || ServiceProblem::NoPort { service: service.meta.name.clone(), port: wanted.to_owned() };
-    Ok(port.ok_or_else(missing)?.port)
+    let port = port.ok_or_else(missing)?;
+    // The name of a headless Service leads straight to its pods, and nothing translates the port.
+    Ok(match port.target_port {
+        Some(IntOrString::Int(target)) if *is_headless => target,
+        _ => port.port,
+    })
 }

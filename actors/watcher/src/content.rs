@@ -114,6 +114,7 @@ impl std::fmt::Debug for Data {
 #[derive(Debug, PartialEq)]
 pub struct ServiceInfo {
     pub ports: Vec<ServicePort>,
+    pub is_headless: bool,
 }
 
 impl Content for ServiceInfo {
@@ -121,7 +122,7 @@ impl Content for ServiceInfo {
 
     fn decode(raw: &Raw) -> Result<Self, Unreadable> {
         let spec: ServiceSpec = decode("spec", raw.spec.as_deref())?;
-        Ok(Self { ports: spec.ports.unwrap_or_default() })
+        Ok(Self { ports: spec.ports.unwrap_or_default(), is_headless: spec.cluster_ip.as_deref() == Some("None") })
     }
 }
 
