@@ -22,7 +22,7 @@ pub const DELIVERING: &str = "Delivering";
 
 /// On TargetSources, as kstatus means it: another run is needed, and is scheduled.
 pub const RECONCILING: &str = "Reconciling";
-/// On TargetSources while true: no run can succeed until the user changes something.
+/// On TargetSources and Clusters while true: nothing can succeed until the user changes something.
 pub const STALLED: &str = "Stalled";
 /// On TargetSources while true: the names of some of its Targets belong to something else.
 pub const CONFLICTED: &str = "Conflicted";

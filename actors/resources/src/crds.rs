@@ -25,10 +25,24 @@ pub fn crds() -> Vec<Value> {
         let mut crd = json!(crd);
         if let Some(schema) = crd.pointer_mut("/spec/versions/0/schema/openAPIV3Schema") {
             tidy(schema);
+            default_status(&mut schema["properties"]["status"]);
         }
         crd
     })
     .collect()
+}
+
+/// Helm and Flux take an object without a status for healthy. With this one they wait for the operator.
+fn default_status(schema: &mut Value) {
+    if schema["properties"].get("observedGeneration").is_none() {
+        return;
+    }
+    // Clients that decode a status count on the fields that it requires.
+    let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let zero = |field| if schema["properties"][field]["type"] == "string" { json!("") } else { json!(0) };
+    let default: Value =
+        required.map(|field| (field, zero(field))).chain([("observedGeneration", json!(-1))]).collect();
+    schema["default"] = default;
 }
 
 /// Removes what Rust's types leave in a schema and Kubernetes objects should not have.

@@ -65,6 +65,8 @@ pub struct ServiceTarget {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct PublicEndpointStatus {
+    /// The generation of the spec that this describes. It is -1 until an operator has seen the object.
+    pub observed_generation: i64,
     /// `Pending`, `Ready` or `Failed`.
     pub phase: String,
     /// The public address, while the tunnel is Ready.

@@ -141,6 +141,9 @@ pub struct InputSelection {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PipelineStatus {
+    /// The generation of the spec that this describes. It is -1 until an operator has seen the object.
+    #[serde(default)]
+    pub observed_generation: i64,
     /// `Active`, `Incomplete`, `Error` or `Disabled`.
     pub status: String,
     /// The number of Targets selected.

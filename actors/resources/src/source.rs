@@ -229,7 +229,7 @@ impl Default for Prune {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct TargetSourceStatus {
-    /// The generation of the spec that this describes.
+    /// The generation of the spec that this describes. It is -1 until an operator has seen the object.
     pub observed_generation: i64,
     /// `Ready` and `Reconciling`; `Stalled` and `Conflicted` while they are true.
     #[schemars(transform = conditions)]

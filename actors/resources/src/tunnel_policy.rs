@@ -57,6 +57,9 @@ fn compiles(schema: &mut Schema) {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TunnelTargetPolicyStatus {
+    /// The generation of the spec that this describes. It is -1 until an operator has seen the object.
+    #[serde(default)]
+    pub observed_generation: i64,
     /// The number of matching devices that have a tunnel open.
     pub connected_targets: i32,
     /// The number of those whose streams are all open.

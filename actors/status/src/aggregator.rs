@@ -136,6 +136,10 @@ impl StatusAggregator {
             kind if Kind::WITH_TEMPLATES.contains(&kind) => self.with_cross(&object, meta, &stored),
             _ => Value::clone(self.statuses.get(&object)?),
         };
+        // kstatus reads only this field, so it repeats what `Ready` has.
+        if let Some(generation) = ready_condition(&status).get("observedGeneration").cloned() {
+            status["observedGeneration"] = generation;
+        }
         date_conditions(&mut status, &stored, &json!(now));
         (status != stored).then_some(Write { object, status })
     }

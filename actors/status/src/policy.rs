@@ -15,6 +15,7 @@ pub fn status(policy: &Object<TunnelTargetPolicySpec>, clusters: &[&TunnelPolicy
         total.add(cluster);
     }
     TunnelTargetPolicyStatus {
+        observed_generation: policy.meta.generation,
         connected_targets: count(total.connected),
         streaming_targets: count(total.streaming),
         conditions: vec![readiness(policy, (!clusters.is_empty()).then_some(&total))],
