@@ -78,3 +78,17 @@ async fn a_new_image_and_pod_settings_roll_the_pods() {
         "{running}"
     );
 }
+
+#[tokio::test]
+async fn a_quota_that_refuses_the_relay_is_quoted_until_the_relay_has_resources() {
+    let site = Site::new("quota", 1).await;
+    site.delete(Cluster, "c").await;
+    site.kubectl(&["create", "quota", "cpu", "--hard=limits.cpu=10"]);
+    let limits = json!({"limits": {"cpu": "100m"}});
+    let spec = json!({"image": fleet_testkit::site::IMAGE, "resources": limits, "api": {"gnmiPort": 9339}});
+    site.put(Cluster, "q", spec).await;
+    let cluster = site.until_condition(Cluster, "q", ("Ready", "False"), "must specify limits.cpu for: gnmi").await;
+    assert!(cluster.to_string().contains("PodsRefused"), "{cluster}");
+    site.patch(Cluster, "q", json!({"spec": {"api": {"gnmiResources": limits}}})).await;
+    site.until_condition(Cluster, "q", ("Ready", "True"), "").await;
+}

@@ -98,10 +98,18 @@ async fn the_network_policy_names_the_running_operator_and_goes_when_unasked() {
     let scraper = json!({"namespaceSelector": {"matchLabels": {"team": "monitoring"}}});
     site.patch(Cluster, "c", json!({"spec": {"networkPolicy": {"scrapers": [scraper]}}})).await;
     let policy = site.until(NetworkPolicy, "gnmic-c", "/spec/ingress/0/from/1", scraper).await;
-    let [rest, others] = [0, 1].map(|rule| &policy["spec"]["ingress"][rule]);
+    let [rest] = &policy["spec"]["ingress"].as_array().unwrap()[..] else { panic!("nothing else is open: {policy}") };
     assert_eq!(rest["ports"], json!([{"protocol": "TCP", "port": 7890}]));
-    let ranges = [(1, 7889), (7891, 65535)].map(|(port, end)| json!({"protocol": "TCP", "port": port, "endPort": end}));
-    assert_eq!(*others, json!({"ports": ranges}));
+    site.put(fleet_resources::Kind::Output, "prom", json!({"type": "prometheus", "config": {"listen": ":9273"}})).await;
+    site.pipeline("p", json!({})).await;
+    let service = json!({"loadBalancerSourceRanges": ["192.0.2.0/24"], "ipFamilyPolicy": "PreferDualStack"});
+    site.patch(Cluster, "c", json!({"spec": {"grpcTunnel": {"port": 57401, "service": service}}})).await;
+    let in_use = [9273, 57401].map(|port| json!({"protocol": "TCP", "port": port}));
+    site.until(NetworkPolicy, "gnmic-c", "/spec/ingress/1", json!({"ports": in_use})).await;
+    for (field, value) in service.as_object().unwrap() {
+        site.until(fleet_resources::Kind::Service, "gnmic-c-grpc-tunnel", &format!("/spec/{field}"), value.clone())
+            .await;
+    }
 
     let operator = &rest["from"][0];
     let namespace = operator["namespaceSelector"]["matchLabels"]["kubernetes.io/metadata.name"].as_str().unwrap();

@@ -2,8 +2,8 @@ use std::{collections::BTreeMap, time::Duration};
 
 use k8s_openapi::api::{
     core::v1::{
-        Affinity, EnvVar, LocalObjectReference, ResourceRequirements, Toleration, TopologySpreadConstraint, Volume,
-        VolumeMount,
+        Affinity, EnvVar, LocalObjectReference, PodSecurityContext, ResourceRequirements, SecurityContext, Toleration,
+        TopologySpreadConstraint, Volume, VolumeMount,
     },
     networking::v1::NetworkPolicyPeer,
 };
@@ -65,7 +65,7 @@ pub struct ClusterSpec {
     #[serde(rename = "clientTLS")]
     pub client_tls: Option<ClusterTls>,
     /// Closes the REST API, which shows device passwords, to all but the operator and the given
-    /// scrapers. Other ports stay open. It needs a network plugin that enforces NetworkPolicies.
+    /// scrapers. Of the other ports, it opens those in use. It needs a network plugin that enforces NetworkPolicies.
     pub network_policy: Option<NetworkPolicy>,
     /// CPU and memory for the collector container.
     pub resources: Option<ResourceRequirements>,
@@ -112,6 +112,12 @@ pub struct ClusterSpec {
     /// Where the collector container mounts those. A `file` Output may write into a mount's directory.
     #[serde(default)]
     pub volume_mounts: Vec<VolumeMount>,
+    /// The pods' security context. It replaces the default, which meets the `restricted` level as user 65532.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pod_security_context: Option<PodSecurityContext>,
+    /// The containers' security context. It replaces the default, which drops all capabilities and makes the root read-only.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub security_context: Option<SecurityContext>,
 }
 
 fn one() -> u16 {
@@ -153,6 +159,9 @@ pub struct Api {
     /// their Outputs are left out.
     #[schemars(range(min = 1))]
     pub gnmi_port: Option<u16>,
+    /// CPU and memory for the container that serves `gnmiPort`. Unset means requests of 10m and 32Mi, and a limit of 1Gi.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gnmi_resources: Option<ResourceRequirements>,
     /// Mutual TLS for the REST API and the gNMI port. Only the operator, and clients of the CAs in
     /// `bundleRef`, are let in.
     pub tls: Option<ClusterTls>,
@@ -217,6 +226,7 @@ pub struct GrpcTunnel {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct TunnelService {
     /// The type of the Service.
     #[serde(rename = "type", default = "load_balancer")]
@@ -227,6 +237,17 @@ pub struct TunnelService {
     /// Labels for the Service.
     #[serde(default)]
     pub labels: BTreeMap<String, String>,
+    /// The networks, as CIDRs, from which the load balancer takes devices. Unset means all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 1000))]
+    pub load_balancer_source_ranges: Vec<String>,
+    /// The kind of load balancer. Kubernetes lets it change only if the Service is deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub load_balancer_class: Option<String>,
+    /// Whether the Service has both an IPv4 and an IPv6 address. Unset means `SingleStack`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("enum" = ["SingleStack", "PreferDualStack", "RequireDualStack"]))]
+    pub ip_family_policy: Option<String>,
 }
 
 fn load_balancer() -> ServiceType {
@@ -306,6 +327,9 @@ impl Default for Connections {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ClusterStatus {
+    /// The generation of the spec that this describes. It is -1 until an operator has seen the object.
+    #[serde(default)]
+    pub observed_generation: i64,
     /// The number of pods that are ready.
     pub ready_replicas: i32,
     /// The label selector of the pods, for autoscalers.
@@ -326,7 +350,7 @@ pub struct ClusterStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     /// `Ready`, `ConfigApplied` and `CapacityExhausted`; also `CertificatesReady` with TLS,
-    /// `GNMIServed` with `api.gnmiPort`, and `Overloaded` while a pod is near its limits.
+    /// `GNMIServed` with `api.gnmiPort`, `Stalled` while the spec is invalid, and `Overloaded` while a pod is near its limits.
     #[serde(default)]
     #[schemars(transform = conditions)]
     pub conditions: Vec<Condition>,

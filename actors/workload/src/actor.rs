@@ -3,7 +3,10 @@
 use std::{cell::Cell, rc::Rc, sync::Arc, time::Instant};
 
 use actix::{Actor, ActorFutureExt, AsyncContext, Context, fut::wrap_future};
-use fleet_model::mail::{PlacerMail, WorkloadMail};
+use fleet_model::{
+    Uid,
+    mail::{PlacerMail, WorkloadMail},
+};
 use fleet_resources::{ObjectId, ObjectKey};
 use fleet_status::{Report, Reporter};
 use fleet_supervision::{ActorId, ActorMetrics, Address, Alarm, Child, Directory, Outbox, Supervised, Supervisor};
@@ -13,6 +16,7 @@ use time::OffsetDateTime;
 use crate::{
     Installation,
     reconciler::{Effect, Event, Reconciler, Time},
+    refusals,
     sync::Change,
     writes,
 };
@@ -80,11 +84,23 @@ struct ClusterActor {
 impl ClusterActor {
     fn write(&self, change: Box<Change>, context: &mut Context<Self>) {
         let state = Rc::clone(&self.restart_safe);
-        let writing = wrap_future(async move {
-            let outcome = writes::perform(&state.kubernetes, &state.cluster.key.namespace, &change).await;
+        let writing = async move {
+            let outcome = writes::perform(&state.kubernetes, &state.cluster, &change).await;
             Event::Written(change, outcome)
-        });
-        context.spawn(writing.map(|event, actor: &mut Self, context| {
+        };
+        Self::await_event(writing, context);
+    }
+
+    fn read_refusal(&self, stateful_set: Uid, context: &mut Context<Self>) {
+        let state = Rc::clone(&self.restart_safe);
+        let reading = async move {
+            Event::Refusal(refusals::read(state.kubernetes.clone(), &state.cluster.key.namespace, &stateful_set).await)
+        };
+        Self::await_event(reading, context);
+    }
+
+    fn await_event(call: impl Future<Output = Event> + 'static, context: &mut Context<Self>) {
+        context.spawn(wrap_future(call).map(|event, actor: &mut Self, context| {
             actor.inbox.push(event);
             actor.act(context);
         }));
@@ -113,6 +129,7 @@ impl Supervised for ClusterActor {
                     state.placer.send(PlacerMail::View(view));
                 }
                 Effect::Write(change) => self.write(change, context),
+                Effect::ReadRefusal(stateful_set) => self.read_refusal(stateful_set, context),
                 Effect::Status(status) => state.reporter.status(&status),
                 Effect::Trouble(None) => {
                     state.reporter.warn_while(None);

@@ -9,6 +9,8 @@ pub struct Installation {
     pub cluster_domain: String,
     /// The operator's own image, which also serves `api.gnmiPort`.
     pub relay_image: Option<String>,
+    /// Whether the platform gives pods their user and group IDs, and refuses others.
+    pub assigns_user_ids: bool,
     /// Whether manifests mean what they do to the Go operator.
     pub go_defaults: bool,
     /// The Go operator's client certificate, which its pods trust.

@@ -17,6 +17,7 @@ mod pods;
 mod ports;
 mod quantity;
 mod reconciler;
+mod refusals;
 mod status;
 mod sync;
 mod validation;

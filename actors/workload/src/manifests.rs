@@ -42,6 +42,8 @@ pub struct ManifestInputs<'a> {
     pub installation: &'a Installation,
     /// The spec's port, and during a rollout those of older pods.
     pub rest_ports: &'a BTreeSet<u16>,
+    /// All ports on which a pod may listen now.
+    pub ports_in_use: &'a BTreeSet<u16>,
     pub live: Option<&'a StatefulSetInfo>,
     /// This is set while the Go operator's pod template stays.
     pub adopted_with: Option<&'a str>,
@@ -85,6 +87,7 @@ pub fn replaces_pods(cluster: &ObjectId, before: &ClusterSpec, after: &ClusterSp
             tls: &TlsPlan::default(),
             installation: &Installation { relay_image: Some(String::new()), ..Installation::default() },
             rest_ports: &BTreeSet::new(),
+            ports_in_use: &BTreeSet::new(),
             live: None,
             adopted_with: None,
             protects_pods: true,

@@ -15,11 +15,11 @@ use crate::{
     Installation,
     certificates::{self, Certificates, Role, TlsContext, TlsPlan},
     go_operator::{self, adoption},
-    manifest::{Manifest, belongs_to},
+    manifest::{Manifest, belongs_to, may_write},
     manifests::{self, ManifestInputs},
     names,
     pods::{self, Live},
-    ports::ScrapeEndpoint,
+    ports::{ScrapeEndpoint, recorded_port},
     sync::Change,
 };
 
@@ -113,6 +113,7 @@ impl ObjectPlanner<'_> {
             tls: &tls,
             installation: self.installation,
             rest_ports: &rest_ports,
+            ports_in_use: &self.ports_in_use(),
             live: self.live.set(),
             adopted_with: adopted_with.as_deref(),
             protects_pods: self.protects_pods(),
@@ -121,6 +122,19 @@ impl ObjectPlanner<'_> {
         let deletions = surplus.into_iter().map(|(kind, meta)| Change::Delete(kind, meta));
         let others = deletions.chain(self.live.pods().filter_map(|(meta, pod)| self.pod_change(meta, pod))).collect();
         Some(ObjectPlan { manifests, others, tls })
+    }
+
+    /// Existing pods and Services count too, since they serve through a rollout and before all Pipelines are known.
+    fn ports_in_use(&self) -> BTreeSet<u16> {
+        let TlsContext { cluster, spec, .. } = self.tls;
+        let containers = self.live.pods().flat_map(|(_, pod)| &pod.containers);
+        let ours = containers
+            .filter(|(name, _)| [names::COLLECTOR_CONTAINER, names::RELAY_CONTAINER].contains(&name.as_str()));
+        let of_pods = ours.flat_map(|(_, container)| container.ports.values().copied());
+        let services = self.live.namespace.metas(Kind::Service).filter(|service| may_write(cluster, service));
+        let of_outputs =
+            self.endpoints.iter().filter_map(|endpoint| endpoint.port).chain(services.filter_map(recorded_port));
+        [spec.gnmi_port(), spec.tunnel_port()].into_iter().flatten().chain(of_pods).chain(of_outputs).collect()
     }
 
     fn pod_change(&self, meta: &Meta, pod: &PodInfo) -> Option<Change> {

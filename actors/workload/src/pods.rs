@@ -10,23 +10,20 @@ use fleet_resources::ObjectId;
 use fleet_watcher::{ContainerInfo, Meta, Namespace, Object, PodInfo, StatefulSetInfo};
 use k8s_openapi::api::core::v1::ContainerStateTerminated;
 
-use crate::{certificates::TlsContext, go_operator, names, quantity};
+use crate::{certificates::TlsContext, go_operator, manifest::may_write, names, quantity};
 
 /// What exists of a Cluster's workload.
 #[derive(Clone, Copy)]
 pub struct Live<'a> {
     pub namespace: &'a Namespace,
-    /// One that the Cluster does not control counts as missing.
+    /// One that belongs to something else counts as missing.
     pub stateful_set: Option<&'a Object<StatefulSetInfo>>,
 }
 
 impl<'a> Live<'a> {
     pub fn of(cluster: &ObjectId, namespace: &'a Namespace) -> Self {
         let stateful_set = namespace.stateful_sets.get(names::workload(&cluster.key.name).as_str());
-        Self {
-            namespace,
-            stateful_set: stateful_set.map(|set| &**set).filter(|set| set.meta.is_controlled_by(cluster)),
-        }
+        Self { namespace, stateful_set: stateful_set.map(|set| &**set).filter(|set| may_write(cluster, &set.meta)) }
     }
 
     pub fn set(self) -> Option<&'a StatefulSetInfo> {
@@ -43,6 +40,12 @@ impl<'a> Live<'a> {
 
     pub fn replicas(self) -> Option<usize> {
         self.set()?.replicas.try_into().ok()
+    }
+
+    /// Whether the StatefulSet's controller has been at work, and one of the first `replicas` pods still does not exist.
+    pub fn lacks_a_pod(self, cluster: &str, replicas: usize) -> bool {
+        let exists = |ordinal| self.namespace.pods.contains_key(names::pod(cluster, ordinal).as_str());
+        self.set().is_some_and(|set| set.status.observed_generation.is_some()) && !(0..replicas).all(exists)
     }
 
     pub fn ready_replicas(self) -> i32 {

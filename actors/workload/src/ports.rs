@@ -67,7 +67,7 @@ pub fn faults(endpoints: &[ScrapeEndpoint], problems: &[ObjectProblem]) -> BTree
     endpoints.iter().filter_map(|endpoint| Some((endpoint.scrape.key.clone(), fault(endpoint)?.into()))).collect()
 }
 
-fn recorded_port(service: &Meta) -> Option<u16> {
+pub fn recorded_port(service: &Meta) -> Option<u16> {
     service.annotations.get(names::PORT_RECORD)?.parse().ok()
 }
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use fleet_model::{
-    PluginKey,
+    PluginKey, Uid,
     cluster::{ClusterView, PlacementSummary},
     mail::WorkloadMail,
 };
@@ -28,6 +28,7 @@ use crate::{
     objects::{Demands, ObjectPlanner, optional_objects},
     pods::{self, Identities, Live},
     ports::{self, ScrapeEndpoint},
+    refusals::Refusals,
     status::{Finding, ObjectFindings, Reason, StatusInputs, Verdict},
     sync::{Change, ObjectProblem, ObjectSync, Outcome},
     validate_spec, view,
@@ -42,6 +43,8 @@ pub enum Event {
     Mail(WorkloadMail),
     /// This answers [`Effect::Write`].
     Written(Box<Change>, Outcome),
+    /// This answers [`Effect::ReadRefusal`].
+    Refusal(Option<Arc<str>>),
 }
 
 #[derive(Debug)]
@@ -49,6 +52,8 @@ pub enum Effect {
     Subscribe(Interests),
     TellPlacer(Arc<ClusterView>),
     Write(Box<Change>),
+    /// Find out why the StatefulSet with this UID lacks a pod.
+    ReadRefusal(Uid),
     Status(ClusterStatus),
     /// The condition that someone should be told about, if there is one.
     Trouble(Option<Condition>),
@@ -102,6 +107,7 @@ pub struct Reconciler {
     certificates: Certificates,
     sync: ObjectSync,
     findings: ObjectFindings,
+    refusals: Refusals,
     /// These show on the Outputs' Pipelines, and not on the Cluster.
     service_faults: BTreeMap<PluginKey, Arc<str>>,
 }
@@ -123,6 +129,7 @@ impl Reconciler {
             certificates: Certificates::default(),
             sync: ObjectSync::default(),
             findings: ObjectFindings::default(),
+            refusals: Refusals::default(),
             service_faults: BTreeMap::new(),
         }
     }
@@ -139,8 +146,18 @@ impl Reconciler {
         let installation = Arc::clone(&self.installation);
         let summary = Arc::clone(&self.summary);
         let live = Live::of(&cluster, snapshot.namespace(&cluster.key.namespace));
-        let status =
-            StatusInputs { name: &cluster.key.name, generation: object.meta.generation, live, summary: &summary };
+        let replicas = object.read().map_or(0, |spec| spec.replicas.into());
+        if self.refusals.is_due(live.lacks_a_pod(&cluster.key.name, replicas), time.now) {
+            effects.extend(live.stateful_set.map(|set| Effect::ReadRefusal(set.meta.uid.clone())));
+        }
+        let refusal = self.refusals.latest.clone();
+        let status = StatusInputs {
+            name: &cluster.key.name,
+            generation: object.meta.generation,
+            live,
+            summary: &summary,
+            refusal: refusal.as_deref(),
+        };
         let spec = match object.read() {
             Ok(spec) => spec,
             Err(error) => {
@@ -181,6 +198,10 @@ impl Reconciler {
                 self.demands = demands;
                 self.summary = summary;
                 has_news
+            }
+            Event::Refusal(refusal) => {
+                self.refusals.record(refusal);
+                false
             }
             Event::Written(change, outcome) => {
                 self.phase = Phase::Outdated;
@@ -281,7 +302,7 @@ impl Reconciler {
             report(verdict, effects);
         }
         let again = if let Phase::Reviewed { again } = self.phase { again.filter(|again| now < *again) } else { None };
-        effects.extend(again.into_iter().chain(silence_ends).min().map(Effect::WakeAt));
+        effects.extend(again.into_iter().chain(silence_ends).chain(self.refusals.next_look).min().map(Effect::WakeAt));
     }
 
     /// Returns the next change to make.

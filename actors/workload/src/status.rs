@@ -8,6 +8,7 @@ use fleet_resources::{
     cluster::{ClusterSpec, ClusterStatus},
     condition::{
         self, CAPACITY_EXHAUSTED, CERTIFICATES_READY, CONFIG_APPLIED, Condition, GNMI_SERVED, OVERLOADED, READY,
+        STALLED,
     },
     count,
     text::summarize,
@@ -30,6 +31,7 @@ pub enum Reason {
     InvalidSpec,
     GoOperatorDefaults,
     WorkloadFailed,
+    PodsRefused,
     CertificatesNotReady,
     CertificatesIssued,
     Issuing,
@@ -54,6 +56,7 @@ impl Reason {
             Self::InvalidSpec
                 | Self::GoOperatorDefaults
                 | Self::WorkloadFailed
+                | Self::PodsRefused
                 | Self::ConfigurationFailed
                 | Self::InsufficientCapacity
                 | Self::RolloutStalled
@@ -104,6 +107,8 @@ pub struct StatusInputs<'a> {
     pub generation: i64,
     pub live: Live<'a>,
     pub summary: &'a PlacementSummary,
+    /// The API server's words, while it refuses to create a pod.
+    pub refusal: Option<&'a str>,
 }
 
 impl StatusInputs<'_> {
@@ -126,6 +131,8 @@ impl StatusInputs<'_> {
             Finding::no(Reason::InvalidSpec, error.to_string())
         } else if !objects.problems.is_empty() {
             Finding::no(Reason::WorkloadFailed, summarize(objects.problems.iter(), 3, "; "))
+        } else if let Some(refusal) = self.refusal {
+            Finding::no(Reason::PodsRefused, refusal)
         } else if let Some(certificates) = certificates.as_ref().filter(|it| !it.holds) {
             Finding::no(Reason::CertificatesNotReady, &certificates.message)
         } else if let Some(stall) = &self.summary.stall {
@@ -159,8 +166,12 @@ impl StatusInputs<'_> {
             }
             conditions.push(condition);
         }
+        // This tells Flux and Helm that waiting will not help.
+        let invalid = trouble.as_ref().filter(|it| it.reason == <&str>::from(Reason::InvalidSpec));
+        conditions.extend(invalid.map(|it| condition::new(STALLED, true, &it.reason, &it.message, self.generation)));
         let needs = &self.summary.needs;
         let status = ClusterStatus {
+            observed_generation: self.generation,
             ready_replicas: self.live.ready_replicas(),
             selector: format!("{}={}", names::CLUSTER_LABEL, self.name),
             pipelines_count: count(needs.pipelines),

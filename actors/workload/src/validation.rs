@@ -14,6 +14,8 @@ use crate::{certificates::Role, listeners};
 pub enum SpecError {
     #[error("spec.grpcTunnel.port: must differ from spec.api.{0}Port")]
     PortClash(&'static str),
+    #[error("spec.api.gnmiResources: needs gnmiPort")]
+    NeedsGnmiPort,
     #[error("{block}.{field}: needs issuerRef")]
     NeedsIssuer { block: &'static str, field: &'static str },
     #[error("{block}.names: {name:?} is neither a DNS name nor an IP address")]
@@ -24,6 +26,9 @@ pub enum SpecError {
 pub fn validate_spec(spec: &ClusterSpec) -> Result<(), SpecError> {
     if let Some((name, _)) = listeners::api(spec).find(|(_, port)| spec.tunnel_port() == Some(*port)) {
         return Err(SpecError::PortClash(name));
+    }
+    if spec.api.as_ref().is_some_and(|api| api.gnmi_resources.is_some() && api.gnmi_port.is_none()) {
+        return Err(SpecError::NeedsGnmiPort);
     }
     Role::used(spec).try_for_each(|(role, tls)| validate_tls(role.field(), tls))
 }

@@ -67,7 +67,6 @@ pub fn csi_volume(
         ("key-usages", subject.usages().join(",")),
         // The key must outlive the Certificate whose renewal restarts the pods.
         ("duration", format!("{}h", LEAF_LIFE.whole_hours())),
-        ("fs-group", names::USER.to_string()),
     ];
     let attributes = attributes.into_iter().filter(|(_, value)| !value.is_empty());
     CSIVolumeSource {

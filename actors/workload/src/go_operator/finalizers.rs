@@ -13,11 +13,12 @@ use kube::{
     Client,
     api::{Patch, PatchParams},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 const FINALIZERS: [&str; 2] = ["operator.gnmic.dev/cluster-finalizer", "operator.gnmic.dev/targetsource-finalizer"];
 /// This gives the cache time to show a removal, and spaces out the retries of one that fails.
 const PAUSE: Duration = Duration::from_secs(2);
+const INVALID: u16 = 422;
 
 pub struct Finalizers {
     client: Client,
@@ -43,10 +44,27 @@ struct Removal {
     finalizer: String,
 }
 
-async fn remove(client: Client, Removal { object, index, finalizer }: &Removal) -> Result<(), ApiFailure> {
+async fn remove(client: Client, removal: &Removal) -> Result<(), ApiFailure> {
+    match patch(client.clone(), removal, None).await {
+        // Kubernetes 1.29 refuses any change to a source of the older design, unless it also makes the spec valid.
+        Err(refusal) if refusal.code == Some(INVALID) && removal.object.kind == Kind::TargetSource => {
+            let spec = json!({"suspend": true, "source": {"type": "ConfigMap", "configMap": {"name": "deleted"}}});
+            patch(client, removal, Some(spec)).await
+        }
+        outcome => outcome,
+    }
+}
+
+async fn patch(
+    client: Client,
+    Removal { object, index, finalizer }: &Removal,
+    spec: Option<Value>,
+) -> Result<(), ApiFailure> {
     let entry = format!("/metadata/finalizers/{index}");
-    let operations = json!([{"op": "test", "path": entry, "value": finalizer}, {"op": "remove", "path": entry}]);
-    let patch = Patch::<()>::Json(serde_json::from_value(operations).map_err(kube::Error::SerdeError)?);
+    let mut operations =
+        vec![json!({"op": "test", "path": entry, "value": finalizer}), json!({"op": "remove", "path": entry})];
+    operations.extend(spec.map(|spec| json!({"op": "add", "path": "/spec", "value": spec})));
+    let patch = Patch::<()>::Json(serde_json::from_value(operations.into()).map_err(kube::Error::SerdeError)?);
     Raw::api(client, object.kind, &object.namespace).patch(&object.name, &PatchParams::default(), &patch).await?;
     Ok(())
 }

@@ -53,6 +53,11 @@ pub fn tunnel_service(cluster: &ObjectId, tunnel: &GrpcTunnel) -> Manifest {
     let spec = ServiceSpec {
         type_: Some(settings.map_or(ServiceType::LoadBalancer, |it| it.type_).as_str().to_owned()),
         ports: Some(vec![port(names::TUNNEL_PORT, tunnel.port, IntOrString::String(names::TUNNEL_PORT.to_owned()))]),
+        load_balancer_source_ranges: settings
+            .map(|it| it.load_balancer_source_ranges.clone())
+            .filter(|it| !it.is_empty()),
+        load_balancer_class: settings.and_then(|it| it.load_balancer_class.clone()),
+        ip_family_policy: settings.and_then(|it| it.ip_family_policy.clone()),
         ..ServiceSpec::default()
     };
     service(cluster, decorated(metadata(cluster, names::tunnel_service(&cluster.key.name)), labels, annotations), spec)
@@ -88,7 +93,7 @@ pub fn scrape_service(cluster: &ObjectId, endpoint: &ScrapeEndpoint) -> Option<M
     Some(service(cluster, metadata, spec))
 }
 
-/// A policy can only admit, so the ports other than the REST API's are opened as ranges.
+/// The REST API is for the operator and the scrapers. The other ports in use are for all.
 pub fn policy(inputs: &ManifestInputs<'_>, policy: &cluster::NetworkPolicy) -> Manifest {
     let matching = |label| Some(LabelSelector { match_labels: Some(string_map([label])), ..LabelSelector::default() });
     let operator = NetworkPolicyPeer {
@@ -96,25 +101,20 @@ pub fn policy(inputs: &ManifestInputs<'_>, policy: &cluster::NetworkPolicy) -> M
         pod_selector: matching(("control-plane", "controller-manager")),
         ip_block: None,
     };
-    let tcp = |port, end_port| NetworkPolicyPort {
+    let tcp = |port: &u16| NetworkPolicyPort {
         protocol: Some("TCP".to_owned()),
-        port: Some(IntOrString::Int(port)),
-        end_port,
+        port: Some(IntOrString::Int((*port).into())),
+        end_port: None,
     };
-    let rest_ports = || inputs.rest_ports.iter().map(|port| i32::from(*port));
-    let bounds: Vec<_> = [0].into_iter().chain(rest_ports()).chain([1 << 16]).collect();
-    let ranges =
-        bounds.array_windows().map(|[below, above]| (below + 1, above - 1)).filter(|(first, last)| first <= last);
-    let ingress = vec![
-        NetworkPolicyIngressRule {
-            from: Some([operator].into_iter().chain(policy.scrapers.iter().cloned()).collect()),
-            ports: Some(rest_ports().map(|port| tcp(port, None)).collect()),
-        },
-        NetworkPolicyIngressRule {
-            from: None,
-            ports: Some(ranges.map(|(first, last)| tcp(first, Some(last))).collect()),
-        },
-    ];
+    let mut ingress = vec![NetworkPolicyIngressRule {
+        from: Some([operator].into_iter().chain(policy.scrapers.iter().cloned()).collect()),
+        ports: Some(inputs.rest_ports.iter().map(tcp).collect()),
+    }];
+    let public: Vec<_> = inputs.ports_in_use.difference(inputs.rest_ports).map(tcp).collect();
+    // A rule without ports would open all of them.
+    if !public.is_empty() {
+        ingress.push(NetworkPolicyIngressRule { from: None, ports: Some(public) });
+    }
     let spec = NetworkPolicySpec {
         pod_selector: Some(pod_selector(inputs.cluster)),
         policy_types: Some(vec!["Ingress".to_owned()]),

@@ -29,6 +29,7 @@ use crate::{
 };
 
 const CONFIG_PATH: &str = "/etc/gnmic/config.yaml";
+const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
 
 pub fn manifest(inputs: &ManifestInputs<'_>, config: &str) -> Manifest {
     let name = &*inputs.cluster.key.name;
@@ -61,6 +62,8 @@ fn pod_metadata(inputs: &ManifestInputs<'_>, config: &str) -> ObjectMeta {
         (names::CONFIG_DIGEST, Some(digest(config, 16))),
         (names::CERTIFICATES_DIGEST, inputs.tls.digest.clone()),
         (names::API_TRUST, inputs.tls.api_trust.clone()),
+        // The Cluster Autoscaler would otherwise never remove a node that has such a pod.
+        (SAFE_TO_EVICT, inputs.protects_pods.then(|| "tmp".to_owned())),
         (names::CAPABILITIES, has_any.then(|| capabilities.to_string())),
     ];
     let annotations = annotations.iter().filter_map(|(key, value)| Some((*key, value.as_deref()?)));
@@ -78,14 +81,7 @@ fn pod_spec(inputs: &ManifestInputs<'_>) -> PodSpec {
         automount_service_account_token: Some(false),
         // A Service named gnmic-… would set GNMIC_… variables, which override the file.
         enable_service_links: Some(false),
-        security_context: Some(PodSecurityContext {
-            run_as_non_root: Some(true),
-            run_as_user: Some(names::USER),
-            run_as_group: Some(names::USER),
-            fs_group: Some(names::USER),
-            seccomp_profile: Some(SeccompProfile { type_: "RuntimeDefault".to_owned(), localhost_profile: None }),
-            ..PodSecurityContext::default()
-        }),
+        security_context: Some(pod_security(inputs)),
         containers: [collector(spec, &tls.mounts)].into_iter().chain(relay).collect(),
         volumes: Some(volumes(inputs)),
         node_selector: Some(spec.node_selector.clone()).filter(|labels| !labels.is_empty()),
@@ -99,6 +95,26 @@ fn pod_spec(inputs: &ManifestInputs<'_>) -> PodSpec {
         service_account: spec.service_account_name.clone(),
         ..PodSpec::default()
     }
+}
+
+fn pod_security(inputs: &ManifestInputs<'_>) -> PodSecurityContext {
+    let id = Some(names::USER).filter(|_| !inputs.installation.assigns_user_ids);
+    inputs.spec.pod_security_context.clone().unwrap_or_else(|| PodSecurityContext {
+        run_as_non_root: Some(true),
+        run_as_user: id,
+        run_as_group: id,
+        fs_group: id,
+        seccomp_profile: Some(SeccompProfile { type_: "RuntimeDefault".to_owned(), localhost_profile: None }),
+        ..PodSecurityContext::default()
+    })
+}
+
+/// cert-manager's CSI driver does not follow the pod's `fsGroup` by itself.
+fn readable_by(group: Option<i64>, mut volume: Volume) -> Volume {
+    if let Some((attributes, group)) = volume.csi.as_mut().and_then(|csi| csi.volume_attributes.as_mut()).zip(group) {
+        attributes.insert("csi.cert-manager.io/fs-group".to_owned(), group.to_string());
+    }
+    volume
 }
 
 fn unless_empty<T: Clone>(items: &[T]) -> Option<Vec<T>> {
@@ -120,7 +136,8 @@ fn volumes(inputs: &ManifestInputs<'_>) -> Vec<Volume> {
         Volume { secret: Some(files), ..named("target-tls") },
         Volume { empty_dir: Some(EmptyDirVolumeSource::default()), ..named("tmp") },
     ];
-    let certificates = inputs.tls.mounts.iter().map(|mount| mount.volume.clone());
+    let group = pod_security(inputs).fs_group;
+    let certificates = inputs.tls.mounts.iter().map(|mount| readable_by(group, mount.volume.clone()));
     own.into_iter().chain(certificates).chain(inputs.spec.volumes.iter().cloned()).collect()
 }
 
@@ -133,13 +150,13 @@ fn read_only(volume: &str, path: &str) -> VolumeMount {
     }
 }
 
-fn confined() -> SecurityContext {
-    SecurityContext {
+fn container_security(spec: &ClusterSpec) -> SecurityContext {
+    spec.security_context.clone().unwrap_or_else(|| SecurityContext {
         allow_privilege_escalation: Some(false),
         read_only_root_filesystem: Some(true),
         capabilities: Some(Capabilities { drop: Some(vec!["ALL".to_owned()]), add: None }),
         ..SecurityContext::default()
-    }
+    })
 }
 
 fn container_port(name: &str, port: u16) -> ContainerPort {
@@ -188,7 +205,7 @@ fn collector(spec: &ClusterSpec, certificates: &[Mount]) -> Container {
             failure_threshold: Some(6),
             ..probe
         }),
-        security_context: Some(confined()),
+        security_context: Some(container_security(spec)),
         volume_mounts: Some(
             own_mounts.into_iter().chain(certificates).chain(spec.volume_mounts.iter().cloned()).collect(),
         ),
@@ -210,17 +227,18 @@ fn relay(spec: &ClusterSpec, image: &str, certificates: &[Mount]) -> Option<Cont
     }
     let mounts =
         certificates.iter().filter(|mount| [api.volume(), api.ca_volume()].contains(&mount.volume.name.as_str()));
+    let resources = spec.api.as_ref()?.gnmi_resources.clone().unwrap_or_else(|| ResourceRequirements {
+        requests: Some(quantities([("cpu", "10m"), ("memory", "32Mi")])),
+        limits: Some(quantities([("memory", "1Gi")])),
+        claims: None,
+    });
     Some(Container {
         name: names::RELAY_CONTAINER.to_owned(),
         image: Some(image.to_owned()),
         args: Some(arguments),
         ports: Some(vec![container_port(names::GNMI_PORT, port)]),
-        resources: Some(ResourceRequirements {
-            requests: Some(quantities([("cpu", "10m"), ("memory", "32Mi")])),
-            limits: Some(quantities([("memory", "1Gi")])),
-            claims: None,
-        }),
-        security_context: Some(confined()),
+        resources: Some(resources),
+        security_context: Some(container_security(spec)),
         volume_mounts: Some(mounts.map(|mount| read_only(&mount.volume.name, &mount.path)).collect()),
         ..Container::default()
     })

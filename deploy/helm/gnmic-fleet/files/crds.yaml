@@ -909,6 +909,123 @@ spec:
                     maximum: 65535.0
                     minimum: 1.0
                     type: integer
+                  gnmiResources:
+                    description: >-
+                      CPU and memory for the container that serves `gnmiPort`. Unset means requests
+                      of 10m and 32Mi, and a limit of 1Gi.
+                    properties:
+                      claims:
+                        description: |-
+                          Claims lists the names of resources, defined in spec.resourceClaims, that are used by this container.
+
+                          This is an alpha field and requires enabling the DynamicResourceAllocation feature gate.
+
+                          This field is immutable. It can only be set for containers.
+                        items:
+                          description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                          properties:
+                            name:
+                              description: >-
+                                Name must match the name of one entry in pod.spec.resourceClaims of the Pod
+                                where this field is used. It makes that resource available inside a container.
+                              type: string
+                            request:
+                              description: >-
+                                Request is the name chosen for a request in the referenced claim. If empty,
+                                everything from the claim is made available, otherwise only the result of this
+                                request.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      limits:
+                        additionalProperties:
+                          description: |-
+                            Quantity is a fixed-point representation of a number. It provides convenient marshaling/unmarshaling in JSON and YAML, in addition to String() and AsInt64() accessors.
+
+                            The serialization format is:
+
+                            ``` <quantity>        ::= <signedNumber><suffix>
+
+                            	(Note that <suffix> may be empty, from the "" case in <decimalSI>.)
+
+                            <digit>           ::= 0 | 1 | ... | 9 <digits>          ::= <digit> | <digit><digits> <number>          ::= <digits> | <digits>.<digits> | <digits>. | .<digits> <sign>            ::= "+" | "-" <signedNumber>    ::= <number> | <sign><number> <suffix>          ::= <binarySI> | <decimalExponent> | <decimalSI> <binarySI>        ::= Ki | Mi | Gi | Ti | Pi | Ei
+
+                            	(International System of units; See: http://physics.nist.gov/cuu/Units/binary.html)
+
+                            <decimalSI>       ::= m | "" | k | M | G | T | P | E
+
+                            	(Note that 1024 = 1Ki but 1000 = 1k; I didn't choose the capitalization.)
+
+                            <decimalExponent> ::= "e" <signedNumber> | "E" <signedNumber> ```
+
+                            No matter which of the three exponent forms is used, no quantity may represent a number greater than 2^63-1 in magnitude, nor may it have more than 3 decimal places. Numbers larger or more precise will be capped or rounded up. (E.g.: 0.1m will rounded up to 1m.) This may be extended in the future if we require larger or smaller quantities.
+
+                            When a Quantity is parsed from a string, it will remember the type of suffix it had, and will use the same type again when it is serialized.
+
+                            Before serializing, Quantity will be put in "canonical form". This means that Exponent/suffix will be adjusted up or down (with a corresponding increase or decrease in Mantissa) such that:
+
+                            - No precision is lost - No fractional digits will be emitted - The exponent (or suffix) is as large as possible.
+
+                            The sign will be omitted unless the number is negative.
+
+                            Examples:
+
+                            - 1.5 will be serialized as "1500m" - 1.5Gi will be serialized as "1536Mi"
+
+                            Note that the quantity will NEVER be internally represented by a floating point number. That is the whole point of this exercise.
+
+                            Non-canonical values will still parse as long as they are well formed, but will be re-emitted in their canonical form. (So always use canonical form, or don't diff.)
+
+                            This format is intended to make it difficult to use these numbers without writing some sort of special handling code in the hopes that that will cause implementors to also use a fixed point implementation.
+                          x-kubernetes-int-or-string: true
+                        description: "Limits describes the maximum amount of compute resources allowed. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/"
+                        type: object
+                      requests:
+                        additionalProperties:
+                          description: |-
+                            Quantity is a fixed-point representation of a number. It provides convenient marshaling/unmarshaling in JSON and YAML, in addition to String() and AsInt64() accessors.
+
+                            The serialization format is:
+
+                            ``` <quantity>        ::= <signedNumber><suffix>
+
+                            	(Note that <suffix> may be empty, from the "" case in <decimalSI>.)
+
+                            <digit>           ::= 0 | 1 | ... | 9 <digits>          ::= <digit> | <digit><digits> <number>          ::= <digits> | <digits>.<digits> | <digits>. | .<digits> <sign>            ::= "+" | "-" <signedNumber>    ::= <number> | <sign><number> <suffix>          ::= <binarySI> | <decimalExponent> | <decimalSI> <binarySI>        ::= Ki | Mi | Gi | Ti | Pi | Ei
+
+                            	(International System of units; See: http://physics.nist.gov/cuu/Units/binary.html)
+
+                            <decimalSI>       ::= m | "" | k | M | G | T | P | E
+
+                            	(Note that 1024 = 1Ki but 1000 = 1k; I didn't choose the capitalization.)
+
+                            <decimalExponent> ::= "e" <signedNumber> | "E" <signedNumber> ```
+
+                            No matter which of the three exponent forms is used, no quantity may represent a number greater than 2^63-1 in magnitude, nor may it have more than 3 decimal places. Numbers larger or more precise will be capped or rounded up. (E.g.: 0.1m will rounded up to 1m.) This may be extended in the future if we require larger or smaller quantities.
+
+                            When a Quantity is parsed from a string, it will remember the type of suffix it had, and will use the same type again when it is serialized.
+
+                            Before serializing, Quantity will be put in "canonical form". This means that Exponent/suffix will be adjusted up or down (with a corresponding increase or decrease in Mantissa) such that:
+
+                            - No precision is lost - No fractional digits will be emitted - The exponent (or suffix) is as large as possible.
+
+                            The sign will be omitted unless the number is negative.
+
+                            Examples:
+
+                            - 1.5 will be serialized as "1500m" - 1.5Gi will be serialized as "1536Mi"
+
+                            Note that the quantity will NEVER be internally represented by a floating point number. That is the whole point of this exercise.
+
+                            Non-canonical values will still parse as long as they are well formed, but will be re-emitted in their canonical form. (So always use canonical form, or don't diff.)
+
+                            This format is intended to make it difficult to use these numbers without writing some sort of special handling code in the hopes that that will cause implementors to also use a fixed point implementation.
+                          x-kubernetes-int-or-string: true
+                        description: "Requests describes the minimum amount of compute resources required. If Requests is omitted for a container, it defaults to Limits if that is explicitly specified, otherwise to an implementation-defined value. Requests cannot exceed Limits. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/"
+                        type: object
+                    type: object
                   restPort:
                     default: 7890
                     description: The port of the collector's REST API, through which the operator configures it.
@@ -1125,11 +1242,33 @@ spec:
                           type: string
                         description: Annotations for the Service.
                         type: object
+                      ipFamilyPolicy:
+                        description: >-
+                          Whether the Service has both an IPv4 and an IPv6 address. Unset means
+                          `SingleStack`.
+                        enum:
+                        - SingleStack
+                        - PreferDualStack
+                        - RequireDualStack
+                        type: string
                       labels:
                         additionalProperties:
                           type: string
                         description: Labels for the Service.
                         type: object
+                      loadBalancerClass:
+                        description: >-
+                          The kind of load balancer. Kubernetes lets it change only if the Service is
+                          deleted.
+                        type: string
+                      loadBalancerSourceRanges:
+                        description: >-
+                          The networks, as CIDRs, from which the load balancer takes devices. Unset means
+                          all.
+                        items:
+                          type: string
+                        maxItems: 1000
+                        type: array
                       type:
                         default: LoadBalancer
                         description: The type of the Service.
@@ -1200,8 +1339,8 @@ spec:
               networkPolicy:
                 description: >-
                   Closes the REST API, which shows device passwords, to all but the operator and
-                  the given scrapers. Other ports stay open. It needs a network plugin that
-                  enforces NetworkPolicies.
+                  the given scrapers. Of the other ports, it opens those in use. It needs a network
+                  plugin that enforces NetworkPolicies.
                 properties:
                   scrapers:
                     description: >-
@@ -1344,6 +1483,196 @@ spec:
                   type: string
                 description: Labels for the pods. The operator's own keys win.
                 type: object
+              podSecurityContext:
+                description: >-
+                  The pods' security context. It replaces the default, which meets the
+                  `restricted` level as user 65532.
+                properties:
+                  appArmorProfile:
+                    description: >-
+                      appArmorProfile is the AppArmor options to use by the containers in this pod.
+                      Note that this field cannot be set when spec.os.name is windows.
+                    properties:
+                      localhostProfile:
+                        description: >-
+                          localhostProfile indicates a profile loaded on the node that should be used.
+                          The profile must be preconfigured on the node to work. Must match the loaded name
+                          of the profile. Must be set if and only if type is "Localhost".
+                        type: string
+                      type:
+                        description: "type indicates which kind of AppArmor profile will be applied. Valid options are:   Localhost - a profile pre-loaded on the node.   RuntimeDefault - the container runtime's default profile.   Unconfined - no AppArmor enforcement."
+                        type: string
+                    required:
+                    - type
+                    type: object
+                  fsGroup:
+                    description: |-
+                      A special supplemental group that applies to all containers in a pod. Some volume types allow the Kubelet to change the ownership of that volume to be owned by the pod:
+
+                      1. The owning GID will be the FSGroup 2. The setgid bit is set (new files created in the volume will be owned by FSGroup) 3. The permission bits are OR'd with rw-rw----
+
+                      If unset, the Kubelet will not modify the ownership and permissions of any volume. Note that this field cannot be set when spec.os.name is windows.
+                    format: int64
+                    type: integer
+                  fsGroupChangePolicy:
+                    description: "fsGroupChangePolicy defines behavior of changing ownership and permission of the volume before being exposed inside Pod. This field will only apply to volume types which support fsGroup based ownership(and permissions). It will have no effect on ephemeral volume types such as: secret, configmaps and emptydir. Valid values are \"OnRootMismatch\" and \"Always\". If not specified, \"Always\" is used. Note that this field cannot be set when spec.os.name is windows."
+                    type: string
+                  runAsGroup:
+                    description: >-
+                      The GID to run the entrypoint of the container process. Uses runtime default if
+                      unset. May also be set in SecurityContext.  If set in both SecurityContext and
+                      PodSecurityContext, the value specified in SecurityContext takes precedence for
+                      that container. Note that this field cannot be set when spec.os.name is windows.
+                    format: int64
+                    type: integer
+                  runAsNonRoot:
+                    description: >-
+                      Indicates that the container must run as a non-root user. If true, the Kubelet
+                      will validate the image at runtime to ensure that it does not run as UID 0 (root)
+                      and fail to start the container if it does. If unset or false, no such
+                      validation will be performed. May also be set in SecurityContext.  If set in both
+                      SecurityContext and PodSecurityContext, the value specified in SecurityContext takes
+                      precedence.
+                    type: boolean
+                  runAsUser:
+                    description: >-
+                      The UID to run the entrypoint of the container process. Defaults to user
+                      specified in image metadata if unspecified. May also be set in SecurityContext.  If set
+                      in both SecurityContext and PodSecurityContext, the value specified in
+                      SecurityContext takes precedence for that container. Note that this field cannot be set
+                      when spec.os.name is windows.
+                    format: int64
+                    type: integer
+                  seLinuxChangePolicy:
+                    description: |-
+                      seLinuxChangePolicy defines how the container's SELinux label is applied to all volumes used by the Pod. It has no effect on nodes that do not support SELinux or to volumes does not support SELinux. Valid values are "MountOption" and "Recursive".
+
+                      "Recursive" means relabeling of all files on all Pod volumes by the container runtime. This may be slow for large volumes, but allows mixing privileged and unprivileged Pods sharing the same volume on the same node.
+
+                      "MountOption" mounts all eligible Pod volumes with `-o context` mount option. This requires all Pods that share the same volume to use the same SELinux label. It is not possible to share the same volume among privileged and unprivileged Pods. Eligible volumes are in-tree FibreChannel and iSCSI volumes, and all CSI volumes whose CSI driver announces SELinux support by setting spec.seLinuxMount: true in their CSIDriver instance. Other volumes are always re-labelled recursively. "MountOption" value is allowed only when SELinuxMount feature gate is enabled.
+
+                      If not specified and SELinuxMount feature gate is enabled, "MountOption" is used. If not specified and SELinuxMount feature gate is disabled, "MountOption" is used for ReadWriteOncePod volumes and "Recursive" for all other volumes.
+
+                      This field affects only Pods that have SELinux label set, either in PodSecurityContext or in SecurityContext of all containers.
+
+                      All Pods that use the same volume should use the same seLinuxChangePolicy, otherwise some pods can get stuck in ContainerCreating state. Note that this field cannot be set when spec.os.name is windows.
+                    type: string
+                  seLinuxOptions:
+                    description: >-
+                      The SELinux context to be applied to all containers. If unspecified, the
+                      container runtime will allocate a random SELinux context for each container.  May also
+                      be set in SecurityContext.  If set in both SecurityContext and
+                      PodSecurityContext, the value specified in SecurityContext takes precedence for that container.
+                      Note that this field cannot be set when spec.os.name is windows.
+                    properties:
+                      level:
+                        description: Level is SELinux level label that applies to the container.
+                        type: string
+                      role:
+                        description: Role is a SELinux role label that applies to the container.
+                        type: string
+                      type:
+                        description: Type is a SELinux type label that applies to the container.
+                        type: string
+                      user:
+                        description: User is a SELinux user label that applies to the container.
+                        type: string
+                    type: object
+                  seccompProfile:
+                    description: >-
+                      The seccomp options to use by the containers in this pod. Note that this field
+                      cannot be set when spec.os.name is windows.
+                    properties:
+                      localhostProfile:
+                        description: >-
+                          localhostProfile indicates a profile defined in a file on the node should be
+                          used. The profile must be preconfigured on the node to work. Must be a descending
+                          path, relative to the kubelet's configured seccomp profile location. Must be set
+                          if type is "Localhost". Must NOT be set for any other type.
+                        type: string
+                      type:
+                        description: |-
+                          type indicates which kind of seccomp profile will be applied. Valid options are:
+
+                          Localhost - a profile defined in a file on the node should be used. RuntimeDefault - the container runtime default profile should be used. Unconfined - no profile should be applied.
+                        type: string
+                    required:
+                    - type
+                    type: object
+                  supplementalGroups:
+                    description: >-
+                      A list of groups applied to the first process run in each container, in
+                      addition to the container's primary GID and fsGroup (if specified).  If the
+                      SupplementalGroupsPolicy feature is enabled, the supplementalGroupsPolicy field determines
+                      whether these are in addition to or instead of any group memberships defined in the
+                      container image. If unspecified, no additional groups are added, though group
+                      memberships defined in the container image may still be used, depending on the
+                      supplementalGroupsPolicy field. Note that this field cannot be set when spec.os.name
+                      is windows.
+                    items:
+                      format: int64
+                      type: integer
+                    type: array
+                  supplementalGroupsPolicy:
+                    description: >-
+                      Defines how supplemental groups of the first container processes are
+                      calculated. Valid values are "Merge" and "Strict". If not specified, "Merge" is used.
+                      (Alpha) Using the field requires the SupplementalGroupsPolicy feature gate to be
+                      enabled and the container runtime must implement support for this feature. Note that
+                      this field cannot be set when spec.os.name is windows.
+                    type: string
+                  sysctls:
+                    description: >-
+                      Sysctls hold a list of namespaced sysctls used for the pod. Pods with
+                      unsupported sysctls (by the container runtime) might fail to launch. Note that this field
+                      cannot be set when spec.os.name is windows.
+                    items:
+                      description: Sysctl defines a kernel parameter to be set
+                      properties:
+                        name:
+                          description: Name of a property to set
+                          type: string
+                        value:
+                          description: Value of a property to set
+                          type: string
+                      required:
+                      - name
+                      - value
+                      type: object
+                    type: array
+                  windowsOptions:
+                    description: >-
+                      The Windows specific settings applied to all containers. If unspecified, the
+                      options within a container's SecurityContext will be used. If set in both
+                      SecurityContext and PodSecurityContext, the value specified in SecurityContext takes
+                      precedence. Note that this field cannot be set when spec.os.name is linux.
+                    properties:
+                      gmsaCredentialSpec:
+                        description: >-
+                          GMSACredentialSpec is where the GMSA admission webhook
+                          (https://github.com/kubernetes-sigs/windows-gmsa) inlines the contents of the GMSA credential spec named
+                          by the GMSACredentialSpecName field.
+                        type: string
+                      gmsaCredentialSpecName:
+                        description: GMSACredentialSpecName is the name of the GMSA credential spec to use.
+                        type: string
+                      hostProcess:
+                        description: >-
+                          HostProcess determines if a container should be run as a 'Host Process'
+                          container. All of a Pod's containers must have the same effective HostProcess value (it
+                          is not allowed to have a mix of HostProcess containers and non-HostProcess
+                          containers). In addition, if HostProcess is true then HostNetwork must also be set to
+                          true.
+                        type: boolean
+                      runAsUserName:
+                        description: >-
+                          The UserName in Windows to run the entrypoint of the container process.
+                          Defaults to the user specified in image metadata if unspecified. May also be set in
+                          PodSecurityContext. If set in both SecurityContext and PodSecurityContext, the value
+                          specified in SecurityContext takes precedence.
+                        type: string
+                    type: object
+                type: object
               priorityClassName:
                 description: The pods' priority class.
                 type: string
@@ -1467,6 +1796,169 @@ spec:
                         This format is intended to make it difficult to use these numbers without writing some sort of special handling code in the hopes that that will cause implementors to also use a fixed point implementation.
                       x-kubernetes-int-or-string: true
                     description: "Requests describes the minimum amount of compute resources required. If Requests is omitted for a container, it defaults to Limits if that is explicitly specified, otherwise to an implementation-defined value. Requests cannot exceed Limits. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/"
+                    type: object
+                type: object
+              securityContext:
+                description: >-
+                  The containers' security context. It replaces the default, which drops all
+                  capabilities and makes the root read-only.
+                properties:
+                  allowPrivilegeEscalation:
+                    description: "AllowPrivilegeEscalation controls whether a process can gain more privileges than its parent process. This bool directly controls if the no_new_privs flag will be set on the container process. AllowPrivilegeEscalation is true always when the container is: 1) run as Privileged 2) has CAP_SYS_ADMIN Note that this field cannot be set when spec.os.name is windows."
+                    type: boolean
+                  appArmorProfile:
+                    description: >-
+                      appArmorProfile is the AppArmor options to use by this container. If set, this
+                      profile overrides the pod's appArmorProfile. Note that this field cannot be set
+                      when spec.os.name is windows.
+                    properties:
+                      localhostProfile:
+                        description: >-
+                          localhostProfile indicates a profile loaded on the node that should be used.
+                          The profile must be preconfigured on the node to work. Must match the loaded name
+                          of the profile. Must be set if and only if type is "Localhost".
+                        type: string
+                      type:
+                        description: "type indicates which kind of AppArmor profile will be applied. Valid options are:   Localhost - a profile pre-loaded on the node.   RuntimeDefault - the container runtime's default profile.   Unconfined - no AppArmor enforcement."
+                        type: string
+                    required:
+                    - type
+                    type: object
+                  capabilities:
+                    description: >-
+                      The capabilities to add/drop when running containers. Defaults to the default
+                      set of capabilities granted by the container runtime. Note that this field cannot
+                      be set when spec.os.name is windows.
+                    properties:
+                      add:
+                        description: Added capabilities
+                        items:
+                          type: string
+                        type: array
+                      drop:
+                        description: Removed capabilities
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  privileged:
+                    description: >-
+                      Run container in privileged mode. Processes in privileged containers are
+                      essentially equivalent to root on the host. Defaults to false. Note that this field
+                      cannot be set when spec.os.name is windows.
+                    type: boolean
+                  procMount:
+                    description: >-
+                      procMount denotes the type of proc mount to use for the containers. The default
+                      value is Default which uses the container runtime defaults for readonly paths
+                      and masked paths. This requires the ProcMountType feature flag to be enabled. Note
+                      that this field cannot be set when spec.os.name is windows.
+                    type: string
+                  readOnlyRootFilesystem:
+                    description: >-
+                      Whether this container has a read-only root filesystem. Default is false. Note
+                      that this field cannot be set when spec.os.name is windows.
+                    type: boolean
+                  runAsGroup:
+                    description: >-
+                      The GID to run the entrypoint of the container process. Uses runtime default if
+                      unset. May also be set in PodSecurityContext.  If set in both SecurityContext
+                      and PodSecurityContext, the value specified in SecurityContext takes precedence.
+                      Note that this field cannot be set when spec.os.name is windows.
+                    format: int64
+                    type: integer
+                  runAsNonRoot:
+                    description: >-
+                      Indicates that the container must run as a non-root user. If true, the Kubelet
+                      will validate the image at runtime to ensure that it does not run as UID 0 (root)
+                      and fail to start the container if it does. If unset or false, no such
+                      validation will be performed. May also be set in PodSecurityContext.  If set in both
+                      SecurityContext and PodSecurityContext, the value specified in SecurityContext takes
+                      precedence.
+                    type: boolean
+                  runAsUser:
+                    description: >-
+                      The UID to run the entrypoint of the container process. Defaults to user
+                      specified in image metadata if unspecified. May also be set in PodSecurityContext.  If
+                      set in both SecurityContext and PodSecurityContext, the value specified in
+                      SecurityContext takes precedence. Note that this field cannot be set when spec.os.name
+                      is windows.
+                    format: int64
+                    type: integer
+                  seLinuxOptions:
+                    description: >-
+                      The SELinux context to be applied to the container. If unspecified, the
+                      container runtime will allocate a random SELinux context for each container.  May also
+                      be set in PodSecurityContext.  If set in both SecurityContext and
+                      PodSecurityContext, the value specified in SecurityContext takes precedence. Note that this field
+                      cannot be set when spec.os.name is windows.
+                    properties:
+                      level:
+                        description: Level is SELinux level label that applies to the container.
+                        type: string
+                      role:
+                        description: Role is a SELinux role label that applies to the container.
+                        type: string
+                      type:
+                        description: Type is a SELinux type label that applies to the container.
+                        type: string
+                      user:
+                        description: User is a SELinux user label that applies to the container.
+                        type: string
+                    type: object
+                  seccompProfile:
+                    description: >-
+                      The seccomp options to use by this container. If seccomp options are provided
+                      at both the pod & container level, the container options override the pod options.
+                      Note that this field cannot be set when spec.os.name is windows.
+                    properties:
+                      localhostProfile:
+                        description: >-
+                          localhostProfile indicates a profile defined in a file on the node should be
+                          used. The profile must be preconfigured on the node to work. Must be a descending
+                          path, relative to the kubelet's configured seccomp profile location. Must be set
+                          if type is "Localhost". Must NOT be set for any other type.
+                        type: string
+                      type:
+                        description: |-
+                          type indicates which kind of seccomp profile will be applied. Valid options are:
+
+                          Localhost - a profile defined in a file on the node should be used. RuntimeDefault - the container runtime default profile should be used. Unconfined - no profile should be applied.
+                        type: string
+                    required:
+                    - type
+                    type: object
+                  windowsOptions:
+                    description: >-
+                      The Windows specific settings applied to all containers. If unspecified, the
+                      options from the PodSecurityContext will be used. If set in both SecurityContext
+                      and PodSecurityContext, the value specified in SecurityContext takes precedence.
+                      Note that this field cannot be set when spec.os.name is linux.
+                    properties:
+                      gmsaCredentialSpec:
+                        description: >-
+                          GMSACredentialSpec is where the GMSA admission webhook
+                          (https://github.com/kubernetes-sigs/windows-gmsa) inlines the contents of the GMSA credential spec named
+                          by the GMSACredentialSpecName field.
+                        type: string
+                      gmsaCredentialSpecName:
+                        description: GMSACredentialSpecName is the name of the GMSA credential spec to use.
+                        type: string
+                      hostProcess:
+                        description: >-
+                          HostProcess determines if a container should be run as a 'Host Process'
+                          container. All of a Pod's containers must have the same effective HostProcess value (it
+                          is not allowed to have a mix of HostProcess containers and non-HostProcess
+                          containers). In addition, if HostProcess is true then HostNetwork must also be set to
+                          true.
+                        type: boolean
+                      runAsUserName:
+                        description: >-
+                          The UserName in Windows to run the entrypoint of the container process.
+                          Defaults to the user specified in image metadata if unspecified. May also be set in
+                          PodSecurityContext. If set in both SecurityContext and PodSecurityContext, the value
+                          specified in SecurityContext takes precedence.
+                        type: string
                     type: object
                 type: object
               serviceAccountName:
@@ -3193,10 +3685,20 @@ spec:
             - image
             type: object
           status:
+            default:
+              inputsCount: 0
+              observedGeneration: -1
+              outputsCount: 0
+              pipelinesCount: 0
+              readyReplicas: 0
+              selector: ""
+              subscriptionsCount: 0
+              targetsCount: 0
+              unassignedTargets: 0
             description: What the Cluster runs.
             properties:
               conditions:
-                description: "`Ready`, `ConfigApplied` and `CapacityExhausted`; also `CertificatesReady` with TLS, `GNMIServed` with `api.gnmiPort`, and `Overloaded` while a pod is near its limits."
+                description: "`Ready`, `ConfigApplied` and `CapacityExhausted`; also `CertificatesReady` with TLS, `GNMIServed` with `api.gnmiPort`, `Stalled` while the spec is invalid, and `Overloaded` while a pod is near its limits."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -3249,6 +3751,12 @@ spec:
               inputsCount:
                 description: The number of distinct Inputs that those Pipelines select.
                 format: int32
+                type: integer
+              observedGeneration:
+                description: >-
+                  The generation of the spec that this describes. It is -1 until an operator has
+                  seen the object.
+                format: int64
                 type: integer
               outputsCount:
                 description: The number of distinct Outputs that those Pipelines select.
@@ -3792,6 +4300,14 @@ spec:
             - clusterRef
             type: object
           status:
+            default:
+              inputsCount: 0
+              observedGeneration: -1
+              outputsCount: 0
+              status: ""
+              subscriptionsCount: 0
+              targetsCount: 0
+              tunnelTargetPoliciesCount: 0
             description: What the Pipeline selects, and whether it can run.
             properties:
               conditions:
@@ -3887,6 +4403,12 @@ spec:
               inputsCount:
                 description: The number of Inputs selected.
                 format: int32
+                type: integer
+              observedGeneration:
+                description: >-
+                  The generation of the spec that this describes. It is -1 until an operator has
+                  seen the object.
+                format: int64
                 type: integer
               outputs:
                 description: Whether data reaches the sink of each Output that it names or selects.
@@ -5615,6 +6137,10 @@ spec:
             - profile
             type: object
           status:
+            default:
+              connectedTargets: 0
+              observedGeneration: -1
+              streamingTargets: 0
             description: The devices that are connected through the policy.
             properties:
               conditions:
@@ -5671,6 +6197,12 @@ spec:
               connectedTargets:
                 description: The number of matching devices that have a tunnel open.
                 format: int32
+                type: integer
+              observedGeneration:
+                description: >-
+                  The generation of the spec that this describes. It is -1 until an operator has
+                  seen the object.
+                format: int64
                 type: integer
               streamingTargets:
                 description: The number of those whose streams are all open.
@@ -6401,6 +6933,8 @@ spec:
             - source
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: How the last run went.
             properties:
               conditions:
@@ -6529,7 +7063,9 @@ spec:
                 format: date-time
                 type: string
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: >-
+                  The generation of the spec that this describes. It is -1 until an operator has
+                  seen the object.
                 format: int64
                 type: integer
               pruneBaseline:
@@ -6688,6 +7224,8 @@ spec:
             - target
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: Where the cluster can be reached.
             properties:
               conditions:
@@ -6748,6 +7286,12 @@ spec:
                 description: When `url`, `phase` or the `Ready` condition last changed.
                 format: date-time
                 type: string
+              observedGeneration:
+                description: >-
+                  The generation of the spec that this describes. It is -1 until an operator has
+                  seen the object.
+                format: int64
+                type: integer
               phase:
                 description: "`Pending`, `Ready` or `Failed`."
                 type: string
