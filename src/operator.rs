@@ -16,7 +16,7 @@ use std::{process::ExitCode, sync::Arc};
 
 use actix::Arbiter;
 use anyhow::ensure;
-use fleet_cross::{InstalledKinds, Katalog};
+use fleet_cross::{Catalogue, InstalledKinds, Katalog};
 use fleet_diagnostics::{HealthMetrics, PageSources};
 use fleet_discovery::{SourceContext, webhook};
 use fleet_endpoint::EndpointContext;
@@ -42,6 +42,14 @@ pub fn run(options: Options) -> anyhow::Result<ExitCode> {
     actix::System::new().block_on(operate(options))
 }
 
+/// Reads the file again if it has entries whose types only the cluster can tell.
+async fn with_installed_kinds(catalogue: Catalogue, options: &Options, clients: &Clients) -> anyhow::Result<Catalogue> {
+    let Some(file) = options.katalog.as_deref().filter(|_| !catalogue.untyped().is_empty()) else {
+        return Ok(catalogue);
+    };
+    crate::commands::catalogue::load_with(file, Some(&InstalledKinds::discover(&clients.work).await?))
+}
+
 async fn operate(options: Options) -> anyhow::Result<ExitCode> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
@@ -56,12 +64,7 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
     ensure!(unset.is_empty(), "--katalog: {}", unset.join("; "));
     let tenure = Tenure::default();
     let clients = Clients::connect(&options, &registry, &tenure).await?;
-    let catalogue = match options.katalog.as_deref().filter(|_| !catalogue.untyped().is_empty()) {
-        Some(file) => {
-            crate::commands::catalogue::load_with(file, Some(&InstalledKinds::discover(&clients.work).await?))?
-        }
-        None => catalogue,
-    };
+    let catalogue = with_installed_kinds(catalogue, &options, &clients).await?;
     let Contexts { cache, delivery, endpoints, renderers } =
         Contexts::new(&options, catalogue, &clients, &supervisor, &registry, tenure.clone())?;
     let (other_holder, other_leader) = watch::channel(None);
@@ -96,7 +99,14 @@ async fn operate(options: Options) -> anyhow::Result<ExitCode> {
         let identity = format!("{}_{:016x}", std::env::var("HOSTNAME").unwrap_or_default(), rand::random::<u64>());
         let identity = fleet_cross::with_address(&identity, options.advertised_api());
         let page_port = options.metrics_bind_address.0.map(|address| address.port());
-        Elector::new(clients.lease.clone(), identity, page_port, other_holder, tenure)
+        Elector::new(
+            clients.lease.clone(),
+            options.leader_election_id.clone(),
+            identity,
+            page_port,
+            other_holder,
+            tenure,
+        )
     });
 
     let mut writers = Vec::new();

@@ -63,12 +63,13 @@ rules:
        inputs/finalizers, processors/finalizers, targets/finalizers, targetprofiles/finalizers,
        tunneltargetpolicies/finalizers]
     verbs: [update]
+  # The same clusters demand the right to delete an object of whoever adopts it.
   - apiGroups: [apps]
     resources: [statefulsets]
-    verbs: [get, list, watch, create, patch]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
-    verbs: [list, watch, create, patch]
+    verbs: [list, watch, create, patch, delete]
   # Deleting is for a pod that a rollout has emptied, or that a device has blocked.
   - apiGroups: [""]
     resources: [pods]
@@ -99,6 +100,10 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
+  # For /katalog, and to learn why a pod was refused.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

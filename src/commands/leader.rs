@@ -10,7 +10,7 @@ use serde::Serialize;
 use tokio::time::{sleep, timeout};
 
 use super::live::Session;
-use crate::operator::leadership::{LEASE_NAME, LEASE_SECONDS, PAGE_PORT, RENEW_PERIOD};
+use crate::operator::leadership::{LEASE_NAME, LEASE_SECONDS, PAGE_PORT, RENEW_PERIOD, lease_name};
 
 /// Where the manual installs the chart.
 const USUAL_NAMESPACE: &str = "gnmic-system";
@@ -22,6 +22,9 @@ pub struct LeaderOptions {
     /// Where the operator runs [default: wherever its Lease is, or else gnmic-system]
     #[arg(long, env = "GNMIC_FLEET_NAMESPACE", value_name = "NAMESPACE")]
     operator_namespace: Option<String>,
+    /// The operator's Lease, if its release has one of its own
+    #[arg(long, env = "GNMIC_FLEET_LEASE", value_name = "NAME", default_value = LEASE_NAME, value_parser = lease_name)]
+    operator_lease: String,
 }
 
 /// Whether statuses are being kept up to date.
@@ -83,14 +86,18 @@ impl LeaderOptions {
 
     async fn read(&self, session: &Session) -> kube::Result<Vec<Lease>> {
         if self.operator_namespace.is_none() {
-            let by_name = ListParams::default().fields(&format!("metadata.name={LEASE_NAME}"));
+            let by_name = ListParams::default().fields(&format!("metadata.name={}", self.operator_lease));
             match Api::all(session.client.clone()).list(&by_name).await {
                 Err(kube::Error::Api(refusal)) if refusal.is_forbidden() => {}
                 listed => return Ok(listed?.items),
             }
         }
         let namespace = self.operator_namespace.as_deref().unwrap_or(USUAL_NAMESPACE);
-        Ok(Api::namespaced(session.client.clone(), namespace).get_opt(LEASE_NAME).await?.into_iter().collect())
+        Ok(Api::namespaced(session.client.clone(), namespace)
+            .get_opt(&self.operator_lease)
+            .await?
+            .into_iter()
+            .collect())
     }
 }
 

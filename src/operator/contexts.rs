@@ -148,6 +148,7 @@ fn installation(options: &Options, clients: &Clients) -> Installation {
         namespace: clients.work.default_namespace().to_owned(),
         cluster_domain: options.cluster_domain(),
         relay_image: options.relay_image.clone(),
+        assigns_user_ids: options.assigned_user_ids,
         go_defaults: options.compat.go_defaults(),
         inherited_identity: inherited_identity(options).map(Arc::new),
     }

@@ -46,6 +46,7 @@ enum Attempt {
 
 pub struct Elector {
     leases: Api<Lease>,
+    lease_name: String,
     identity: String,
     page_port: Option<u16>,
     /// The Lease as last seen, and since when it has looked like that.
@@ -57,10 +58,15 @@ pub struct Elector {
     tenure: Tenure,
 }
 
+pub fn lease_name(text: &str) -> Result<String, &'static str> {
+    fleet_resources::text::is_object_name(text).then(|| text.to_owned()).ok_or("must be the name of a Lease")
+}
+
 impl Elector {
     /// `client` should neither retry nor share a rate limit with other work.
     pub fn new(
         client: Client,
+        lease_name: String,
         identity: String,
         page_port: Option<u16>,
         other_holder: watch::Sender<Option<String>>,
@@ -68,6 +74,7 @@ impl Elector {
     ) -> Self {
         Self {
             leases: Api::default_namespaced(client),
+            lease_name,
             identity,
             page_port,
             seen: None,
@@ -101,11 +108,11 @@ impl Elector {
     /// Lets a standby take over at once. Call it only after all writing has stopped.
     pub async fn release(&self) {
         let release = async {
-            let mut lease = self.leases.get(LEASE_NAME).await?;
+            let mut lease = self.leases.get(&self.lease_name).await?;
             let spec = lease.spec.get_or_insert_default();
             if spec.holder_identity.as_ref() == Some(&self.identity) {
                 spec.holder_identity = None;
-                self.leases.replace(LEASE_NAME, &PostParams::default(), &lease).await?;
+                self.leases.replace(&self.lease_name, &PostParams::default(), &lease).await?;
             }
             kube::Result::<()>::Ok(())
         };
@@ -133,7 +140,7 @@ impl Elector {
 
     /// Returns whether this process holds the Lease now.
     async fn claim(&mut self) -> kube::Result<bool> {
-        let found = self.leases.get_opt(LEASE_NAME).await?;
+        let found = self.leases.get_opt(&self.lease_name).await?;
         let spec = found.as_ref().and_then(|lease| lease.spec.clone()).unwrap_or_default();
         self.other_holder.send_replace(spec.holder_identity.clone().filter(|holder| *holder != self.identity));
         let since = match &self.seen {
@@ -151,10 +158,10 @@ impl Elector {
         let spec = Some(claimed(spec, &self.identity, Timestamp::now()));
         let exists = found.is_some();
         let mut lease = Lease { spec, ..found.unwrap_or_default() };
-        lease.metadata.name = Some(LEASE_NAME.to_owned());
+        lease.metadata.name = Some(self.lease_name.clone());
         lease.annotations_mut().insert(PAGE_PORT.to_owned(), self.page_port.unwrap_or_default().to_string());
         if exists {
-            self.leases.replace(LEASE_NAME, &PostParams::default(), &lease).await?;
+            self.leases.replace(&self.lease_name, &PostParams::default(), &lease).await?;
         } else {
             self.leases.create(&PostParams::default(), &lease).await?;
         }

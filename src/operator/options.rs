@@ -11,7 +11,10 @@ use clap::{ArgAction, ValueEnum};
 use fleet_diagnostics::TargetLabels;
 use fleet_resources::{Kind, Name, ObjectKey, text::is_object_name};
 
+use super::leadership::{LEASE_NAME, lease_name};
+
 #[derive(clap::Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Options {
     /// Where to serve /metrics and the status page; 0 turns them off
     #[arg(long, value_name = "ADDRESS", default_value = ":8080", value_parser = bind_address)]
@@ -34,6 +37,12 @@ pub struct Options {
     /// Act only while holding the Lease in the operator's namespace, so that replicas can stand by
     #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_value_t = false, default_missing_value = "true")]
     pub leader_elect: bool,
+    /// The name of that Lease. Operators that serve different namespaces from one namespace each need their own
+    #[arg(long, value_name = "NAME", default_value = LEASE_NAME, value_parser = lease_name)]
+    pub leader_election_id: String,
+    /// Leave user and group IDs out of collector pods, for a platform that assigns its own, such as OpenShift
+    #[arg(long)]
+    pub assigned_user_ids: bool,
     /// The namespaces to serve, separated by commas [default: all]
     #[arg(long, value_name = "NAMESPACES", value_delimiter = ',', value_parser = namespace)]
     watch_namespaces: Vec<String>,

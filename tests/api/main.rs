@@ -10,6 +10,7 @@ mod discovery;
 mod endpoints;
 mod manual;
 mod operator;
+mod platform;
 mod probe;
 mod process;
 mod promises;

@@ -13,6 +13,11 @@ fullnameOverride: ""
 replicaCount: 1
 leaderElection:
   enabled: true
+  # Give a second release in the same namespace a Lease of its own. Empty means the Go operator's, 47942d33.gnmic.dev.
+  leaseName: ""
+
+# Leaves the user and group IDs out of the operator's and the collectors' pods, since OpenShift assigns its own.
+openshift: false
 
 # The namespaces to serve. Empty means all.
 watchNamespaces: []

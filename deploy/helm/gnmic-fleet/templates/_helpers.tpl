@@ -53,3 +53,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 namespace: {{ $block.namespace | default $root.Release.Namespace | quote }}
 labels: {{- merge (dict) ($block.labels | default dict) (include "fleet.labels" $root | fromYaml) | toYaml | nindent 2 }}
 {{- end }}
+
+{{- define "fleet.lease" -}}
+{{ .Values.leaderElection.leaseName | default "47942d33.gnmic.dev" }}
+{{- end }}

@@ -30,7 +30,8 @@ spec:
         {{- end }}
     spec:
       serviceAccountName: {{ include "fleet.serviceAccount" . }}
-      securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      {{- $anyUser := omit (.Values.podSecurityContext | default dict) "runAsUser" "runAsGroup" "fsGroup" }}
+      securityContext: {{- toYaml (.Values.openshift | default false | ternary $anyUser .Values.podSecurityContext) | nindent 8 }}
       {{- with pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
       {{- range $field, $value := . }}
       {{- if $value }}
@@ -58,6 +59,12 @@ spec:
           args:
             - run
             - --leader-elect={{ .Values.leaderElection.enabled }}
+            {{- with .Values.leaderElection.leaseName }}
+            - --leader-election-id={{ . }}
+            {{- end }}
+            {{- if .Values.openshift }}
+            - --assigned-user-ids
+            {{- end }}
             - --metrics-bind-address={{ ternary (printf ":%d" (int .Values.metrics.port)) "0" .Values.metrics.enabled }}
             {{- /* `helm upgrade --reuse-values` from an earlier release gives none. */}}
             {{- with .Values.metrics.targets }}

@@ -49,12 +49,13 @@ rules:
        inputs/finalizers, processors/finalizers, targets/finalizers, targetprofiles/finalizers,
        tunneltargetpolicies/finalizers]
     verbs: [update]
+  # The same clusters demand the right to delete an object of whoever adopts it.
   - apiGroups: [apps]
     resources: [statefulsets]
-    verbs: [get, list, watch, create, patch]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
-    verbs: [list, watch, create, patch]
+    verbs: [list, watch, create, patch, delete]
   # Deleting is for a pod that a rollout has emptied, or that a device has blocked.
   - apiGroups: [""]
     resources: [pods]
@@ -85,12 +86,10 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
-  {{- if $.Values.katalogTokenRef.name }}
-  # For /katalog.
+  # For /katalog, and to learn why a pod was refused.
   - apiGroups: [""]
     resources: [events]
     verbs: [list]
-  {{- end }}
   {{- range $.Values.katalog.crds }}
   {{- if and . .apiTypes (ne (toString .namespaced) "false") }}
   {{- include "fleet.watchRule" .apiTypes | nindent 2 }}
@@ -191,7 +190,7 @@ metadata:
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [47942d33.gnmic.dev]
+    resourceNames: [{{ include "fleet.lease" . }}]
     verbs: [get]
   - apiGroups: [""]
     resources: [pods/proxy]
@@ -209,7 +208,7 @@ rules:
     verbs: [create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [47942d33.gnmic.dev]
+    resourceNames: [{{ include "fleet.lease" . }}]
     verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
