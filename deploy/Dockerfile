@@ -1,8 +1,9 @@
 # Both stages are Debian 12, so that the binary finds the glibc that it was linked with.
-FROM rust:1.95-bookworm AS build
+FROM docker.io/library/rust:1.95-bookworm AS build
+ARG TARGETARCH
 WORKDIR /source
 COPY . .
-RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/source/target \
+RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,id=target-$TARGETARCH,target=/source/target \
     cargo build --release --locked --bin gnmic-fleet && cp target/release/gnmic-fleet /gnmic-fleet
 
 # glibc, libgcc and CA certificates, and no shell.

@@ -14,7 +14,8 @@ jobs:
   publish:
     needs: ci
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    # The arm64 image is compiled under emulation.
+    timeout-minutes: 300
     permissions:
       contents: read
       packages: write
@@ -37,7 +38,13 @@ jobs:
           echo "VERSION=$version" >>"$GITHUB_ENV"
           echo "REPOSITORY=ghcr.io/${GITHUB_REPOSITORY,,}" >>"$GITHUB_ENV"
       - name: Build the image
-        run: make image "IMAGE=$REPOSITORY:$VERSION"
+        run: |
+          sudo apt-get update -qq && sudo apt-get install -y -qq qemu-user-static
+          buildah manifest create release
+          for architecture in amd64 arm64; do
+            make image ENGINE=buildah "PLATFORM=linux/$architecture" "IMAGE=localhost/gnmic-fleet:$architecture"
+            buildah manifest add release "containers-storage:localhost/gnmic-fleet:$architecture"
+          done
       - name: Package the chart, with that image as its default
         run: |
           sed -i "s|^  repository: \"\"$|  repository: $REPOSITORY|" "$CHART/values.yaml"
@@ -47,7 +54,7 @@ jobs:
         env:
           TOKEN: ${{ github.token }}
         run: |
-          docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
+          buildah login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
           helm registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
-          docker push "$REPOSITORY:$VERSION"
+          buildah manifest push --all release "docker://$REPOSITORY:$VERSION"
           helm push "gnmic-fleet-$VERSION.tgz" "oci://$REPOSITORY/charts"
