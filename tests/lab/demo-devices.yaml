@@ -13,7 +13,7 @@ spec:
       containers:
         - name: simulator
           image: lab.local/simulator:dev
-          args: [--host=$(POD_IP), "--control=0.0.0.0:9340", --password=change-me, spine1, spine2, leaf1, leaf2]
+          args: [--host=$(POD_IP), "--control=[::]:9340", --password=change-me, spine1, spine2, eos-leaf1, junos-leaf2]
           env:
             - name: POD_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
