@@ -2,9 +2,11 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo demo-down test lint bench chaos simulate sinks netbox fuzz generate image package
+.PHONY: help demo demo-down test lint bench chaos simulate sinks netbox platforms test-1.29 test-ipv6 test-image fuzz generate image package
 
 IMAGE ?= gnmic-fleet:0.1.0
+ENGINE ?= $(firstword $(foreach engine,docker podman buildah,$(shell command -v $(engine))))
+PLATFORM ?=
 SEED ?= 1
 FAULTS ?= 200
 SEEDS ?= 10000
@@ -17,7 +19,7 @@ BUILD := cargo build --locked --workspace --bins --tests
 OPERATOR := $${CARGO_TARGET_DIR:-target}/debug/gnmic-fleet
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9.-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
 
 demo: ## Run the operator, collectors and simulated devices in a local cluster (Linux, root)
 	@tests/lab/install
@@ -71,6 +73,24 @@ netbox: ## Run the NetBox recipe against real NetBox (Linux, root)
 	@tests/lab/install netbox
 	tests/lab/run-suites netbox
 
+platforms: ## Test OpenShift's rules, two releases in a namespace, and a restore into a new cluster (Linux, root)
+	@tests/lab/install sinks
+	tests/lab/run-suites platforms
+
+test-1.29: export LAB_KUBERNETES = 1.29
+test-1.29: ## Run the API suite and the demo on Kubernetes 1.29 (Linux, root)
+test-ipv6: export LAB_IPV6 = 1
+test-ipv6: ## Run the API suite and the demo in a cluster with only IPv6 (Linux, root)
+test-1.29 test-ipv6:
+	@tests/lab/install sinks
+	$(BUILD)
+	tests/lab/run-suites api
+	export LAB_STATE=$${TMPDIR:-/tmp}/gnmic-fleet-test; trap 'tests/lab/lab down' EXIT; tests/lab/demo
+
+test-image: ## Build the Dockerfile with Buildah, on stand-ins for its bases, and run the result in the lab (Linux, root)
+	@tests/lab/install image
+	tests/lab/test-image
+
 fuzz: ## Fuzz each of our own parsers for FUZZ_SECONDS
 	tests/fuzz/run $(FUZZ_SECONDS)
 
@@ -81,8 +101,9 @@ generate: ## Write the CRDs and field tables from the Rust types, and the plain 
 	$(OPERATOR) crds >$(CRDS)
 	GENERATE=1 cargo test --locked --workspace --quiet --test manual
 
-image: ## Build the operator's image with Docker, named IMAGE
-	docker build --file deploy/Dockerfile --tag $(IMAGE) .
+image: ## Build the operator's image with Docker, Podman or Buildah, named IMAGE, for PLATFORM such as linux/arm64
+	$(or $(ENGINE),$(error make image needs docker, podman or buildah)) build \
+		$(if $(PLATFORM),--platform $(PLATFORM)) --file deploy/Dockerfile --tag $(IMAGE) .
 
 package: ## Build the program for this machine into a .tar.gz under target/
 	cargo build --locked --release

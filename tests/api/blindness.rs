@@ -152,7 +152,9 @@ spec: {policyName: deny-statuses, validationActions: [Deny]}
 async fn statuses_that_are_denied_in_one_namespace_hold_up_no_other() {
     let denied = Namespace::create("denied").await;
     let other = Namespace::create("not-denied").await;
-    kubectl(&["apply", "--filename=-"], DENY_STATUSES).unwrap();
+    let is_beta = std::env::var("LAB_KUBERNETES").is_ok_and(|version| version == "1.29");
+    let policy = DENY_STATUSES.replace("/v1\n", if is_beta { "/v1beta1\n" } else { "/v1\n" });
+    kubectl(&["apply", "--filename=-"], &policy).unwrap();
     populate(&denied).await;
     populate(&other).await;
     let target = json!({"spec": {"address": "192.0.2.2:57400", "profile": "default"}});
@@ -170,6 +172,6 @@ async fn statuses_that_are_denied_in_one_namespace_hold_up_no_other() {
     denied.until(Cluster, "c", "/status/targetsCount", json!(100)).await;
     assert_eq!(failing().await, Some(100));
 
-    kubectl(&["delete", "--filename=-"], DENY_STATUSES).unwrap();
+    kubectl(&["delete", "--filename=-"], &policy).unwrap();
     until_equal("the failing statuses", Some(0), failing).await;
 }

@@ -192,7 +192,7 @@ async fn a_pipelines_status_follows_what_it_has() {
 
     namespace.patch(Pipeline, "p", json!({"spec": {"enabled": null}})).await;
     assert_eq!(namespace.until(Pipeline, "p", "/status/status", json!("Disabled")).await["status"]["targetsCount"], 0);
-    namespace.until(Target, "leaf1", "/status", json!({"clusters": 0})).await;
+    namespace.until_target_status("leaf1", json!({"clusters": 0})).await;
 }
 
 #[tokio::test]

@@ -91,7 +91,10 @@ async fn at_rest_nothing_is_written_and_a_restart_changes_nothing() {
     populate(&namespace).await;
     let versions = || {
         let format = "--output=jsonpath={.items[*].metadata.resourceVersion}";
-        namespace.kubectl(&["get", "gnmic,statefulsets,services,configmaps,events", format])
+        // Kubernetes 1.29 gives a StatefulSet a new version at each apply, also one that changes nothing.
+        let generation =
+            namespace.kubectl(&["get", "statefulset/gnmic-c", "--output=jsonpath={.metadata.generation} "]);
+        generation + &namespace.kubectl(&["get", "gnmic,services,configmaps,events", format])
     };
     let first = start_operator(&namespace, &[]);
     namespace.until(Target, "leaf1", "/status/clusters", json!(1)).await;

@@ -100,8 +100,7 @@ async fn a_rebooted_or_suspended_device_is_not_ready_and_returns_with_one_stream
     site.patch(Target, "d1", json!({"spec": {"suspend": true}})).await;
     site.devices.until(&[("/a", 1)]).await;
     site.until_failure("d0", "").await;
-    site.until(Target, "d1", "/status", json!({"clusters": 0, "connectionState": "SUSPENDED", "health": "Suspended"}))
-        .await;
+    site.until_target_status("d1", json!({"clusters": 0, "connectionState": "SUSPENDED", "health": "Suspended"})).await;
 
     site.devices.make("d0", Change::Behave(Behaviour::Healthy)).await;
     site.patch(Target, "d1", json!({"spec": {"suspend": null}})).await;

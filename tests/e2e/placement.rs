@@ -17,7 +17,7 @@ async fn targets_beyond_the_capacity_wait_for_room() {
     let full = site.until(Cluster, "c", "/status/unassignedTargets", json!(3)).await;
     assert_eq!(condition(&full, "CapacityExhausted")["status"], "True");
     until_equal("the loads", [6], async || site.loads().await).await;
-    site.until(Target, "d8", "/status", json!({"clusters": 0})).await;
+    site.until_target_status("d8", json!({"clusters": 0})).await;
 
     scale(&site, &[4, 5]).await;
     assert_eq!(condition(&site.until_ready().await, "CapacityExhausted")["status"], "False");

@@ -45,7 +45,7 @@ async fn one_device_streams_through_every_layer() {
     site.devices.until(&[]).await;
     site.until(StatefulSet, "gnmic-c", "", Value::Null).await;
     site.until(Pipeline, "p", "/status/status", json!("Error")).await;
-    site.until(Target, "d0", "/status", json!({"clusters": 0})).await;
+    site.until_target_status("d0", json!({"clusters": 0})).await;
 }
 
 #[tokio::test]

@@ -160,6 +160,16 @@ impl Namespace {
         .await
     }
 
+    /// Waits until a Target's whole status, apart from its history, is this.
+    pub async fn until_target_status(&self, target: &str, expected: Value) {
+        crate::until_equal(target, expected, async || {
+            let mut status = self.get(Kind::Target, target).await["status"].take();
+            status.as_object_mut().map(|fields| fields.remove("history"));
+            status
+        })
+        .await;
+    }
+
     /// Waits for an Event, given as `<reason>: <start of its message>`.
     pub async fn until_event(&self, expected: &str) {
         let format = r#"jsonpath={range .items[*]}{.reason}: {.message}{"\n"}{end}"#;

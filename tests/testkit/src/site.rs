@@ -48,8 +48,12 @@ impl Site {
         Self::with_cluster(name, json!({"replicas": replicas})).await
     }
 
+    pub async fn empty(name: &str) -> Self {
+        Self { namespace: Namespace::create(name).await, devices: Devices::start(NODE.into()) }
+    }
+
     pub async fn with_cluster(name: &str, mut spec: Value) -> Self {
-        let site = Self { namespace: Namespace::create(name).await, devices: Devices::start(NODE.into()) };
+        let site = Self::empty(name).await;
         spec["image"] = json!(IMAGE);
         site.put(Cluster, "c", spec).await;
         site.profile("default", PASSWORD).await;
