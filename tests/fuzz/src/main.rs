@@ -14,10 +14,14 @@ mod guards;
 mod host_port;
 #[path = "../../../actors/discovery/src/http/link.rs"]
 mod link;
+#[path = "../../../actors/discovery/src/cel/re2.rs"]
+mod re2;
 #[path = "../../../actors/resources/src/schema.rs"]
 mod schema;
 #[path = "../../../actors/diagnostics/src/selector.rs"]
 mod selector;
+#[path = "../../../actors/discovery/src/format/table.rs"]
+mod table;
 #[path = "../../../actors/discovery/src/webhook/verify.rs"]
 mod verify;
 
@@ -31,22 +35,26 @@ mod keys {
     }
 }
 
-use std::sync::LazyLock;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use axum::http::{HeaderMap, HeaderValue};
-use fleet_resources::text;
+use fleet_resources::{document, text};
 use gtmpl_ng::{Context, Limits, Template, Value};
 use k8s_openapi::jiff::Timestamp;
 use regex::Regex;
+use serde::de::IgnoredAny;
 use serde_json::json;
 
 static CHECK: LazyLock<fn(&str)> = LazyLock::new(|| match &*std::env::var("FUZZ_PARSER").unwrap() {
     "duration" => a_duration_fits_the_schema_and_reads_back,
     "address" => an_address_fits_the_schema_and_is_stable,
     "link" => a_link_is_one_that_the_header_has,
+    "pattern" => a_quoted_pattern_matches_its_own_text,
     "selector" => a_selector_has_only_plain_terms,
     "signature" => no_header_passes_without_the_key,
+    "table" => each_row_of_a_table_has_the_same_columns,
     "template" => guards_change_no_result,
+    "yaml" => yaml_becomes_well_formed_json,
     other => panic!("FUZZ_PARSER: there is no parser {other:?}"),
 });
 
@@ -74,6 +82,30 @@ fn a_link_is_one_that_the_header_has(header: &str) {
         assert!(header.contains(target) && !target.contains('>') && header.to_lowercase().contains("next"));
     }
     assert_eq!(link::next(&format!("<first>; rel=next, {header}")), Some("first"));
+}
+
+fn a_quoted_pattern_matches_its_own_text(text: &str) {
+    let translated = re2::translate(text);
+    assert!(text.contains(['\\', '{']) || translated == text);
+    if !text.contains(r"\E") {
+        let quoted = re2::translate(&format!(r"^\Q{text}\E$"));
+        assert!(Regex::new(&quoted).unwrap().is_match(text), "{quoted:?}");
+    }
+}
+
+fn each_row_of_a_table_has_the_same_columns(text: &str) {
+    let columns = ["name".to_owned(), "address".to_owned()];
+    let Some(Ok(json)) = table::Table::find(text, &columns).map(|table| table.to_json()) else { return };
+    let rows: Vec<BTreeMap<String, String>> = serde_json::from_str(&json).unwrap();
+    for row in &rows {
+        assert!(columns.iter().any(|column| row.contains_key(column)) && row.keys().eq(rows[0].keys()));
+    }
+}
+
+fn yaml_becomes_well_formed_json(text: &str) {
+    for json in document::yaml_as_json(text).unwrap_or_default() {
+        assert!(serde_json::from_str::<IgnoredAny>(&json).is_ok(), "{json}");
+    }
 }
 
 fn a_selector_has_only_plain_terms(text: &str) {
