@@ -67,6 +67,7 @@ simulate: ## Run SEEDS scripts in virtual time, and then REAL_SEEDS against real
 
 sinks: ## Make a real server of each type of Output go down, slow and deaf, and try edits against it (Linux, root)
 	@tests/lab/install sinks
+	@tests/lab/install clickhouse
 	tests/lab/run-suites sinks output-trials
 
 netbox: ## Run the NetBox recipe against real NetBox (Linux, root)

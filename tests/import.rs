@@ -134,6 +134,7 @@ fn nothing_is_dropped_in_silence(#[case] rest: &str, #[case] code: i32, #[case] 
 #[case("{type: file}", "config.format: must be event for naming: Plain")]
 #[case("{type: nats, subject-prefix: t}", "config.subject-prefix: is made of the qualified names")]
 #[case("{type: influxdb, url: 'http://localhost:8086'}", "outputs.o.url: would be the collector's own pod")]
+#[case("{type: clickhouse, address: 'db:9000'}", "keeps the qualified names in the columns target")]
 #[case("{type: kafka, topic-prefix: t}", "set topic instead")]
 fn an_output_that_would_work_differently_is_named(#[case] output: &str, #[case] words: &str) {
     let run = Run::import(&format!("{COLLECT}targets: a\noutputs: {{o: {output}}}"));

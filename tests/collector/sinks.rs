@@ -10,9 +10,11 @@ use fleet_model::{
     config::Plugin,
     output::{OutputFault, OutputHealth, SinkFault},
 };
-use fleet_resources::output::OutputType::{self, Influxdb, Jetstream, Kafka, Nats, Otlp, PrometheusWrite, Tcp};
+use fleet_resources::output::OutputType::{
+    self, Clickhouse, Influxdb, Jetstream, Kafka, Nats, Otlp, PrometheusWrite, Tcp,
+};
 use fleet_simulator::{DeviceSpec, Firmware};
-use fleet_testkit::{Devices, Flow, Metrics, Server, Sink, Valve, eventually, free_port, holds_for, until_equal};
+use fleet_testkit::{Devices, Flow, Metrics, Server, Sink, Valve, eventually, free_port, holds_for, http, until_equal};
 use rstest::rstest;
 use serde_json::{Value, json};
 
@@ -52,6 +54,7 @@ impl Destination {
                 (Some(Server::prometheus(HERE, "").await), json!({"url": format!("http://{address}/api/v1/write")}))
             }
             Otlp => (Some(Server::otlp(HERE).await), json!({"endpoint": address})),
+            Clickhouse => (Some(Server::clickhouse(HERE).await.0), json!({"address": address})),
             Influxdb => {
                 let (server, for_writes) = Server::influxdb(HERE).await;
                 behind = Some(for_writes);
@@ -210,10 +213,40 @@ mod every_sink {
 
     #[rstest]
     fn is_told_and_kept_from_the_others(
-        #[values(Tcp, Nats, Jetstream, PrometheusWrite, Influxdb, Otlp, Kafka)] type_: OutputType,
+        #[values(Tcp, Nats, Jetstream, PrometheusWrite, Influxdb, Otlp, Kafka, Clickhouse)] type_: OutputType,
         #[values(Flow::Down, Flow::Slow, Flow::Stuck)] fault: Flow,
     ) {
         costs_only_itself(type_, fault, true);
+    }
+
+    #[test]
+    fn clickhouse_gets_rows_and_a_missing_table_shows() {
+        with_bench(async |bench| {
+            let (server, for_queries) = Server::clickhouse(HERE).await;
+            let query = async |sql: &'static str| {
+                http().post(format!("http://{for_queries}")).body(sql).send().await.unwrap().text().await.unwrap()
+            };
+            let output = |creates| json!({"type": "clickhouse", "address": server.address, "create-table": creates});
+            let bystanders = Bystanders::start(bench, &output(false), true).await;
+            until_equal("the output to fail", true, async || is_failing(bench)).await;
+
+            bench.set_output(BAD, output(true));
+            bench.deliver().await;
+            until_health(bench, &OutputHealth::Delivering).await;
+            let sources = "SELECT uniqExact(source) FROM gnmic_telemetry WHERE path LIKE '%in-octets'";
+            assert_eq!(query(sources).await, format!("{DEVICES}\n"));
+
+            assert_eq!(query("DROP TABLE gnmic_telemetry").await, "");
+            until_equal("the output to fail", true, async || is_failing(bench)).await;
+            holds_for(LONGEST_WAIT, "the failure", true, async || is_failing(bench)).await;
+            bystanders.ignore_earlier();
+            bench.shared().outputs.remove(BAD);
+            bench.deliver().await;
+            // Messages wait for the second that it takes to close, and may then overtake each other.
+            for sink in bystanders.all() {
+                sink.assert_complete(DEVICES).await;
+            }
+        });
     }
 
     #[test]

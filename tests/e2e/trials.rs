@@ -164,12 +164,13 @@ async fn a_profile_that_cannot_connect_reaches_no_stream_of_any_pipeline() {
 #[tokio::test]
 async fn each_type_of_output_passes_with_its_real_server_and_fails_with_a_wrong_port() {
     let site = Site::streaming("trial-types", 1, 1).await;
-    let ((_influxdb, for_writes), prometheus, nats, otlp, kafka) = tokio::join!(
+    let ((_influxdb, for_writes), prometheus, nats, otlp, kafka, (clickhouse, _)) = tokio::join!(
         Server::influxdb(NODE),
         Server::prometheus(NODE, ""),
         Server::nats(NODE, "s3cret"),
         Server::otlp(NODE),
         Server::kafka(NODE, None),
+        Server::clickhouse(NODE),
     );
     let udp = tokio::net::UdpSocket::bind((NODE, free_port())).await.unwrap();
     let servers = [
@@ -178,6 +179,7 @@ async fn each_type_of_output_passes_with_its_real_server_and_fails_with_a_wrong_
         ("jetstream", nats.address),
         ("otlp", otlp.address),
         ("kafka", kafka.address),
+        ("clickhouse", clickhouse.address),
         ("influxdb", for_writes),
         ("udp", udp.local_addr().unwrap()),
     ];

@@ -56,6 +56,7 @@ pub fn flush_time(shared: &SharedConfig) -> Duration {
             Some(OutputType::PrometheusWrite) => timer("interval", 10),
             Some(OutputType::Otlp) => timer("interval", 5),
             Some(OutputType::Influxdb) => timer("flush-timer", 10),
+            Some(OutputType::Clickhouse) => timer("flush-timer", 5),
             Some(OutputType::Kafka) => timer("flush-frequency", 0),
             _ => Duration::ZERO,
         }
@@ -70,6 +71,7 @@ pub fn shorten_timers(output: &mut Plugin) {
         Some(OutputType::PrometheusWrite) => &[("interval", 10)],
         Some(OutputType::Otlp) => &[("interval", 5)],
         Some(OutputType::Kafka) => &[("recovery-wait-time", 10), ("flush-frequency", 0)],
+        Some(OutputType::Clickhouse) => &[("flush-timer", 5), ("recovery-wait-time", 1)],
         Some(OutputType::Tcp) => &[("retry-interval", 2)],
         _ => &[],
     };
@@ -83,7 +85,7 @@ pub fn shorten_timers(output: &mut Plugin) {
     }
 }
 
-/// Turns on each output's counters, and keeps it from crashing the collector.
+/// Turns on each output's counters, and keeps it from crashing or blocking the collector.
 pub fn instrument_outputs(shared: &mut SharedConfig) {
     for (key, output) in &mut shared.outputs {
         instrument(key, output);
@@ -100,6 +102,10 @@ fn instrument(key: &PluginKey, output: &mut Plugin) {
     // The counters go by this name. It is the default too, but most types forget that at their first update.
     if output.setting("name").is_none() && type_ != OutputType::Tcp {
         output.set("name", key);
+    }
+    // After a failed insert, closing it holds up all outputs for this time (`clickhouse_output.go`, `flushBatch`).
+    if type_ == OutputType::Clickhouse && output.setting("recovery-wait-time").is_none() {
+        output.set("recovery-wait-time", "1s");
     }
     if type_ == OutputType::PrometheusWrite {
         let own = output.setting("metadata").filter(|metadata| !metadata.is_null()).cloned();
@@ -148,7 +154,7 @@ fn detaching(type_: OutputType) -> Option<Value> {
         OutputType::Tcp => json!({"format": "event"}),
         // Quick retries free the messages that wait. Another buffer would end its worker for good (`udp_output.go:165`).
         OutputType::Udp => json!({"format": "event", "retry-interval": "1ms"}),
-        OutputType::Influxdb => json!({}),
+        OutputType::Influxdb | OutputType::Clickhouse => json!({}),
         OutputType::PrometheusWrite => json!({"timeout": "1ms"}),
         OutputType::Nats | OutputType::Jetstream => json!({"format": "event", "write-timeout": "1ms"}),
         // An update spins for ever on a full buffer that it keeps, and closing waits out the recovery time.

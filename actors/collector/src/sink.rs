@@ -24,6 +24,7 @@ pub enum Protocol {
     /// The server speaks first, even with TLS.
     Nats,
     Kafka,
+    Clickhouse,
     Grpc,
     /// Any protocol behind TLS. Only the handshake is tried.
     Tls,
@@ -43,6 +44,7 @@ impl Sink {
         let (addresses, protocol) = match type_of(output)? {
             OutputType::Nats | OutputType::Jetstream => (list(text(output, "address")?, 4222), Protocol::Nats),
             OutputType::Kafka => (list(text(output, "address")?, 9092), unless_tls(Protocol::Kafka)),
+            OutputType::Clickhouse => (list(text(output, "address")?, 9000), unless_tls(Protocol::Clickhouse)),
             OutputType::Udp => {
                 let (host, port) = split_host_port(text(output, "address")?)?;
                 (vec![(host.to_owned(), port)], Protocol::Udp)

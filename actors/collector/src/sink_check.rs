@@ -22,6 +22,8 @@ const PATIENCE: Duration = Duration::from_secs(3);
 const UDP_PATIENCE: Duration = Duration::from_millis(500);
 /// Kafka's `ApiVersions` request in version 0, which a broker answers before any login.
 const KAFKA_GREETING: &[u8] = &[0, 0, 0, 10, 0, 18, 0, 0, 0, 0, 0, 1, 0, 0];
+/// ClickHouse's native port explains itself to an HTTP client. Anything else before a login is an error in its log.
+const CLICKHOUSE_GREETING: &[u8] = b"GET / HTTP/1.0\r\n\r\n";
 
 pub async fn check_sink(sink: &Sink) -> Result<(), SinkFault> {
     let checks = sink.addresses.iter().map(|(host, port)| check_address(sink, host, *port).boxed());
@@ -39,6 +41,7 @@ async fn check_address(sink: &Sink, host: &str, port: u16) -> Result<(), SinkFau
         }
         Protocol::Nats => Vec::new(),
         Protocol::Kafka => KAFKA_GREETING.to_vec(),
+        Protocol::Clickhouse => CLICKHOUSE_GREETING.to_vec(),
         Protocol::Grpc => HTTP2_PREFACE.to_vec(),
         Protocol::Tls => client_hello(host).ok_or(SinkFault::UnknownHost)?,
     };

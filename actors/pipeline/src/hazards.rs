@@ -40,8 +40,21 @@ pub fn check_output(type_: OutputType, plugin: &Plugin, cluster: Option<&Cluster
         OutputType::Kafka if is_set("sync-producer") => {
             Err(PluginProblem::BlockingProducer.in_field("config.sync-producer"))
         }
+        OutputType::Clickhouse => check_identifiers(plugin),
         _ => check_sizes(plugin),
     }
+}
+
+/// The collector makes no table with other names (`clickhouse_output/ddl.go`, `validateIdent`).
+fn check_identifiers(plugin: &Plugin) -> Result<(), Problem> {
+    for key in ["database", "table", "table-engine"] {
+        let name = plugin.setting(key).and_then(Value::as_str).unwrap_or_default();
+        let has_plain_characters = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        if !has_plain_characters || name.starts_with(|first: char| first.is_ascii_digit()) {
+            return Err(PluginProblem::NotAnIdentifier.in_field(format!("config.{key}")));
+        }
+    }
+    check_sizes(plugin)
 }
 
 fn is_writable(file: &Path, cluster: Option<&ClusterSpec>) -> bool {

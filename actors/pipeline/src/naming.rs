@@ -49,5 +49,6 @@ pub fn warnings(output: &Plugin) -> Vec<Problem> {
     let qualified = from_message.into_iter().filter(|(_, is_used)| *is_used);
     let qualified = qualified.map(|(key, _)| PluginProblem::MadeOfQualifiedNames.in_field(format!("config.{key}")));
     let format = (!makes_events).then(|| PluginProblem::FormatKeepsQualifiedNames.in_field("config.format"));
-    format.into_iter().chain(qualified).collect()
+    let columns = (type_ == "clickhouse").then(|| PluginProblem::ColumnsKeepQualifiedNames.in_field("type"));
+    format.into_iter().chain(columns).chain(qualified).collect()
 }

@@ -94,7 +94,7 @@ pub fn output(Inlined { spec, .. }: &Inlined<OutputSpec>, context: &OutputContex
             plugin.0.entry("path").or_insert(json!(scrape::DEFAULT_PATH));
         }
         // These types always make events, whatever their format.
-        OutputType::PrometheusWrite | OutputType::Influxdb | OutputType::Otlp => {}
+        OutputType::PrometheusWrite | OutputType::Influxdb | OutputType::Otlp | OutputType::Clickhouse => {}
         _ if context.filtered => require_events(&mut plugin)?,
         _ => {}
     }

@@ -137,6 +137,10 @@ pub enum PluginProblem {
     FormatKeepsQualifiedNames,
     #[error("is made of the qualified names, which naming: Plain does not change")]
     MadeOfQualifiedNames,
+    #[error(
+        "keeps the qualified names in the columns target, source and subscription; name and tags have the plain ones"
+    )]
+    ColumnsKeepQualifiedNames,
     #[error("the Secret's value is not text")]
     SecretNotText,
     #[error("path leads through a setting that is no map")]
@@ -157,6 +161,8 @@ pub enum PluginProblem {
     BlockingHealthCheck,
     #[error("stalls all Outputs if it is removed while the broker is down")]
     BlockingProducer,
+    #[error("may have only ASCII letters, digits and _, and no digit first")]
+    NotAnIdentifier,
     #[error("gives topics with a / in them, which Kafka refuses; set topic instead")]
     SlashInTopic,
     #[error("gNMIc has dropped this type; use nats or jetstream")]

@@ -53,7 +53,7 @@ impl<'a> AddressFormat<'a> {
         let http = if spec.config.get("tls").is_some_and(|tls| !tls.is_null()) { "https://" } else { "http://" };
         let (key, scheme) = match spec.type_ {
             OutputType::Nats | OutputType::Jetstream => ("address", "nats://"),
-            OutputType::Kafka => ("address", ""),
+            OutputType::Kafka | OutputType::Clickhouse => ("address", ""),
             OutputType::Otlp if spec.config.get("protocol").is_some_and(|protocol| protocol == "http") => {
                 ("endpoint", http)
             }

@@ -32,7 +32,7 @@ use crate::{
     transform = rule_at(
         ".type",
         "!(has(self.serviceRef) || has(self.serviceSelector)) || !(self.type in ['prometheus', 'file', 'tcp', 'udp'])",
-        "takes no serviceRef or serviceSelector; kafka, nats, jetstream, influxdb, otlp and prometheus_write do",
+        "takes no serviceRef or serviceSelector; kafka, nats, jetstream, influxdb, otlp, clickhouse and prometheus_write do",
     ),
 )]
 pub struct OutputSpec {
@@ -71,6 +71,7 @@ pub enum OutputType {
     Tcp,
     Udp,
     Otlp,
+    Clickhouse,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

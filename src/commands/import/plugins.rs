@@ -140,7 +140,7 @@ impl Converter<'_> {
         let type_ = section.text("type")?.with_context(|| format!("{path}.type: is missing"))?;
         let given_format = self.draft.text(&mut section, "format")?;
         let (format, makes_events) = match type_.as_str() {
-            "prometheus" | "prometheus_write" | "influxdb" | "otlp" => (None, true),
+            "prometheus" | "prometheus_write" | "influxdb" | "otlp" | "clickhouse" => (None, true),
             other => {
                 let format = given_format.or(self.default_format.clone());
                 let by_default = !matches!(other, "file" | "tcp" | "udp");

@@ -94,6 +94,26 @@ impl Server {
         (server, for_writes)
     }
 
+    /// It has the one user `default`, with no password. The second address is that of its HTTP interface.
+    pub async fn clickhouse(host: impl Into<IpAddr>) -> (Self, SocketAddr) {
+        let host = host.into();
+        let for_queries = SocketAddr::new(host, free_port());
+        let server = Self::start(host, |address, _| {
+            // It serves for as long as its last query runs.
+            let queries = "SYSTEM START LISTEN HTTP; SYSTEM START LISTEN TCP; \
+                SELECT sleepEachRow(1) FROM system.numbers SETTINGS max_block_size = 1 FORMAT Null";
+            // This build aborts when a handshake fails, so it is started again, and ends with the shell.
+            let mut shell = Command::new("sh");
+            shell.args(["-c", r#"while :; do setpriv --pdeathsig KILL python3 "$0" "$@"; done"#]);
+            shell.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../lab/clickhouse/serve.py"));
+            shell.args(["--path=data", &format!("--listen_host={host}"), &format!("--query={queries}")]);
+            shell.args([format!("--tcp_port={}", address.port()), format!("--http_port={}", for_queries.port())]);
+            shell
+        })
+        .await;
+        (server, for_queries)
+    }
+
     pub async fn otlp(host: impl Into<IpAddr>) -> Self {
         Self::start(host, |address, _| command("otlp-sink", &address.to_string())).await
     }

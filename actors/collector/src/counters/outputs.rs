@@ -24,7 +24,7 @@ pub enum Meaning {
 /// The type that a family of metrics belongs to, what it counts, and the label that names the output.
 pub fn classify(family: &str) -> Option<(OutputType, Meaning, &'static str)> {
     use Meaning::{Failed, LastWrite, Written};
-    use OutputType::{File, Jetstream, Kafka, Nats, Otlp, Prometheus, PrometheusWrite, Tcp};
+    use OutputType::{Clickhouse, File, Jetstream, Kafka, Nats, Otlp, Prometheus, PrometheusWrite, Tcp};
     Some(match family.strip_prefix("gnmic_")? {
         "kafka_output_number_of_kafka_msgs_sent_success_total" => (Kafka, Written, "name"),
         "kafka_output_number_of_kafka_msgs_sent_fail_total" => (Kafka, Failed, "name"),
@@ -39,6 +39,9 @@ pub fn classify(family: &str) -> Option<(OutputType, Meaning, &'static str)> {
         "prometheus_write_output_msg_send_duration_ns" => (PrometheusWrite, LastWrite, "name"),
         "otlp_output_number_of_sent_events_total" => (Otlp, Written, "output_name"),
         "otlp_output_number_of_failed_events_total" => (Otlp, Failed, "output_name"),
+        "clickhouse_output_inserted_rows_total" => (Clickhouse, Written, "name"),
+        // Its `failed_rows_total` rises only while it closes, and so tells of the version before an edit.
+        "clickhouse_output_dropped_rows_total" => (Clickhouse, Failed, "name"),
         "tcp_output_errors_total" => (Tcp, Failed, "name"),
         "file_output_number_messages_writes_total" => (File, Written, "name"),
         "file_output_number_messages_writes_fail_total" => (File, Failed, "name"),
@@ -68,8 +71,8 @@ pub fn failure(reason: &str) -> Option<WriteFailure> {
         "client_failure" | "dial" => WriteFailure::NoConnection,
         "create_stream_error" | "jetstream_context_error" => WriteFailure::NoStream,
         "template_error" | "subject_name_error" => WriteFailure::Template,
-        "timeout" => WriteFailure::Timeout,
-        "channel_full" => WriteFailure::BufferFull,
+        "timeout" | "enqueue_timeout" => WriteFailure::Timeout,
+        "channel_full" | "drain_overflow" => WriteFailure::BufferFull,
         _ => WriteFailure::Rejected,
     })
 }

@@ -168,9 +168,10 @@ impl Output {
         self.lead = None;
     }
 
-    /// Whether a message waits for this output without any time limit.
+    /// Whether a message waits for this output without any time limit. The limit of `clickhouse` is for one row, and
+    /// the rows of all messages wait one after another (`clickhouse_output.go`, `enqueueRows`).
     pub fn waits_for_ever(&self) -> bool {
-        matches!(self.type_, OutputType::Tcp | OutputType::Udp | OutputType::Influxdb)
+        matches!(self.type_, OutputType::Tcp | OutputType::Udp | OutputType::Influxdb | OutputType::Clickhouse)
     }
 
     /// Whether its counters or its sink show that each message waits until it times out.

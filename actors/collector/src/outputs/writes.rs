@@ -60,6 +60,7 @@ fn period(type_: OutputType, output: &Plugin) -> Duration {
     let (setting, default_seconds) = match type_ {
         OutputType::PrometheusWrite => ("interval", 10),
         OutputType::Otlp => ("interval", 5),
+        OutputType::Clickhouse => ("flush-timer", 5),
         OutputType::Prometheus => ("expiration", 60),
         OutputType::Kafka => ("flush-frequency", 0),
         OutputType::Tcp => ("retry-interval", 2),

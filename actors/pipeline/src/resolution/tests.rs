@@ -208,6 +208,7 @@ fn a_missing_processor_holds_back_what_it_would_have_filtered() {
 #[rstest]
 #[case(json!({"type": "nats", "serviceRef": {"name": "b", "port": "client"}, "serviceSelector": {"matchLabels": {}, "port": "client"}}), "address", "nats://b.net.svc.cluster.local:4222,nats://a.net.svc.cluster.local:4222")]
 #[case(json!({"type": "kafka", "serviceRef": {"name": "a", "port": "9092"}}), "address", "a.net.svc.cluster.local:9092")]
+#[case(json!({"type": "clickhouse", "serviceRef": {"name": "a", "port": "9092"}}), "address", "a.net.svc.cluster.local:9092")]
 #[case(json!({"type": "influxdb", "config": {"tls": {}}, "serviceRef": {"name": "a", "url": "/write"}}), "url", "https://a.net.svc.cluster.local:80/write")]
 fn services_become_addresses(#[case] output: Value, #[case] key: &str, #[case] address: &str) {
     let mut world = World::new();
@@ -239,6 +240,7 @@ fn services_become_addresses(#[case] output: Value, #[case] key: &str, #[case] a
 #[case(Kind::Output, "prom", json!({"type": "nats", "serviceRef": {"name": "gone"}}), r#"Service "gone" not found in namespace net"#)]
 #[case(Kind::Output, "prom", json!({"type": "file", "config": {"FileName": "/var/log/t.json"}}), "spec.config.filename: must be directly in /tmp")]
 #[case(Kind::Output, "prom", json!({"type": "influxdb", "config": {"health-check-period": "30s"}}), "spec.config.health-check-period: ")]
+#[case(Kind::Output, "prom", json!({"type": "clickhouse", "config": {"table": "if-stats"}}), "spec.config.table: may have only")]
 #[case(Kind::Output, "prom", json!({"type": "kafka", "config": {"sync-producer": true}}), "spec.config.sync-producer: ")]
 #[case(Kind::Output, "prom", json!({"type": "kafka", "config": {"topic-prefix": "t"}}), "spec.config.topic-prefix: gives topics with a /")]
 #[case(Kind::Output, "prom", json!({"type": "kafka", "config": {"buffer-size": -1}}), "spec.config.buffer-size: must not be negative")]

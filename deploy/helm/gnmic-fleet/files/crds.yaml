@@ -5495,6 +5495,7 @@ spec:
                 - tcp
                 - udp
                 - otlp
+                - clickhouse
                 type: string
             required:
             - type
@@ -5505,8 +5506,8 @@ spec:
               rule: "!has(self.service) || self.type == 'prometheus'"
             - fieldPath: .type
               message: >-
-                takes no serviceRef or serviceSelector; kafka, nats, jetstream, influxdb, otlp
-                and prometheus_write do
+                takes no serviceRef or serviceSelector; kafka, nats, jetstream, influxdb, otlp,
+                clickhouse and prometheus_write do
               rule: "!(has(self.serviceRef) || has(self.serviceSelector)) || !(self.type in ['prometheus', 'file', 'tcp', 'udp'])"
           status:
             description: >-

@@ -96,7 +96,7 @@ func main() {
 		all["processors"][name] = shape(reflect.TypeOf(create()))
 	}
 	// The Output resource does not offer these.
-	for _, name := range []string{"asciigraph", "clickhouse", "gnmi", "snmp"} {
+	for _, name := range []string{"asciigraph", "gnmi", "snmp"} {
 		delete(all["outputs"], name)
 	}
 	encoder := json.NewEncoder(os.Stdout)
