@@ -73,7 +73,13 @@ impl Judge {
             Some(judge.review(world).await).filter(|it| !it.is_empty()).map_or(Ok(()), Err)
         })
         .await;
-        judge.start = Footprint::of_leader(replicas).await.unwrap();
+        // A pod's CPU use is known only from its second measurement on.
+        judge.start = eventually("the CPU use of every pod", async || {
+            let footprint = Footprint::of_leader(replicas).await.unwrap();
+            let is_whole = footprint.series.get("pod_cpu_cores") == footprint.series.get("pod_messages_per_second");
+            if is_whole { Ok(footprint) } else { Err(footprint) }
+        })
+        .await;
         println!("at the start: {:?}", judge.start);
         judge
     }

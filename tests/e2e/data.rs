@@ -193,6 +193,8 @@ async fn a_file_goes_to_an_extra_volume_and_a_trigger_runs_the_clusters_action()
     })
     .await;
 
+    // The action may have come from a pod that the new volume replaces.
+    site.until_ready().await;
     let uid = site.get(Pod, "gnmic-c-0").await["metadata"]["uid"].take();
     let volume = format!(
         "{}/nodes/lab/kubelet/pods/{}/volumes/kubernetes.io~empty-dir/data",
