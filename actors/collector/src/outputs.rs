@@ -28,6 +28,8 @@ use crate::{Config, Observation, PluginEvent, Sink, output_settings};
 
 /// Closing an output holds a lock that every message needs. A close that ends at all ends sooner than this.
 const LONGEST_CLOSE: Duration = Duration::from_secs(20);
+/// Goroutines come and go with scrapes and calls, which can hide one or two waiting messages.
+const MESSAGES_AS_PROOF: u64 = 3;
 
 /// What [`Outputs::follow`] could not do yet.
 #[derive(Debug, Default)]
@@ -140,6 +142,9 @@ impl Outputs {
         let Some(backlog) = self.waiting.backlog else {
             return self.running.values_mut().for_each(|output| output.offered_before_backlog = output.offered);
         };
+        if backlog.is_rising {
+            self.running.values_mut().for_each(|output| output.offered_at_last_rise = output.offered);
+        }
         let Some(culprit) = blame::by_backlog(&mut self.running, backlog, now) else { return };
         // A backlog that went on growing right after the last guess shows that guess to be wrong, or not enough.
         if let Some((guess, when)) = self.last_guess.replace((culprit.key.clone(), now))
@@ -240,7 +245,9 @@ impl Outputs {
 
     /// Status must not flap, so it waits for a fault to last. A trial loses data meanwhile, and does not.
     fn health_on_trial(&self, output: &Output, now: Instant) -> OutputHealth {
-        let may_hold_up_messages = output.lead.is_some() || self.waiting.backlog.is_some();
+        // Goroutines that a closed output left behind look like a backlog, but one that new messages do not add to.
+        let has_passed_messages = output.offered.saturating_sub(output.offered_at_last_rise) >= MESSAGES_AS_PROOF;
+        let may_hold_up_messages = output.lead.is_some() || (self.waiting.backlog.is_some() && !has_passed_messages);
         match (output.health(now), output.writes.failure()) {
             (failing @ OutputHealth::Failing(_), _) => failing,
             // An output that is still connecting drops messages too.

@@ -78,6 +78,8 @@ pub struct Output {
     pub goroutines_before_lead: u64,
     /// Its `offered` when messages began to wait in the collector.
     pub offered_before_backlog: u64,
+    /// Its `offered` when the number of those messages last rose.
+    pub offered_at_last_rise: u64,
     /// Whether it is no longer desired in this form.
     pub is_leaving: bool,
     pub detachments: u32,
@@ -109,6 +111,7 @@ impl Output {
             lead: None,
             goroutines_before_lead: counters.goroutines,
             offered_before_backlog: counters.offered(key),
+            offered_at_last_rise: counters.offered(key),
             is_leaving: false,
             detachments: 0,
             phase: Phase::Attached,

@@ -222,3 +222,18 @@ fn an_output_on_trial_is_not_judged_until_it_has_had_something_to_write() {
     }
     assert_eq!(collector.outputs.health(collector.now).next().unwrap().1, OutputHealth::Unjudged);
 }
+
+#[test]
+fn only_a_backlog_that_grows_with_its_messages_keeps_an_output_on_trial_unjudged() {
+    for (new_goroutines_per_message, expected) in [(0, Some(OutputState::Unknown)), (1, None)] {
+        let mut collector = Collector::with(&[(A, "influxdb")]);
+        collector.outputs.set_on_trial(&[A.into()].into());
+        collector.check(Ok(()));
+        collector.counters.goroutines += 4;
+        for _ in 0..5 {
+            collector.counters.goroutines += new_goroutines_per_message;
+            collector.poll(&[(A, 1)]);
+        }
+        assert_eq!(collector.state(), expected);
+    }
+}
