@@ -14,7 +14,7 @@ use fleet_resources::{
 use fleet_watcher::{Namespace, Object, Snapshot};
 use k8s_openapi::jiff::Timestamp;
 
-use self::{judge::Judge, stored::Recorded};
+use self::{judge::Judge, rejects::Rejects, stored::Recorded};
 use crate::reason::Reason;
 
 /// What is so, and why.
@@ -67,14 +67,21 @@ impl<'a> Fleet<'a> {
         let namespaces: Vec<_> = chosen.collect();
         let mut devices = Vec::with_capacity(namespaces.iter().map(|(_, it)| it.targets.len()).sum());
         for (here, namespace) in &namespaces {
-            let mut judge = Judge::new(here, namespace);
-            let first = devices.len();
-            devices.extend(namespace.targets.values().map(|target| judge.device(target)));
-            let without_target = rejects::mark(here, namespace, &mut devices[first..]);
-            devices.extend(without_target);
+            devices.extend(devices_of(here, namespace));
         }
         Self { namespaces, devices }
     }
+}
+
+/// Judges the devices of one namespace one at a time, for a reader that need not hold them all.
+pub fn devices_of<'a>(here: &'a Name, namespace: &'a Namespace) -> impl Iterator<Item = Device<'a>> {
+    let mut judge = Judge::new(here, namespace);
+    let Rejects { mut of_targets, without_target } = Rejects::of(here, namespace);
+    let with_target = namespace
+        .targets
+        .values()
+        .map(move |target| Device { rejection: of_targets.remove(&target.meta.name), ..judge.device(target) });
+    with_target.chain(without_target)
 }
 
 impl Verdict {

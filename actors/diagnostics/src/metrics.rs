@@ -16,7 +16,8 @@ use prometheus::{
 use strum::IntoEnumIterator;
 
 use crate::{
-    Fleet, Live, Totals,
+    Live, Totals,
+    fleet::devices_of,
     gauge_writer::GaugeWriter,
     objects::{original_label, status},
 };
@@ -84,17 +85,47 @@ fn family(name: &str, help: &str, metrics: Vec<Metric>) -> MetricFamily {
 impl HealthMetrics {
     /// Appends the metrics in Prometheus's text format.
     pub fn encode(&self, snapshot: &Snapshot, text: &mut String) -> prometheus::Result<()> {
-        let fleet = Fleet::of(snapshot, None);
         let mut families = Vec::from(pipelines(snapshot));
         families.extend(self.loads());
-        families.extend(totals(&fleet));
+        families.extend(self.devices(snapshot, text));
         families.retain(|family| !family.get_metric().is_empty());
         TextEncoder::new().encode_utf8(&families, text)?;
         if let Some(labels) = &self.targets {
-            target_states(&fleet, labels, text);
             self.last_data(snapshot, labels, text);
         }
         Ok(())
+    }
+
+    /// Writes each Target's state to `text`, and returns the totals. One pass does both, so that no device is held.
+    fn devices(&self, snapshot: &Snapshot, text: &mut String) -> [MetricFamily; 2] {
+        let mut target_states = GaugeWriter::new("target_state", "1, with the state that a Target is in.", text);
+        let mut states = Vec::new();
+        let mut faults = Vec::new();
+        for (here, namespace) in snapshot.namespaces() {
+            let mut totals = Totals::default();
+            let mut causes = BTreeMap::<_, usize>::new();
+            for device in devices_of(here, namespace) {
+                let state = device.verdict.state;
+                totals.add(state, device.count);
+                if let Some(reason) = device.verdict.reason {
+                    *causes.entry((state, reason.to_string())).or_default() += device.count;
+                }
+                if let Some((target, labels)) = device.target.zip(self.targets.as_ref()) {
+                    target_states.write(identity(here, target, labels).chain([("state", state.into())]), 1);
+                }
+            }
+            let namespace = ("namespace", &**here);
+            for (state, devices) in totals.by_state().into_iter().filter(|_| totals.total > 0) {
+                states.push(gauge([namespace, ("state", state.into())], count(devices).into()));
+            }
+            for ((state, cause), devices) in causes {
+                faults.push(gauge([namespace, ("state", state.into()), ("cause", &*cause)], count(devices).into()));
+            }
+        }
+        [
+            family("devices", "The Targets and the rejected devices of a namespace, by state.", states),
+            family("device_faults", "The partial, silent and rejected devices of a namespace, by cause.", faults),
+        ]
     }
 
     #[expect(clippy::cast_precision_loss, reason = "Prometheus's values are floats")]
@@ -148,39 +179,6 @@ fn identity<'a>(
     let meta = &target.meta;
     let own = chosen.0.iter().filter_map(|(name, key)| Some((&**name, original_label(meta, key)?)));
     [("namespace", namespace), ("target", &*meta.name)].into_iter().chain(own)
-}
-
-fn target_states(fleet: &Fleet<'_>, labels: &TargetLabels, text: &mut String) {
-    let mut family = GaugeWriter::new("target_state", "1, with the state that a Target is in.", text);
-    for device in &fleet.devices {
-        if let Some(target) = device.target {
-            family.write(identity(device.namespace, target, labels).chain([("state", device.verdict.state.into())]), 1);
-        }
-    }
-}
-
-fn totals(fleet: &Fleet<'_>) -> [MetricFamily; 2] {
-    let mut states = Vec::new();
-    let mut faults = Vec::new();
-    for devices in fleet.devices.chunk_by(|left, right| left.namespace == right.namespace) {
-        let namespace = ("namespace", devices.first().map_or("", |device| device.namespace));
-        for (state, devices) in Totals::of(devices).by_state() {
-            states.push(gauge([namespace, ("state", state.into())], count(devices).into()));
-        }
-        let mut causes = BTreeMap::<_, usize>::new();
-        for device in devices {
-            if let Some(reason) = &device.verdict.reason {
-                *causes.entry((device.verdict.state, reason.as_str())).or_default() += device.count;
-            }
-        }
-        for ((state, cause), devices) in causes {
-            faults.push(gauge([namespace, ("state", state.into()), ("cause", cause)], count(devices).into()));
-        }
-    }
-    [
-        family("devices", "The Targets and the rejected devices of a namespace, by state.", states),
-        family("device_faults", "The partial, silent and rejected devices of a namespace, by cause.", faults),
-    ]
 }
 
 fn pipelines(snapshot: &Snapshot) -> [MetricFamily; 4] {

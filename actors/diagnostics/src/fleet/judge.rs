@@ -105,7 +105,7 @@ impl<'a> Judge<'a> {
     }
 
     fn routes(&self, target: &Object<TargetSpec>, selected_by: &[Name], stored: &Stored<'_>) -> Vec<Route> {
-        let mut routes = Vec::new();
+        let mut routes = Vec::with_capacity(selected_by.len());
         for (name, pipeline) in selected_by.iter().filter_map(|name| Some((name, self.pipelines.get(name)?))) {
             if !pipeline.spec.enabled {
                 continue;

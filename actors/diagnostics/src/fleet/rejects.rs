@@ -1,11 +1,12 @@
 //! The devices that an inventory lists and its source rejects.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{cell::LazyCell, collections::HashMap, sync::Arc};
 
-use fleet_model::health::TargetState;
+use fleet_model::{Uid, health::TargetState};
 use fleet_resources::{
     Kind, Name,
     source::{DUPLICATE_NAME, TargetSourceStatus},
+    target::DISCOVERED_NAME,
 };
 use fleet_watcher::Namespace;
 use k8s_openapi::jiff::Timestamp;
@@ -23,41 +24,55 @@ struct Reject {
     count: usize,
 }
 
-/// Marks the Targets whose devices are rejected now, and returns the rejected devices that have no Target.
-pub fn mark<'a>(here: &'a Name, namespace: &'a Namespace, targets: &mut [Device<'a>]) -> Vec<Device<'a>> {
-    let rejects: Vec<_> = namespace
-        .sources
-        .keys()
-        .flat_map(|source| of_source(namespace, source).into_iter().map(move |reject| (source, reject)))
-        .collect();
-    if rejects.is_empty() {
-        return Vec::new();
-    }
-    let discovered = targets.iter_mut().filter_map(|it| Some(((it.source?, it.inventory_name()?), it)));
-    let mut discovered: HashMap<_, _> = discovered.collect();
-    let mut without_target = Vec::new();
-    for (source, Reject { name, verdict, since, count }) in rejects {
-        // The Target of a duplicate's name is that of the other device.
-        let is_duplicate = verdict.reason.as_ref().is_some_and(|reason| reason.as_str() == DUPLICATE_NAME);
-        let own_name = discovered.get_key_value(&(source, &*name)).and_then(|(_, it)| it.inventory_name());
-        if let Some(target) = own_name.filter(|_| !is_duplicate).and_then(|name| discovered.get_mut(&(source, name))) {
-            target.rejection = Some(verdict);
-            continue;
+/// The rejected devices of one namespace.
+#[derive(Default)]
+pub struct Rejects<'a> {
+    /// Those that still have a Target, by the Target's name.
+    pub of_targets: HashMap<&'a Name, Verdict>,
+    pub without_target: Vec<Device<'a>>,
+}
+
+impl<'a> Rejects<'a> {
+    pub fn of(here: &'a Name, namespace: &'a Namespace) -> Self {
+        let mut rejects = Self::default();
+        let discovered = LazyCell::new(|| discovered_targets(namespace));
+        for (name, source) in &namespace.sources {
+            for reject in of_source(namespace, name) {
+                // The Target of a duplicate's name is that of the other device.
+                let is_duplicate = reject.verdict.reason.as_ref().is_some_and(|it| it.as_str() == DUPLICATE_NAME);
+                let target = discovered.get(&(&source.meta.uid, &*reject.name)).filter(|_| !is_duplicate);
+                if let Some(target) = target.copied() {
+                    rejects.of_targets.insert(target, reject.verdict);
+                } else {
+                    rejects.without_target.push(reject.into_device(here, name));
+                }
+            }
         }
-        without_target.push(Device {
-            namespace: here,
-            name,
+        rejects
+    }
+}
+
+impl Reject {
+    fn into_device<'a>(self, namespace: &'a Name, source: &'a Name) -> Device<'a> {
+        Device {
+            namespace,
+            name: self.name,
             target: None,
             source: Some(source),
-            rejection: Some(verdict.clone()),
-            verdict,
+            rejection: Some(self.verdict.clone()),
+            verdict: self.verdict,
             routes: Vec::new(),
             selected_by: Arc::default(),
-            recorded: since.map_or(Recorded::Nothing, Recorded::RejectedSince),
-            count,
-        });
+            recorded: self.since.map_or(Recorded::Nothing, Recorded::RejectedSince),
+            count: self.count,
+        }
     }
-    without_target
+}
+
+/// The names of Targets, by their source's UID and their name in its inventory.
+fn discovered_targets(namespace: &Namespace) -> HashMap<(&Uid, &str), &Name> {
+    let metas = namespace.targets.values().map(|target| &target.meta);
+    metas.filter_map(|it| Some(((it.controller.as_ref()?, it.annotations.get(DISCOVERED_NAME)?), &it.name))).collect()
 }
 
 fn of_source(namespace: &Namespace, source: &Name) -> Vec<Reject> {
