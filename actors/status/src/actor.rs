@@ -116,7 +116,11 @@ impl StatusWriter {
     fn catch_up(&mut self) {
         let snapshot = self.cache_subscription.snapshot();
         let seen = std::mem::replace(&mut self.seen, snapshot.clone());
-        self.enqueue(snapshot.statuses_changed_since(&seen));
+        let rewritten = snapshot.statuses_changed_since(&seen);
+        for key in &rewritten {
+            self.aggregator.histories.confirm(key, &snapshot);
+        }
+        self.enqueue(rewritten);
         for kind in [Kind::Target, Kind::TunnelTargetPolicy, Kind::Output] {
             self.enqueue(snapshot.changed_since(&seen, kind));
         }

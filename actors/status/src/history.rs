@@ -10,6 +10,7 @@ use fleet_resources::{
     Name, ObjectKey,
     target::{HistoryEntry, TargetStatus},
 };
+use fleet_watcher::Snapshot;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 /// Every Target's history is in the cache of every replica. The log has the older changes.
@@ -62,11 +63,20 @@ impl Histories {
             history.truncate(ENTRIES);
             self.transitions.push(transition);
         }
-        if history == status.history {
+        if is_stored(&history, &status.history) {
             self.forget(target);
         } else {
             status.history.clone_from(&history);
             self.unconfirmed.insert(target.clone(), (uid.clone(), history));
+        }
+    }
+
+    /// Lets go of a history as soon as the cache shows it. The Target's next turn may be behind all the others.
+    pub fn confirm(&mut self, target: &ObjectKey, snapshot: &Snapshot) {
+        let Some((_, history)) = self.unconfirmed.get(target) else { return };
+        let stored = snapshot.status(target).and_then(|json| serde_json::from_str::<TargetStatus>(json).ok());
+        if stored.is_some_and(|stored| is_stored(history, &stored.history)) {
+            self.forget(target);
         }
     }
 
@@ -87,6 +97,14 @@ fn is_same(left: &HistoryEntry, right: &HistoryEntry) -> bool {
     left.state == right.state && left.cause == right.cause && left.pod == right.pod
 }
 
+/// A stored time has only whole seconds.
+fn is_stored(history: &[HistoryEntry], stored: &[HistoryEntry]) -> bool {
+    let is_equal = |(left, right): (&HistoryEntry, &HistoryEntry)| {
+        is_same(left, right) && left.since.0.as_second() == right.since.0.as_second()
+    };
+    history.len() == stored.len() && history.iter().zip(stored).all(is_equal)
+}
+
 fn describe(target: &ObjectKey, status: &TargetStatus, is_wanted: bool, now: &Time) -> Transition {
     let pods: Vec<_> = status.cluster_states.values().map(|entry| entry.pod.as_str()).collect();
     let faulty = status.cluster_states.iter().find(|(_, entry)| entry.cause.is_some());
@@ -104,5 +122,36 @@ fn describe(target: &ObjectKey, status: &TargetStatus, is_wanted: bool, now: &Ti
         previous: None,
         detail: faulty.and_then(|(_, entry)| entry.failed_reason.clone()).or(unresolved),
         cluster: faulty.map(|(cluster, _)| cluster.as_str().into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fleet_resources::Kind;
+    use k8s_openapi::jiff::Timestamp;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_history_is_held_only_until_the_cache_shows_it() {
+        let target = ObjectKey::new(Kind::Target, "net", "leaf");
+        let mut histories = Histories::default();
+        let mut snapshot = Snapshot::offline();
+        let mut status = TargetStatus::default();
+        histories.extend(
+            &target,
+            &Uid::default(),
+            &mut status,
+            true,
+            &Time(Timestamp::from_millisecond(1_500).unwrap()),
+        );
+        histories.confirm(&target, &snapshot);
+        assert_eq!(histories.unconfirmed.len(), 1);
+
+        let object = json!({"metadata": {"name": "leaf"}, "status": status});
+        snapshot.insert(&target, &serde_json::from_str(&object.to_string()).unwrap());
+        histories.confirm(&target, &snapshot);
+        assert_eq!(histories.unconfirmed.len(), 0);
     }
 }
