@@ -81,6 +81,7 @@ async fn a_pipeline_is_judged_by_its_own_streams_and_a_strict_device_is_polled()
     site.until_condition(Pipeline, "routing", ("Delivering", "False"), "No stream flows").await;
     site.until_condition(Pipeline, "p", ("Delivering", "True"), "").await;
     site.until(Pipeline, "p", "/status/streams/flowing", json!(3)).await;
+    site.until(Target, "d0", "/status/clusterStates/c/streams/own-streams~1routing~1bgp/state", json!("Refused")).await;
     site.until(Target, "d0", "/status/health", json!("Partial")).await;
     let healths = async || {
         let status: serde_json::Value =

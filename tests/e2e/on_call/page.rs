@@ -124,6 +124,7 @@ async fn check_looks(browser: &Browser, base: &str) {
             browser.emulate(width, scheme).await;
             let place = format!("{name}-{width}-{scheme}");
             if let Ok(folder) = std::env::var("SCREENSHOTS") {
+                std::fs::create_dir_all(&folder).unwrap();
                 std::fs::write(format!("{folder}/{place}.png"), browser.screenshot().await).unwrap();
             }
             assert_eq!(readability::check(browser, &place).await < 0.5, scheme == "dark", "{place}");
