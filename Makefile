@@ -7,6 +7,8 @@ SHELL := bash
 IMAGE ?= gnmic-fleet:0.1.0
 ENGINE ?= $(firstword $(foreach engine,docker podman buildah,$(shell command -v $(engine))))
 PLATFORM ?=
+# Unless it is told, Buildah 1.28 takes the builder's platform to be the image's. Podman builds with Buildah.
+BUILDPLATFORM = linux/$(subst x86_64,amd64,$(subst aarch64,arm64,$(shell uname -m)))
 SEED ?= 1
 FAULTS ?= 200
 SEEDS ?= 10000
@@ -104,7 +106,8 @@ generate: ## Write the CRDs and field tables from the Rust types, and the plain 
 
 image: ## Build the operator's image with Docker, Podman or Buildah, named IMAGE, for PLATFORM such as linux/arm64
 	$(or $(ENGINE),$(error make image needs docker, podman or buildah)) build \
-		$(if $(PLATFORM),--platform $(PLATFORM)) --file deploy/Dockerfile --tag $(IMAGE) .
+		$(if $(PLATFORM),--platform $(PLATFORM)) $(if $(filter %docker,$(ENGINE)),,--build-arg BUILDPLATFORM=$(BUILDPLATFORM)) \
+		--file deploy/Dockerfile --tag $(IMAGE) .
 
 package: ## Build the program for this machine into a .tar.gz under target/
 	cargo build --locked --release

@@ -1,13 +1,28 @@
 # Both stages are Debian 12, so that the binary finds the glibc that it was linked with.
-FROM docker.io/library/rust:1.95-bookworm AS build
+# The compiler runs on the builder's own architecture, since it would take hours under emulation.
+FROM --platform=$BUILDPLATFORM docker.io/library/rust:1.95.0-bookworm AS build
 ARG TARGETARCH
+RUN case $TARGETARCH in \
+      amd64) echo x86_64 >/cpu ;; \
+      arm64) echo aarch64 >/cpu ;; \
+      *) echo "the platform must be linux/amd64 or linux/arm64, not '$TARGETARCH'" >&2; exit 1 ;; \
+    esac
+RUN command -v "$(cat /cpu)-linux-gnu-gcc" || { \
+      apt-get update && apt-get install -y --no-install-recommends "crossbuild-essential-$TARGETARCH" && \
+      rustup target add "$(cat /cpu)-unknown-linux-gnu"; \
+    }
+ENV CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=x86_64-linux-gnu-gcc \
+    CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 WORKDIR /source
 COPY . .
-RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,id=target-$TARGETARCH,target=/source/target \
-    cargo build --release --locked --bin gnmic-fleet && cp target/release/gnmic-fleet /gnmic-fleet
+RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/source/target \
+    target=$(cat /cpu)-unknown-linux-gnu && \
+    cargo build --release --locked --bin gnmic-fleet --target "$target" && \
+    cp "target/$target/release/gnmic-fleet" /gnmic-fleet
 
 # glibc, libgcc and CA certificates, and no shell.
-FROM gcr.io/distroless/cc-debian12:nonroot
+# Buildah 1.28 would otherwise keep the first stage's platform.
+FROM --platform=$TARGETPLATFORM gcr.io/distroless/cc-debian12:nonroot
 LABEL org.opencontainers.image.title=gnmic-fleet org.opencontainers.image.licenses=Apache-2.0
 COPY --from=build /gnmic-fleet /gnmic-fleet
 # By default glibc gives each thread a heap of its own, and large buffers come to stay in it.

@@ -14,8 +14,7 @@ jobs:
   publish:
     needs: ci
     runs-on: ubuntu-24.04
-    # The arm64 image is compiled under emulation.
-    timeout-minutes: 300
+    timeout-minutes: 90
     permissions:
       contents: read
       packages: write
@@ -39,7 +38,6 @@ jobs:
           echo "REPOSITORY=ghcr.io/${GITHUB_REPOSITORY,,}" >>"$GITHUB_ENV"
       - name: Build the image
         run: |
-          sudo apt-get update -qq && sudo apt-get install -y -qq qemu-user-static
           buildah manifest create release
           for architecture in amd64 arm64; do
             make image ENGINE=buildah "PLATFORM=linux/$architecture" "IMAGE=localhost/gnmic-fleet:$architecture"
