@@ -52,6 +52,10 @@ pub struct Outputs {
     last_poll: Instant,
     /// The messages that all outputs have been handed, and when that number last rose.
     offered: (u64, Instant),
+    /// The collector's goroutines at the last poll.
+    goroutines: u64,
+    /// Its targets and open streams at the last poll.
+    connections: usize,
 }
 
 impl Outputs {
@@ -65,6 +69,8 @@ impl Outputs {
             closing: None,
             last_poll: now,
             offered: (0, now),
+            goroutines: 0,
+            connections: 0,
         }
     }
 
@@ -94,6 +100,7 @@ impl Outputs {
             rates.insert(key.clone(), f64::from(messages) / seconds);
         }
         self.level_siblings_of(&changed);
+        self.follow_connections(observed);
         let rate = |key: &PluginKey| rates.get(key).copied().unwrap_or_default();
         for culprit in blame::by_lead(&mut self.running, rate, counters.goroutines, now) {
             self.detach(&culprit, counters.goroutines, now);
@@ -136,9 +143,20 @@ impl Outputs {
         }
     }
 
+    /// Goroutines that come with new connections are no evidence of waiting messages.
+    fn follow_connections(&mut self, observed: &Observation) {
+        let of_targets = observed.running.values().map(|target| 1 + target.streams.values().filter(|it| **it).count());
+        let connections = of_targets.sum();
+        if connections > self.connections {
+            let added = observed.counters.goroutines.saturating_sub(self.goroutines);
+            self.running.values_mut().for_each(|output| output.goroutines_before_lead += added);
+        }
+        self.connections = connections;
+        self.goroutines = observed.counters.goroutines;
+    }
+
     fn blame_backlog(&mut self, observed: &Observation, now: Instant) {
-        let connections = observed.running.values().map(|target| 1 + target.streams.values().filter(|it| **it).count());
-        self.waiting.observe(observed.counters.goroutines, connections.sum(), now);
+        self.waiting.observe(self.goroutines, self.connections, now);
         let Some(backlog) = self.waiting.backlog else {
             return self.running.values_mut().for_each(|output| output.offered_before_backlog = output.offered);
         };

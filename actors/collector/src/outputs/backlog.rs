@@ -12,6 +12,8 @@ pub struct Backlog {
     pub rises: u32,
     /// Whether the last poll was one of them.
     pub is_rising: bool,
+    /// When it last grew by half, and to what size. Noise in the counters is smaller than that.
+    last_growth: (Instant, u64),
 }
 
 impl Backlog {
@@ -24,10 +26,16 @@ impl Backlog {
                 peak: earlier.peak.max(size),
                 rises: earlier.rises + u32::from(size > earlier.peak),
                 is_rising: size > earlier.peak,
+                last_growth: if size * 2 >= earlier.last_growth.1 * 3 { (now, size) } else { earlier.last_growth },
                 ..earlier
             }),
-            None => Some(Self { since: now, size, peak: size, rises: 1, is_rising: true }),
+            None => Some(Self { since: now, size, peak: size, rises: 1, is_rising: true, last_growth: (now, size) }),
         }
+    }
+
+    /// Whether it was still growing this long after it began.
+    pub fn has_grown_after(&self, time: Duration) -> bool {
+        self.last_growth.0 - self.since >= time
     }
 
     pub fn has_lasted(&self, time: Duration, now: Instant) -> bool {

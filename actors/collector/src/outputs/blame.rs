@@ -16,6 +16,8 @@ use super::{backlog::Backlog, output::Output};
 const PATIENCE: Duration = Duration::from_secs(12);
 /// This is enough for an output that something else already speaks against.
 const SUSPECTS_PATIENCE: Duration = Duration::from_secs(1);
+/// A sibling gets ahead within this time when the messages that waited for another output are let go.
+const CATCHING_UP: Duration = Duration::from_secs(4);
 /// The counters are not read at one instant, so a lead must be worth more than this much of the traffic.
 const SMALLEST_LEAD: Duration = Duration::from_millis(250);
 /// Scrapes and calls have goroutines too.
@@ -97,9 +99,12 @@ pub fn by_lead(
             culprits.push(culprit);
         } else if has_lasted(PATIENCE) {
             match evidence(culprit.waiting, goroutines.saturating_sub(output.goroutines_before_lead)) {
-                Evidence::MessagesWait => culprits.push(culprit),
+                // Goroutines have other causes too. Only an output that holds messages up goes on gaining.
+                Evidence::MessagesWait if output.lead.is_some_and(|lead| lead.has_grown_after(CATCHING_UP)) => {
+                    culprits.push(culprit);
+                }
                 Evidence::NothingWaits => group.iter_mut().for_each(|(_, output)| output.forget_lead()),
-                Evidence::TooFewToTell => {}
+                Evidence::MessagesWait | Evidence::TooFewToTell => {}
             }
         }
     }

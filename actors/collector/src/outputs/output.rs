@@ -18,6 +18,8 @@ use crate::{
 const FIRST_RETRY: Duration = Duration::from_secs(15);
 /// A try against a sink that is still bad delays the other outputs for a few seconds, so it must be rare.
 const LONGEST_RETRY: Duration = Duration::from_mins(5);
+/// An output whose sink stays bad is detached again sooner than this.
+const DETACHMENT_MEMORY: Duration = Duration::from_mins(10);
 const PROBATION: Duration = Duration::from_secs(8);
 const CHECK_PERIOD: Duration = Duration::from_secs(5);
 /// The defaults of `prometheus_write`'s `timeout` and of `kafka`'s `recovery-wait-time`.
@@ -74,7 +76,7 @@ pub struct Output {
     pub level: Option<u64>,
     /// The messages that it has been handed, and a sibling has not.
     pub lead: Option<Backlog>,
-    /// The collector's goroutines when it last had no lead.
+    /// The collector's goroutines when it last had no lead, and those of the connections made since.
     pub goroutines_before_lead: u64,
     /// Its `offered` when messages began to wait in the collector.
     pub offered_before_backlog: u64,
@@ -82,7 +84,9 @@ pub struct Output {
     pub offered_at_last_rise: u64,
     /// Whether it is no longer desired in this form.
     pub is_leaving: bool,
+    /// The number of its detachments since it was last well for long.
     pub detachments: u32,
+    last_detached: Option<Instant>,
     phase: Phase,
     retry: RetryDelay,
     /// Since when the collector has had it in its detached form.
@@ -114,6 +118,7 @@ impl Output {
             offered_at_last_rise: counters.offered(key),
             is_leaving: false,
             detachments: 0,
+            last_detached: None,
             phase: Phase::Attached,
             retry: RetryDelay::new(FIRST_RETRY, LONGEST_RETRY),
             stored_detached: None,
@@ -205,6 +210,11 @@ impl Output {
 
     /// Takes it off the path. Once the collector has `drained_at` goroutines or fewer, its backlog has gone.
     pub fn detach(&mut self, fault: Option<OutputFault>, drained_at: Option<u64>, now: Instant) {
+        if self.last_detached.is_some_and(|earlier| now - earlier > DETACHMENT_MEMORY) {
+            self.detachments = 0;
+            self.retry.reset();
+        }
+        self.last_detached = Some(now);
         self.detachments += 1;
         self.lead = None;
         self.phase = Phase::Detached(Detachment {

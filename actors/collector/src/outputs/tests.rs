@@ -14,6 +14,7 @@ struct Collector {
     outputs: Outputs,
     stored: Arc<Config>,
     counters: Counters,
+    targets: usize,
     now: Instant,
 }
 
@@ -35,7 +36,7 @@ impl Collector {
             shared.outputs.insert(key, output);
         }
         let now = Instant::now();
-        let mut collector = Self { outputs: Outputs::new(now), stored: stored.into(), counters, now };
+        let mut collector = Self { outputs: Outputs::new(now), stored: stored.into(), counters, targets: 0, now };
         for _ in 0..3 {
             collector.poll(&outputs.iter().map(|(key, _)| (*key, 10)).collect::<Vec<_>>());
         }
@@ -49,8 +50,10 @@ impl Collector {
             *self.counters.offered.entry((*key).into()).or_default() += messages;
         }
         let counters = Arc::new(self.counters.clone());
-        self.outputs
-            .observe(&Observation { stored: Arc::clone(&self.stored), counters, ..Observation::default() }, self.now);
+        let running = (0..self.targets).map(|index| (format!("net/d{index}").as_str().into(), Default::default()));
+        let running = Arc::new(running.collect());
+        let observed = Observation { stored: Arc::clone(&self.stored), counters, running, ..Observation::default() };
+        self.outputs.observe(&observed, self.now);
     }
 
     fn detached(&self) -> Vec<&str> {
@@ -126,6 +129,62 @@ fn a_lead_that_no_message_waits_behind_is_forgotten() {
         collector.poll(&[(A, 5), (B, 10)]);
     }
     assert_eq!(collector.detached(), [B]);
+}
+
+#[test]
+fn a_sibling_that_catches_up_slowly_while_devices_connect_is_not_detached() {
+    let mut collector = Collector::with(&[(A, "udp"), (B, "tcp")]);
+    for second in 0..60 {
+        let late = if second < 10 { 6 } else { 0 };
+        collector.targets += usize::from(late > 0);
+        collector.counters.goroutines += late;
+        collector.poll(&[(A, 10 + late), (B, 10)]);
+        assert_eq!(collector.detached(), [""; 0], "at second {second}");
+    }
+}
+
+#[test]
+fn a_sibling_that_has_caught_up_is_not_detached_for_goroutines_of_another_cause() {
+    let mut collector = Collector::with(&[(A, "udp"), (B, "tcp")]);
+    collector.poll(&[(A, 30), (B, 10)]);
+    collector.poll(&[(A, 50), (B, 10)]);
+    collector.counters.goroutines += 100;
+    for second in 0..60 {
+        // The counters are not read at one instant.
+        collector.poll(&[(A, if second % 2 == 0 { 12 } else { 8 }), (B, 10)]);
+        assert_eq!(collector.detached(), [""; 0], "at second {second}");
+    }
+}
+
+#[test]
+fn a_deaf_sink_that_gets_bursts_is_detached_at_the_second() {
+    for period in [10, 60] {
+        let mut collector = Collector::with(&[(A, "tcp"), (B, "tcp")]);
+        for second in 0..=period.max(12) {
+            let burst = if second % period == 0 { 100 } else { 0 };
+            collector.counters.goroutines += burst;
+            collector.poll(&[(A, burst), (B, burst / 2)]);
+        }
+        assert_eq!(collector.detached(), [A], "every {period} s");
+    }
+}
+
+#[test]
+fn an_output_that_has_long_been_well_is_tried_again_after_the_shortest_delay() {
+    let mut collector = Collector::with(&[(A, "tcp"), (B, "tcp")]);
+    for _ in 0..3 {
+        for _ in 0..13 {
+            collector.counters.goroutines += 10;
+            collector.poll(&[(A, 20), (B, 10)]);
+        }
+        collector.counters.goroutines -= 130;
+        let mut detached_seconds = 0;
+        for _ in 0..700 {
+            detached_seconds += collector.detached().len();
+            collector.poll(&[(A, 10), (B, 10)]);
+        }
+        assert_eq!(detached_seconds, 15);
+    }
 }
 
 #[test]
