@@ -149,7 +149,7 @@ impl Outputs {
         let connections = of_targets.sum();
         if connections > self.connections {
             let added = observed.counters.goroutines.saturating_sub(self.goroutines);
-            self.running.values_mut().for_each(|output| output.goroutines_before_lead += added);
+            self.running.values_mut().for_each(|output| output.allow_for_goroutines(added));
         }
         self.connections = connections;
         self.goroutines = observed.counters.goroutines;

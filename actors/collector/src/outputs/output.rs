@@ -164,9 +164,21 @@ impl Output {
                     detachment.retry_from <= now && !has_backlog
                 };
                 if !self.is_leaving && (is_promising || now - detachment.since >= LONGEST_RETRY) {
+                    // The delay is for tries without evidence, so an outage that has ended does not lengthen it.
+                    if detachment.was_sink_away && is_promising {
+                        self.retry.reset();
+                    }
                     self.phase = Phase::Probation { until: now + PROBATION, fault: detachment.fault.take() };
                 }
             }
+        }
+    }
+
+    /// Allows for new goroutines that are not waiting messages.
+    pub fn allow_for_goroutines(&mut self, added: u64) {
+        self.goroutines_before_lead += added;
+        if let Phase::Detached(Detachment { drained_at: Some(limit), .. }) = &mut self.phase {
+            *limit += added;
         }
     }
 
@@ -221,7 +233,7 @@ impl Output {
             since: now,
             retry_from: now + self.retry.advance(),
             fault: self.health(now).fault().cloned().or(fault),
-            was_sink_away: false,
+            was_sink_away: self.writes.is_sink_away(),
             drained_at,
             is_drained: false,
         });

@@ -5,7 +5,7 @@ use fleet_model::{
 use serde_json::json;
 
 use super::*;
-use crate::Counters;
+use crate::{Counters, observation::RunningTarget};
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -50,7 +50,8 @@ impl Collector {
             *self.counters.offered.entry((*key).into()).or_default() += messages;
         }
         let counters = Arc::new(self.counters.clone());
-        let running = (0..self.targets).map(|index| (format!("net/d{index}").as_str().into(), Default::default()));
+        let running =
+            (0..self.targets).map(|index| (format!("net/d{index}").as_str().into(), RunningTarget::default()));
         let running = Arc::new(running.collect());
         let observed = Observation { stored: Arc::clone(&self.stored), counters, running, ..Observation::default() };
         self.outputs.observe(&observed, self.now);
@@ -185,6 +186,42 @@ fn an_output_that_has_long_been_well_is_tried_again_after_the_shortest_delay() {
         }
         assert_eq!(detached_seconds, 15);
     }
+}
+
+#[test]
+fn a_tcp_output_returns_within_seconds_of_each_short_outage() {
+    let mut collector = Collector::with(&[(A, "tcp"), (B, "udp")]);
+    for outage in 0..6 {
+        let failures = &mut collector.counters.output_mut(OutputType::Tcp, A).failures;
+        *failures.entry(WriteFailure::Rejected).or_default() += 1;
+        collector.poll(&[(A, 20), (B, 10)]);
+        collector.poll(&[(A, 20), (B, 10)]);
+        let mut detached_seconds = 0;
+        for _ in 0..40 {
+            detached_seconds += collector.detached().len();
+            collector.poll(&[(A, 10), (B, 10)]);
+        }
+        assert!((1..10).contains(&detached_seconds), "{detached_seconds} s after outage {outage}");
+    }
+}
+
+#[test]
+fn new_devices_do_not_hide_that_a_backlog_has_gone() {
+    let mut collector = Collector::with(&[(A, "tcp"), (B, "tcp")]);
+    for _ in 0..13 {
+        collector.counters.goroutines += 10;
+        collector.poll(&[(A, 20), (B, 10)]);
+    }
+    collector.targets += 50;
+    collector.counters.goroutines += 300;
+    collector.poll(&[(A, 10), (B, 10)]);
+    assert_eq!(collector.detached(), [A]);
+
+    collector.counters.goroutines -= 130;
+    for _ in 0..15 {
+        collector.poll(&[(A, 10), (B, 10)]);
+    }
+    assert_eq!(collector.detached(), [""; 0]);
 }
 
 #[test]

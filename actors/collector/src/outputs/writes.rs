@@ -161,8 +161,9 @@ impl Writes {
 
     /// Whether the sink is known to be away, by a sign that goes on while the output is detached.
     pub fn is_sink_away(&self) -> bool {
-        self.sink_fault().is_some()
-            || (self.type_ == OutputType::Tcp && self.failure() == Some(WriteFailure::NoConnection))
+        // A write of `tcp` fails only when its connection breaks. After a short outage, no dial fails as well.
+        let has_lost_connection = matches!(self.failure(), Some(WriteFailure::NoConnection | WriteFailure::Rejected));
+        self.sink_fault().is_some() || (self.type_ == OutputType::Tcp && has_lost_connection)
     }
 
     pub fn last_request_time(&self) -> Option<Duration> {
