@@ -15,7 +15,13 @@ use std::time::Duration;
 use fleet_testkit::eventually;
 use tokio::time::{Instant, sleep};
 
-use crate::{faults::Faults, judge::Judge, replicas::Replicas, script::Fault, world::World};
+use crate::{
+    faults::Faults,
+    judge::Judge,
+    replicas::Replicas,
+    script::{Fault, Reply},
+    world::World,
+};
 
 /// How long the operator has after the last fault.
 const RECOVERY: Duration = Duration::from_mins(1);
@@ -39,6 +45,9 @@ async fn the_fleet_recovers_from_any_run_of_faults() {
                 replicas.leader().await.map(drop).ok_or(())
             })
             .await;
+            // The earlier lies may all have come while nobody led, and so have gone unread.
+            faults.begin(Fault::Inventory(Reply::Empty, Duration::from_secs(5)), &mut world, &replicas).await;
+            faults.outlast(&mut world, &replicas).await;
         }
         println!("{:>4}s  #{number} {:?}, {:?}", started.elapsed().as_secs(), step.change, step.fault);
         world.change(step.change).await;
