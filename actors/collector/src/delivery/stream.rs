@@ -119,7 +119,10 @@ impl Stream {
         if let Some(health @ (StreamHealth::Stale(_) | StreamHealth::Refused(_))) = last_known {
             stream.note_trouble(health.clone());
         }
-        let has_delivered = evidence.counts.responses > 0 && (evidence.shown_open || !cadence.stays_open());
+        // The collector can show an open stream as closed for good, when an older state overwrites that of its first
+        // response (`targets_manager.go:553,857`). The next poll asks about a stream that is in such doubt.
+        let seems_open = evidence.shown_open || last_known == Some(&StreamHealth::Flowing);
+        let has_delivered = evidence.counts.responses > 0 && (seems_open || !cadence.stays_open());
         if evidence.started && has_delivered && stream.trouble.is_none() {
             stream.phase = Phase::Flowing;
             stream.responses = 2;
@@ -402,3 +405,6 @@ impl Stream {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

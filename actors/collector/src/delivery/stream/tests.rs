@@ -1,0 +1,53 @@
+use super::*;
+
+const SECOND: Duration = Duration::from_secs(1);
+const SELDOM: [Cadence; 2] = [Cadence::Sampled(Duration::from_mins(10)), Cadence::OnChange];
+
+/// A stream that has answered, and that the collector's list of targets shows as closed.
+fn shown_closed(open: Option<bool>) -> Evidence<'static> {
+    Evidence {
+        started: true,
+        counts: StreamCounts { responses: 2, failures: 0 },
+        error: None,
+        shown_open: false,
+        open,
+        has_unharmed_sibling: true,
+        retry_timer: SECOND * 2,
+    }
+}
+
+/// The health at each of two minutes' polls by a new leader, which asks whenever the stream is in doubt.
+fn healths_after_takeover(cadence: Cadence, last_known: &StreamHealth, is_open: bool) -> Vec<StreamHealth> {
+    let start = Instant::now();
+    let mut stream = Stream::new(cadence, &shown_closed(None), Some(last_known), start);
+    let poll = |second| {
+        let open = stream.is_in_doubt().then_some(is_open);
+        stream.observe(&shown_closed(open), start + SECOND * second);
+        stream.health(None)
+    };
+    (1..=120).map(poll).collect()
+}
+
+#[test]
+fn a_flowing_stream_that_is_wrongly_shown_as_closed_stays_flowing_under_a_new_leader() {
+    for cadence in SELDOM {
+        let healths = healths_after_takeover(cadence, &StreamHealth::Flowing, true);
+        assert_eq!(healths, vec![StreamHealth::Flowing; 120], "{cadence:?}");
+    }
+}
+
+#[test]
+fn a_stream_that_closed_between_two_leaders_is_down_within_ten_seconds() {
+    for cadence in SELDOM {
+        let healths = healths_after_takeover(cadence, &StreamHealth::Flowing, false);
+        assert_eq!(healths[9].fault().map(|fault| fault.cause), Some(Cause::StreamClosed), "{cadence:?}");
+    }
+}
+
+#[test]
+fn responses_to_an_earlier_call_do_not_make_a_starting_stream_flowing() {
+    for cadence in SELDOM {
+        let healths = healths_after_takeover(cadence, &StreamHealth::Starting, true);
+        assert!(!healths.contains(&StreamHealth::Flowing), "{cadence:?}");
+    }
+}
