@@ -54,14 +54,16 @@ enum Evidence {
     MessagesWait,
     /// The output has only caught up, on messages that its siblings had been handed before they were taken to be level.
     NothingWaits,
-    TooFewToTell,
+    /// The lead is kept, since the next messages may settle the question.
+    Unclear,
 }
 
-fn evidence(lead: u64, new_goroutines: u64) -> Evidence {
-    if new_goroutines * 2 < lead {
+fn evidence(lead: Backlog, new_goroutines: u64) -> Evidence {
+    if new_goroutines * 2 < lead.size {
         Evidence::NothingWaits
-    } else if new_goroutines < SMALLEST_BACKLOG {
-        Evidence::TooFewToTell
+    } else if new_goroutines < SMALLEST_BACKLOG || !lead.has_grown_after(CATCHING_UP) {
+        // Goroutines have other causes too. Only an output that holds messages up goes on gaining.
+        Evidence::Unclear
     } else {
         Evidence::MessagesWait
     }
@@ -94,17 +96,14 @@ pub fn by_lead(
             continue;
         };
         let culprit = Culprit { key: PluginKey::clone(key), waiting: gained(output) - least };
-        let has_lasted = |patience| output.lead.is_some_and(|lead| lead.has_lasted(patience, now));
-        if output.times_out() || (output.is_suspect() && has_lasted(SUSPECTS_PATIENCE)) {
+        let lead_of = |patience| output.lead.filter(|lead| lead.has_lasted(patience, now));
+        if output.times_out() || (output.is_suspect() && lead_of(SUSPECTS_PATIENCE).is_some()) {
             culprits.push(culprit);
-        } else if has_lasted(PATIENCE) {
-            match evidence(culprit.waiting, goroutines.saturating_sub(output.goroutines_before_lead)) {
-                // Goroutines have other causes too. Only an output that holds messages up goes on gaining.
-                Evidence::MessagesWait if output.lead.is_some_and(|lead| lead.has_grown_after(CATCHING_UP)) => {
-                    culprits.push(culprit);
-                }
+        } else if let Some(lead) = lead_of(PATIENCE) {
+            match evidence(lead, goroutines.saturating_sub(output.goroutines_before_lead)) {
+                Evidence::MessagesWait => culprits.push(culprit),
                 Evidence::NothingWaits => group.iter_mut().for_each(|(_, output)| output.forget_lead()),
-                Evidence::MessagesWait | Evidence::TooFewToTell => {}
+                Evidence::Unclear => {}
             }
         }
     }
