@@ -11,7 +11,7 @@ use fleet_resources::{
     target::{HistoryEntry, TargetStatus},
 };
 use fleet_watcher::Snapshot;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 
 /// Every Target's history is in the cache of every replica. The log has the older changes.
 const ENTRIES: usize = 10;
@@ -51,11 +51,11 @@ impl Histories {
     pub fn extend(&mut self, target: &ObjectKey, uid: &Uid, status: &mut TargetStatus, is_wanted: bool, now: &Time) {
         let unconfirmed = self.unconfirmed.remove(target).filter(|(owner, _)| owner == uid);
         let mut history = unconfirmed.map_or_else(|| status.history.clone(), |(_, history)| history);
-        let mut transition = describe(target, status, is_wanted, now);
+        let mut transition = describe(target, status, is_wanted, &in_whole_seconds(now));
         if history.is_empty() {
             // An earlier release kept no history, and its entries tell since when they have been so.
             let updated = status.cluster_states.values().filter_map(|entry| entry.last_updated.as_ref()).max();
-            transition.entry.since = updated.unwrap_or(now).clone();
+            transition.entry.since = in_whole_seconds(updated.unwrap_or(now));
         }
         if history.first().is_none_or(|latest| !is_same(latest, &transition.entry)) {
             transition.previous = history.first().cloned();
@@ -63,7 +63,7 @@ impl Histories {
             history.truncate(ENTRIES);
             self.transitions.push(transition);
         }
-        if is_stored(&history, &status.history) {
+        if history == status.history {
             self.forget(target);
         } else {
             status.history.clone_from(&history);
@@ -75,7 +75,7 @@ impl Histories {
     pub fn confirm(&mut self, target: &ObjectKey, snapshot: &Snapshot) {
         let Some((_, history)) = self.unconfirmed.get(target) else { return };
         let stored = snapshot.status(target).and_then(|json| serde_json::from_str::<TargetStatus>(json).ok());
-        if stored.is_some_and(|stored| is_stored(history, &stored.history)) {
+        if stored.is_some_and(|stored| stored.history == *history) {
             self.forget(target);
         }
     }
@@ -97,12 +97,9 @@ fn is_same(left: &HistoryEntry, right: &HistoryEntry) -> bool {
     left.state == right.state && left.cause == right.cause && left.pod == right.pod
 }
 
-/// A stored time has only whole seconds.
-fn is_stored(history: &[HistoryEntry], stored: &[HistoryEntry]) -> bool {
-    let is_equal = |(left, right): (&HistoryEntry, &HistoryEntry)| {
-        is_same(left, right) && left.since.0.as_second() == right.since.0.as_second()
-    };
-    history.len() == stored.len() && history.iter().zip(stored).all(is_equal)
+/// The time as it will be stored, so that an entry equals its stored form.
+fn in_whole_seconds(time: &Time) -> Time {
+    Time(Timestamp::from_second(time.0.as_second()).unwrap_or(time.0))
 }
 
 fn describe(target: &ObjectKey, status: &TargetStatus, is_wanted: bool, now: &Time) -> Transition {
@@ -128,7 +125,6 @@ fn describe(target: &ObjectKey, status: &TargetStatus, is_wanted: bool, now: &Ti
 #[cfg(test)]
 mod tests {
     use fleet_resources::Kind;
-    use k8s_openapi::jiff::Timestamp;
     use serde_json::json;
 
     use super::*;
