@@ -39,7 +39,8 @@ pub struct Device {
 
 #[derive(Debug, Default)]
 pub struct Streams {
-    devices: BTreeMap<TargetKey, Device>,
+    /// They are boxed because a map that is filled in order leaves half of its slots empty.
+    devices: BTreeMap<TargetKey, Box<Device>>,
     /// The subscriptions as they were last desired.
     shared: Arc<SharedConfig>,
 }
@@ -143,7 +144,7 @@ impl Device {
 
 impl Streams {
     pub fn device(&self, target: &TargetKey) -> Option<&Device> {
-        self.devices.get(target)
+        self.devices.get(target).map(Box::as_ref)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Stream> {
@@ -185,13 +186,13 @@ impl Streams {
             let is_new = !self.devices.contains_key(name);
             let device = self.devices.entry(name.clone()).or_insert_with(|| {
                 added.push(target);
-                Device {
+                Box::new(Device {
                     target: target.clone(),
                     account: Account::of(target),
                     added: now,
                     was_broken: false,
                     streams: Vec::new(),
-                }
+                })
             });
             if !is_new && edited.is_empty() && device.target == *target {
                 continue;
