@@ -38,6 +38,8 @@ pub async fn measure(targets: usize, sheet: &mut Sheet) {
     until_rest(&operator, 0).await;
     sheet.note("empty MiB", operator.process.resident_mebibytes());
     sheet.note("discovery s", stage::discover(&namespace, &netbox, targets).await);
+    // The floor does not share the cores with the end of a discovery either.
+    until_rest(&operator, 0).await;
     cold_start(&namespace, &operator, &network, targets, sheet).await;
     sheet.note("cold start MiB", operator.process.peak_mebibytes());
     rest(&operator, sheet).await;
