@@ -277,6 +277,11 @@ impl DeliveryState {
         self.queue.may_hold_subscription_change() || self.streams.iter().any(Stream::is_in_doubt)
     }
 
+    /// Whether that question is too urgent for the usual time between two polls.
+    pub fn awaits_open_streams(&self) -> bool {
+        self.queue.may_hold_subscription_change() || self.streams.iter().any(Stream::has_unsettled_doubt)
+    }
+
     /// The longest time between two polls.
     pub fn poll_period(&self) -> Duration {
         let intervals = self.streams.iter().filter_map(|stream| stream.cadence().interval());

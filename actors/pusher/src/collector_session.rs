@@ -249,7 +249,7 @@ impl CollectorSession {
             (self.last_answer - self.last_step.min(self.last_answer)).clamp(QUICKEST_POLL, self.delivery.poll_period());
         if self.delivery.expects_news(turn.now) || self.outputs.has_trial() {
             wait = wait.min(POLL_WHILE_EXPECTING);
-        } else if !synced || turn.assignment.hold || self.delivery.needs_open_streams() || self.outputs.is_watchful() {
+        } else if !synced || turn.assignment.hold || self.delivery.awaits_open_streams() || self.outputs.is_watchful() {
             wait = wait.min(POLL_WHILE_SYNCING);
         }
         // Many streams may fall due within moments of each other, and one poll serves them all.

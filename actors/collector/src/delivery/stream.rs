@@ -61,6 +61,15 @@ enum Phase {
     },
 }
 
+/// Whether a stream may be closed without the collector having said so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Doubt {
+    None,
+    Unsettled,
+    /// It is shown as closed, and was open when the collector was asked. Only asking again would tell of its end.
+    Refuted,
+}
+
 /// What is wrong with a stream, until it has recovered.
 #[derive(Debug)]
 struct Trouble {
@@ -96,8 +105,7 @@ pub struct Stream {
     last_response: Instant,
     /// When it last failed in a way that might be a refusal.
     strike: Option<Instant>,
-    /// Whether it may be closed without the collector having said so.
-    in_doubt: bool,
+    doubt: Doubt,
     trouble: Option<Box<Trouble>>,
     pub meter: RateMeter,
 }
@@ -112,7 +120,7 @@ impl Stream {
             responses: 0,
             last_response: now,
             strike: None,
-            in_doubt: false,
+            doubt: Doubt::None,
             trouble: None,
             meter: RateMeter::default(),
         };
@@ -156,7 +164,7 @@ impl Stream {
         let failed = self.has_failed(evidence.counts);
         self.seen = evidence.counts;
         self.meter.observe(new_responses, self.cadence.interval(), now);
-        self.in_doubt = false;
+        self.doubt = Doubt::None;
         if self.is_parked() {
             // A busy manager may leave a mute stream open for long enough that it speaks again.
             let speaks_again = self.cause() == Some(Cause::NoData) && evidence.started && new_responses > 0 && !failed;
@@ -229,12 +237,14 @@ impl Stream {
             _ if self.stale_at().is_some_and(|stale_at| stale_at <= now) => self.fall_mute(now),
             _ => {}
         }
-        self.in_doubt = self.cadence.stays_open()
-            && match self.phase {
-                Phase::Interrupted { .. } => true,
-                Phase::Opening { since } if now - since < DOUBT_AFTER => false,
-                _ => !responded && !evidence.shown_open,
-            };
+        self.doubt = match self.phase {
+            _ if !self.cadence.stays_open() => Doubt::None,
+            Phase::Interrupted { .. } => Doubt::Unsettled,
+            Phase::Opening { since } if now - since < DOUBT_AFTER => Doubt::None,
+            _ if responded || evidence.shown_open => Doubt::None,
+            Phase::Flowing if evidence.open == Some(true) => Doubt::Refuted,
+            _ => Doubt::Unsettled,
+        };
     }
 
     fn has_delivered_since(&self, time: Instant) -> bool {
@@ -268,7 +278,7 @@ impl Stream {
     fn interrupt(&mut self, now: Instant) {
         let was_flowing = matches!(self.phase, Phase::Flowing | Phase::Interrupted { was_flowing: true, .. });
         self.phase = Phase::Interrupted { since: now, was_flowing };
-        self.in_doubt = self.cadence.stays_open();
+        self.doubt = if self.cadence.stays_open() { Doubt::Unsettled } else { Doubt::None };
     }
 
     fn fail(&mut self, evidence: &Evidence<'_>, now: Instant) {
@@ -372,7 +382,11 @@ impl Stream {
     }
 
     pub fn is_in_doubt(&self) -> bool {
-        self.in_doubt
+        self.doubt != Doubt::None
+    }
+
+    pub fn has_unsettled_doubt(&self) -> bool {
+        self.doubt == Doubt::Unsettled
     }
 
     pub fn is_flowing(&self) -> bool {

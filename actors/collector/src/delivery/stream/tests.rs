@@ -37,6 +37,18 @@ fn a_flowing_stream_that_is_wrongly_shown_as_closed_stays_flowing_under_a_new_le
 }
 
 #[test]
+fn a_stream_that_was_found_open_is_still_asked_about_but_hastens_no_poll() {
+    let start = Instant::now();
+    let mut stream = Stream::new(Cadence::OnChange, &shown_closed(None), Some(&StreamHealth::Flowing), start);
+    stream.observe(&shown_closed(None), start + SECOND);
+    assert!(stream.has_unsettled_doubt());
+
+    stream.observe(&shown_closed(Some(true)), start + SECOND * 2);
+    assert!(stream.is_in_doubt());
+    assert!(!stream.has_unsettled_doubt());
+}
+
+#[test]
 fn a_stream_that_closed_between_two_leaders_is_down_within_ten_seconds() {
     for cadence in SELDOM {
         let healths = healths_after_takeover(cadence, &StreamHealth::Flowing, false);
