@@ -87,11 +87,17 @@ impl DeliveryState {
         &mut self,
         desired: &mut Config,
         observed: &Observation,
+        pod: &Name,
         last_known: impl Fn(&TargetKey) -> Option<&'a TargetHealth>,
         breaker: &mut LoginBreaker,
         now: Instant,
     ) {
-        for target in self.streams.follow(desired, observed, |key| last_known(key), now) {
+        let known_here = |target: &TargetKey, subscription: &SubscriptionKey| {
+            let health = last_known(target)?;
+            // A fault is the device's own. That data flowed to another pod says nothing about this one.
+            health.streams.get(subscription).filter(|stream| health.pod == *pod || !stream.is_flowing())
+        };
+        for target in self.streams.follow(desired, observed, known_here, now) {
             // A restart of the operator must not try the devices again that are known to refuse.
             let stored = observed.stored.targets.get(&target.name).filter(|stored| stored.connects_like(target));
             let fails_here =

@@ -328,7 +328,7 @@ impl CollectorSession {
         let postponed = self.outputs.follow(&mut desired, now);
         self.outputs.set_on_trial(&state.outputs_on_trial);
         let last_known = |key: &TargetKey| state.targets.get(key)?.last_known.as_deref();
-        self.delivery.follow(&mut desired, &observed, last_known, turn.limits.breaker, now);
+        self.delivery.follow(&mut desired, &observed, &turn.assignment.pod.name, last_known, turn.limits.breaker, now);
         turn.streamed_before.retain(|key| state.targets.contains_key(key) || desired.targets.contains_key(key));
         let has_streamed = |key: &&TargetKey| last_known(key).is_some_and(TargetHealth::has_flowing_stream);
         turn.streamed_before.extend(desired.targets.keys().filter(has_streamed).cloned());

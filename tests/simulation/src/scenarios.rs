@@ -65,7 +65,12 @@ fn sinks() -> Vec<Script> {
 }
 
 fn operator() -> Vec<Script> {
+    let slow = DeviceTraits { login: SECOND * 8, open_capabilities: true };
     vec![
+        Script { devices: vec![slow; 2], ..Script::new("restart-while-moving-back", 1, 0) }
+            .at(20.0, Event::Scale(2))
+            .at(36.0, Event::Scale(1))
+            .at(37.0, restart_operator(Duration::ZERO)),
         Script::new("restart-in-mid-scale", 2, 12).at(8.0, Event::Scale(3)).at(8.5, restart_operator(Duration::ZERO)),
         Script::new("denied-neighbour", 1, 4)
             .at(8.0, Event::DenyStatuses { namespace: Namespace::Neighbour, lasts: SECOND * 300 })

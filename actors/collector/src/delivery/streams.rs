@@ -10,7 +10,7 @@ use fleet_model::{
     SubscriptionKey, TargetKey,
     activity::StreamActivity,
     config::{Cadence, SharedConfig, Subscription},
-    health::{Cause, Fault, StreamHealth, TargetHealth},
+    health::{Cause, Fault, StreamHealth},
 };
 
 use super::{
@@ -165,11 +165,11 @@ impl Streams {
     }
 
     /// Starts and stops following streams as `desired` has them, and returns the targets that are new.
-    pub fn follow<'a>(
+    pub fn follow<'a, 'known>(
         &mut self,
         desired: &'a Config,
         observed: &Observation,
-        last_known: impl Fn(&TargetKey) -> Option<&'a TargetHealth>,
+        last_known: impl Fn(&TargetKey, &SubscriptionKey) -> Option<&'known StreamHealth>,
         now: Instant,
     ) -> Vec<&'a Target> {
         let earlier = std::mem::replace(&mut self.shared, Arc::clone(&desired.shared));
@@ -204,7 +204,7 @@ impl Streams {
             let polled = PolledDevice::new(target, observed);
             let streams = target.subscriptions.iter().map(|key| {
                 let Some(mut stream) = kept.remove(key) else {
-                    let known = last_known(name).filter(|_| is_new).and_then(|health| health.streams.get(key));
+                    let known = last_known(name, key).filter(|_| is_new);
                     return (key.clone(), Stream::new(cadence(key), &polled.evidence(key, cadence(key)), known, now));
                 };
                 if reconnects || edited.contains(&key) {
