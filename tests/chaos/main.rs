@@ -46,8 +46,8 @@ async fn the_fleet_recovers_from_any_run_of_faults() {
             })
             .await;
             // The earlier lies may all have come while nobody led, and so have gone unread.
-            faults.begin(Fault::Inventory(Reply::Empty, Duration::from_secs(5)), &mut world, &replicas).await;
-            faults.outlast(&mut world, &replicas).await;
+            world.answer_until_acted_on(Reply::Empty).await;
+            world.answer(Reply::True).await;
         }
         println!("{:>4}s  #{number} {:?}, {:?}", started.elapsed().as_secs(), step.change, step.fault);
         world.change(step.change).await;

@@ -9,7 +9,7 @@ use fleet_resources::{
 };
 use fleet_simulator::{Behaviour, DeviceInfo, DeviceSpec};
 use fleet_testkit::{
-    Devices, Inventory, PASSWORD, Valve,
+    Devices, Inventory, PASSWORD, Valve, eventually,
     site::{NODE, Site},
 };
 use futures::stream;
@@ -199,6 +199,16 @@ impl World {
         self.edits += 1;
         let request = json!({"metadata": {"annotations": {REQUESTED_AT: self.edits.to_string()}}});
         self.site.patch(TargetSource, "inventory", request).await;
+    }
+
+    /// A source has one run at a time, so a second reading shows that it has acted on the first.
+    pub async fn answer_until_acted_on(&mut self, reply: Reply) {
+        for _ in 0..2 {
+            self.answer(reply).await;
+            let earlier = self.inventory.calls().len();
+            let is_read = async || (self.inventory.calls().len() > earlier).then_some(()).ok_or(earlier);
+            eventually("a reading of the inventory", is_read).await;
+        }
     }
 }
 
