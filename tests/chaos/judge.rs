@@ -17,11 +17,12 @@ use crate::{
 const FRESH: Duration = Duration::from_secs(6);
 /// Idle connections to the API server stay open for a while.
 const SPARE_DESCRIPTORS: usize = 12;
-/// The allocator keeps some of what was freed, and code that runs for the first time is paged in.
-const SPARE_MEBIBYTES: f64 = 8.0;
+/// The allocator keeps some of what was freed.
+const SPARE_MEBIBYTES: f64 = 4.0;
 
 #[derive(Debug, Default)]
 struct Footprint {
+    /// This leaves out the program's code, of which the kernel keeps more or less in memory from run to run.
     mebibytes: f64,
     descriptors: usize,
     actors: usize,
@@ -40,7 +41,7 @@ impl Footprint {
             *by_metric.entry(name.to_owned()).or_default() += 1;
         }
         Some(Self {
-            mebibytes: leader.process.resident_mebibytes(),
+            mebibytes: leader.process.mebibytes("RssAnon:"),
             descriptors: leader.process.descriptors(),
             actors: count("actor_restarts_total"),
             series: by_metric,
