@@ -108,9 +108,10 @@ fn parse(text: &str) -> Result<Template, TemplateError> {
     let mut template = Template::with_limits(limits.with_deadline(DEADLINE));
     template.add_funcs(functions::ALL);
     let mut parse = |text: &str| {
-        template
-            .parse(text)
-            .map_err(|error| TemplateError::Syntax(clip(error.to_string().trim_start_matches("template: :"), 300)))
+        // The engine panics on some escapes in strings.
+        let parsed = catch_unwind(AssertUnwindSafe(|| template.parse(text)));
+        let parsed = parsed.map_err(|_| TemplateError::EnginePanicked)?;
+        parsed.map_err(|error| TemplateError::Syntax(clip(error.to_string().trim_start_matches("template: :"), 300)))
     };
     // The text is first parsed as it was written, so that an error points at the user's own text.
     parse(text)?;
@@ -151,6 +152,9 @@ mod tests {
         r#"{{ index . "my-db" "found" }} {{ join "+" .db.list | upper }} {{ toJson .db.list }}"#,
         r#"false A+B ["a","b"]"#
     )]
+    #[case("{{ `\u{1b}[0m and more` }}", "\u{1b}[0m and more")]
+    #[case("{{ .db.host | }}", "db")]
+    #[case("a{{/*/ }}{{ .db.no */}}b", "ab")]
     #[case(r#"{{ with .db }}{{ .host | trimPrefix "d" }}{{ end }}{{ range .db.no }}x{{ else }}c{{ end }}"#, "bc")]
     #[case(r#"{{ $s := "" }}{{ range .db.list }}{{ $s }}{{ . }}{{ $s = "," }}{{ end }}"#, "a,b")]
     fn templates_render_as_in_go(#[case] text: &str, #[case] expected: &str) {
@@ -167,6 +171,7 @@ mod tests {
     #[case("{{ .db.password }}", "is a credential")]
     #[case("{{ .db.host | nope }}", "nope")]
     #[case("{{ .db.host", "unclosed action")]
+    #[case(r#"{{ "\u00e9abcdeé" }}"#, "the template engine failed")]
     #[case("{{ range 9999 }}{{ range 9999 }}{{ end }}{{ end }}", "iterations")]
     #[case("{{ range .db.no }}{{ if . }}a{{ else }}b{{ end }}{{ end }}:1", ".db.no has no value")]
     #[case("{{ .db.password | urlquery }}", "is a credential")]

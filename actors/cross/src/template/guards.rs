@@ -72,7 +72,11 @@ impl<'a> Action<'a> {
     /// The action with one more stage, which gets `quoted` for its error message.
     fn with_stage(&self, stage: &str, quoted: &str) -> String {
         let Self { trim_before, trim_after, body, .. } = self;
-        format!("{trim_before} {body} | {stage} {} {trim_after}", json!(clip(quoted.trim(), 200)))
+        // The engine lets a pipeline end with a bar, but refuses two in a row.
+        let body = body.trim_end_matches('|');
+        // JSON would write a control character as `\u0000`, and the engine misreads what follows such an escape.
+        let quoted = clip(quoted.trim(), 200).replace(char::is_control, " ");
+        format!("{trim_before} {body} | {stage} {} {trim_after}", json!(quoted))
     }
 }
 
@@ -125,7 +129,11 @@ fn action_length(text: &str) -> usize {
             Some(end) if rest.starts_with(end) => closer = None,
             Some(b"\"" | b"'") if *first == b'\\' => at += 1,
             None if rest.starts_with(b"}}") => return at,
-            None if rest.starts_with(b"/*") => closer = Some(b"*/"),
+            None if rest.starts_with(b"/*") => {
+                closer = Some(b"*/");
+                // The star that opens a comment cannot also close it.
+                at += 1;
+            }
             None if b"\"'`".contains(first) => closer = Some(&rest[..1]),
             _ => {}
         }
