@@ -85,7 +85,7 @@ fn growth(figures: &Figures) -> Vec<(&'static str, Cell)> {
             at_most(figures.get("streams", 5_000, "peak MiB"), f64::INFINITY),
         ),
         (
-            "The longest silence after a crash of one pod in six, s | under 15",
+            "The most samples, a second apart, that a device loses when one pod in six crashes | 14",
             at_most(figures.get("crash", 600, "together worst"), 14.0),
         ),
         ("The same if its Targets wait for it | ", at_most(figures.get("crash", 600, "alone worst"), f64::INFINITY)),
