@@ -3,9 +3,9 @@
 //! Its replies hold passwords. The only text of a reply that gets into an error is the reason of a refusal,
 //! with the secrets of the request masked.
 
-use std::{collections::BTreeSet, net::SocketAddr, sync::Arc, time::Duration};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
-use fleet_model::{SubscriptionKey, TargetKey, config::Secret, mask::secrets_in, pod::Access};
+use fleet_model::{config::Secret, mask::secrets_in, pod::Access};
 use fleet_resources::text::{causes, clip};
 use futures::Stream;
 use prost::bytes::Bytes;
@@ -19,8 +19,8 @@ use crate::{
     Config, Counters, Observation, PluginEvent, Request, counters, hold,
     observation::RunningTargets,
     plugin_events,
-    replies::{self, Parsed},
-    tls,
+    replies::{self, Parsed, StreamStates},
+    stale_states, tls,
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -99,16 +99,13 @@ impl Client {
         let last = self.stored.clone();
         self.stored = parse(CONFIG, text, move |text| replies::stored(&text, last).ok()).await?;
 
-        let open_streams = if with_open_streams { self.read_open_streams().await.ok().map(Arc::new) } else { None };
+        let states = if with_open_streams { self.read_stream_states().await.ok() } else { None };
+        let open_streams = states.map(replies::open_streams).map(Arc::new);
 
-        // A connection keeps a buffer as large as its largest reply, so each poll closes its own.
-        let text = call(TARGETS, self.get(TARGETS).header(CONNECTION, "close")).await?;
-        let stored = self.stored.clone();
-        let last = self.running.clone();
-        self.running = parse(TARGETS, text, move |text| replies::running(&text, &stored, last).ok()).await?;
+        let running = self.read_running().await?;
         Ok(Observation {
             stored: Arc::clone(&self.stored.value),
-            running: Arc::clone(&self.running.value),
+            running,
             counters: Arc::clone(&self.counters),
             counters_error,
             open_streams,
@@ -120,9 +117,26 @@ impl Client {
         parse(METRICS, text, |text| Counters::decode(text).ok()).await
     }
 
-    async fn read_open_streams(&self) -> Result<BTreeSet<(TargetKey, SubscriptionKey)>, ClientError> {
+    async fn read_running(&mut self) -> Result<Arc<RunningTargets>, ClientError> {
+        // A connection keeps a buffer as large as its largest reply, so each poll closes its own.
+        let text = call(TARGETS, self.get(TARGETS).header(CONNECTION, "close")).await?;
+        let at_last_poll = Arc::clone(&self.running.value);
+        let stored = self.stored.clone();
+        let last = self.running.clone();
+        self.running = parse(TARGETS, text, move |text| replies::running(&text, &stored, last).ok()).await?;
+
+        let mut running = Arc::clone(&self.running.value);
+        if stale_states::are_likely(&running, &at_last_poll, &self.counters)
+            && let Ok(live) = self.read_stream_states().await
+        {
+            stale_states::correct(&mut running, live);
+        }
+        Ok(running)
+    }
+
+    async fn read_stream_states(&self) -> Result<StreamStates, ClientError> {
         let text = call(SUBSCRIPTIONS, self.get(SUBSCRIPTIONS)).await?;
-        parse(SUBSCRIPTIONS, text, |text| replies::open_streams(&text).ok()).await
+        parse(SUBSCRIPTIONS, text, |text| replies::stream_states(&text).ok()).await
     }
 
     pub async fn send(&self, request: &Request) -> Result<(), ClientError> {

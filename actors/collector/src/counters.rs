@@ -41,6 +41,10 @@ impl TargetCounts {
         self.0.iter().find(|(key, _)| key == subscription).map(|(_, counts)| *counts).unwrap_or_default()
     }
 
+    pub fn has_responses(&self) -> bool {
+        self.0.iter().any(|(_, counts)| counts.responses > 0)
+    }
+
     fn stream_mut(&mut self, subscription: &SubscriptionKey) -> &mut StreamCounts {
         let index = self.0.iter().position(|(key, _)| key == subscription).unwrap_or_else(|| {
             self.0.reserve_exact(1);

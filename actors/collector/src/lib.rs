@@ -31,6 +31,7 @@ mod replies;
 mod request;
 mod sink;
 mod sink_check;
+mod stale_states;
 mod step;
 mod tagger;
 mod tls;

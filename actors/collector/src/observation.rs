@@ -88,6 +88,11 @@ impl RunningTarget {
         self.is_connected_and_quiet() && self.streams.is_empty()
     }
 
+    /// Whether it is shown between the start of its first connection and that of its streams.
+    pub(crate) fn seems_to_log_in(&self) -> bool {
+        self.is_quiet() && self.streams.is_empty() && !self.has_hidden_failure()
+    }
+
     /// Whether a stream has ended with an error and waits for the collector to open it again.
     pub(crate) fn may_be_retrying(&self) -> bool {
         self.phase == TargetPhase::Running && self.error.is_some() && self.streams.values().any(|open| !open)

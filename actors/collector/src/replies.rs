@@ -236,8 +236,11 @@ fn unreadable_entry(entry: &RawValue, stored: &Config) -> Option<(TargetKey, Run
     Some((name, target))
 }
 
+/// Whether each stream that a target has started is open.
+pub type StreamStates = BTreeMap<TargetKey, BTreeMap<SubscriptionKey, bool>>;
+
 /// Reads the reply to `GET /subscriptions`.
-pub fn open_streams(text: &[u8]) -> serde_json::Result<BTreeSet<(TargetKey, SubscriptionKey)>> {
+pub fn stream_states(text: &[u8]) -> serde_json::Result<StreamStates> {
     #[derive(Deserialize)]
     struct Subscription {
         name: SubscriptionKey,
@@ -247,12 +250,22 @@ pub fn open_streams(text: &[u8]) -> serde_json::Result<BTreeSet<(TargetKey, Subs
     struct Stream {
         state: TargetPhase,
     }
-    let mut open = BTreeSet::new();
+    let mut states = StreamStates::new();
     for Subscription { name, targets } in serde_json::from_slice::<Vec<Subscription>>(text)? {
-        let running = targets.into_iter().filter(|(_, stream)| stream.state == TargetPhase::Running);
-        open.extend(running.map(|(target, _)| (target, name.clone())));
+        for (target, stream) in targets {
+            states.entry(target).or_default().insert(name.clone(), stream.state == TargetPhase::Running);
+        }
     }
-    Ok(open)
+    Ok(states)
+}
+
+pub fn open_streams(states: StreamStates) -> BTreeSet<(TargetKey, SubscriptionKey)> {
+    let mut open = BTreeSet::new();
+    for (target, streams) in states {
+        let running = streams.into_iter().filter(|(_, is_open)| *is_open);
+        open.extend(running.map(|(subscription, _)| (target.clone(), subscription)));
+    }
+    open
 }
 
 #[cfg(test)]
