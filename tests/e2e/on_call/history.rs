@@ -17,10 +17,11 @@ async fn until_incident(site: &Site, reason: &str, message: &str) {
 
 #[tokio::test]
 async fn each_change_of_a_target_is_one_line_of_the_log_and_each_incident_one_event() {
-    let site = Site::with_cluster("history", json!({"targetDistribution": {"failoverAfter": "2s"}})).await;
+    let site = Site::new("history", 1).await;
     site.targets(&site.devices.add_many("d", 4).await, "default").await;
     site.pipeline("p", json!({})).await;
     site.until_ready_targets(4).await;
+    site.until(Target, "d0", "/status/history/0/state", json!("Flowing")).await;
     site.devices.make("d0", Change::Behave(Behaviour::Refuse)).await;
     site.until(Target, "d0", "/status/history/0/cause", json!("Unreachable")).await;
     site.devices.make("d0", Change::Behave(Behaviour::Healthy)).await;
@@ -47,8 +48,9 @@ async fn each_change_of_a_target_is_one_line_of_the_log_and_each_incident_one_ev
         Ok(())
     })
     .await;
-    let gap = log_of("history").into_iter().find(|line| line["cause"] == "Unreachable").unwrap();
-    assert!(gap["target"] == "d0" && gap["previous_state"] == "Flowing" && gap["detail"].is_string(), "{gap}");
+    let changes: Vec<_> = log_of("history").into_iter().filter(|line| line["target"] == "d0").collect();
+    assert!(changes.windows(2).all(|pair| pair[1]["previous_state"] == pair[0]["state"]), "{changes:?}");
+    assert!(changes.iter().any(|line| line["cause"] == "Unreachable" && line["detail"].is_string()), "{changes:?}");
     let _ = lab::signal_collector(&site.get(Pod, "gnmic-c-1").await, "SIGCONT");
 }
 
