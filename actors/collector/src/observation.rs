@@ -99,9 +99,10 @@ impl RunningTarget {
     }
 
     /// The collector can overwrite a failed start with `Running`, and lose its error too (`watchConnState`,
-    /// `targets_manager.go:1111-1113`). Nothing else leaves a failing connection without any stream.
+    /// `targets_manager.go:1111-1113`). Nothing else leaves an error or a failing connection without any stream.
     fn has_hidden_failure(&self) -> bool {
-        self.streams.is_empty() && self.connection == Some(ConnectionState::TransientFailure)
+        let shows_failure = self.error.is_some() || self.connection == Some(ConnectionState::TransientFailure);
+        self.streams.is_empty() && shows_failure
     }
 
     pub fn link(&self) -> Link {
@@ -117,9 +118,9 @@ impl RunningTarget {
                     .clone()
                     .unwrap_or_else(|| Fault::new(Cause::Unexplained, "the collector stopped the target")),
             ),
-            (TargetPhase::Running, error) if self.has_hidden_failure() => {
-                Link::Failed(error.cloned().unwrap_or_else(|| Fault::new(Cause::Unreachable, "the connection failed")))
-            }
+            (TargetPhase::Running, _) if self.has_hidden_failure() => Link::Failed(
+                self.error.clone().unwrap_or_else(|| Fault::new(Cause::Unreachable, "the connection failed")),
+            ),
             (TargetPhase::Running, Some(error)) => Link::Broken(error.clone()),
             (TargetPhase::Running, None) if !self.is_connecting() && !self.streams.is_empty() => Link::Up,
             _ => Link::Starting,
@@ -178,7 +179,23 @@ impl Observation {
 
 #[cfg(test)]
 mod tests {
+    use rstest::rstest;
+
     use super::*;
+
+    #[rstest]
+    fn a_refused_login_that_shows_as_running_is_a_failure(
+        #[values(ConnectionState::Ready, ConnectionState::Idle, ConnectionState::Connecting)] shown: ConnectionState,
+    ) {
+        let fault = Fault::new(Cause::LoginRefused, "wrong username or password");
+        let target = RunningTarget {
+            phase: TargetPhase::Running,
+            connection: Some(shown),
+            error: Some(fault.clone()),
+            ..RunningTarget::default()
+        };
+        assert_eq!(target.link(), Link::Failed(fault));
+    }
 
     #[test]
     fn a_failed_start_that_shows_as_running_is_a_failure_and_a_broken_stream_is_not() {

@@ -208,7 +208,8 @@ fn read_entry(entry: &RawValue, stored: &Config) -> Option<(TargetKey, RunningTa
 
 fn fault(state: &EntryState, stored: Option<&Target>) -> Fault {
     let words = &state.failed_reason;
-    let cause = if state.phase == TargetPhase::Failed {
+    // A failed start can be shown as running, but it has no stream.
+    let cause = if state.phase == TargetPhase::Failed || state.subscriptions.is_empty() {
         device_errors::of_start(words)
     } else {
         device_errors::of_stream(words)
@@ -283,6 +284,19 @@ mod tests {
         let first = read([("n/a", "running"), ("n/b", "failed")], Parsed::default());
         assert!(Arc::ptr_eq(&read([("n/b", "failed"), ("n/a", "running")], first.clone()).value, &first.value));
         assert_eq!(read([("n/a", "failed"), ("n/b", "running")], first).value["n/b"].phase, TargetPhase::Running);
+    }
+
+    #[test]
+    fn a_denial_is_about_the_login_only_while_the_target_has_no_stream() {
+        let cause = |subscriptions| {
+            let reason = "rpc error: code = PermissionDenied desc = no";
+            let state = json!({"state": "running", "failed-reason": reason, "subscriptions": subscriptions});
+            let text = json!([{"name": "n/a", "state": state}]).to_string();
+            let targets = running(text.as_bytes(), &Parsed::default(), Parsed::default()).unwrap().value;
+            targets["n/a"].error.as_ref().unwrap().cause
+        };
+        assert_eq!(cause(json!({})), Cause::LoginRefused);
+        assert_eq!(cause(json!({"n/p/s": "stopped"})), Cause::PermissionDenied);
     }
 
     #[test]
