@@ -73,7 +73,10 @@ async fn a_bad_password_is_tried_a_few_times_for_the_whole_cluster_and_a_new_one
         async || site.devices.devices().await.unwrap().iter().map(|device| device.refused_logins).sum::<u64>();
     site.until_failure("d29", "refused this profile's login").await;
     // A trial that is slow to end lets another begin.
-    holds_for(10, "two or three refusals", true, async || (2..=3).contains(&refusals().await)).await;
+    holds_for(10, "three or four refusals", true, async || (3..=4).contains(&refusals().await)).await;
+    for device in site.devices.devices().await.unwrap().iter().filter(|device| device.refused_logins > 0) {
+        site.until_failure(&device.name, "code = Unauthenticated").await;
+    }
 
     site.profile("default", PASSWORD).await;
     site.devices.until(&[("/a", 30)]).await;
