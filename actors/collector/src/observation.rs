@@ -90,19 +90,12 @@ impl RunningTarget {
 
     /// Whether it is shown between the start of its first connection and that of its streams.
     pub(crate) fn seems_to_log_in(&self) -> bool {
-        self.is_quiet() && self.streams.is_empty() && !self.has_hidden_failure()
+        self.is_quiet() && self.streams.is_empty()
     }
 
     /// Whether a stream has ended with an error and waits for the collector to open it again.
     pub(crate) fn may_be_retrying(&self) -> bool {
         self.phase == TargetPhase::Running && self.error.is_some() && self.streams.values().any(|open| !open)
-    }
-
-    /// The collector can overwrite a failed start with `Running`, and lose its error too (`watchConnState`,
-    /// `targets_manager.go:1111-1113`). Nothing else leaves an error or a failing connection without any stream.
-    fn has_hidden_failure(&self) -> bool {
-        let shows_failure = self.error.is_some() || self.connection == Some(ConnectionState::TransientFailure);
-        self.streams.is_empty() && shows_failure
     }
 
     pub fn link(&self) -> Link {
@@ -117,9 +110,6 @@ impl RunningTarget {
                 self.error
                     .clone()
                     .unwrap_or_else(|| Fault::new(Cause::Unexplained, "the collector stopped the target")),
-            ),
-            (TargetPhase::Running, _) if self.has_hidden_failure() => Link::Failed(
-                self.error.clone().unwrap_or_else(|| Fault::new(Cause::Unreachable, "the connection failed")),
             ),
             (TargetPhase::Running, Some(error)) => Link::Broken(error.clone()),
             (TargetPhase::Running, None) if !self.is_connecting() && !self.streams.is_empty() => Link::Up,
@@ -174,40 +164,5 @@ impl Observation {
     /// Every target that the collector stores or runs. One that is both comes twice.
     pub fn targets(&self) -> impl Iterator<Item = &TargetKey> {
         self.stored.targets.keys().chain(self.running.keys())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use rstest::rstest;
-
-    use super::*;
-
-    #[rstest]
-    fn a_refused_login_that_shows_as_running_is_a_failure(
-        #[values(ConnectionState::Ready, ConnectionState::Idle, ConnectionState::Connecting)] shown: ConnectionState,
-    ) {
-        let fault = Fault::new(Cause::LoginRefused, "wrong username or password");
-        let target = RunningTarget {
-            phase: TargetPhase::Running,
-            connection: Some(shown),
-            error: Some(fault.clone()),
-            ..RunningTarget::default()
-        };
-        assert_eq!(target.link(), Link::Failed(fault));
-    }
-
-    #[test]
-    fn a_failed_start_that_shows_as_running_is_a_failure_and_a_broken_stream_is_not() {
-        let connection = Some(ConnectionState::TransientFailure);
-        let mut target = RunningTarget { phase: TargetPhase::Running, connection, ..RunningTarget::default() };
-        assert!(matches!(target.link(), Link::Failed(_)));
-
-        let fault = Fault::new(Cause::Unreachable, "connection refused");
-        target.error = Some(fault.clone());
-        assert_eq!(target.link(), Link::Failed(fault.clone()));
-
-        target.streams = Arc::new([("n/p/s".into(), false)].into());
-        assert_eq!(target.link(), Link::Broken(fault));
     }
 }

@@ -11,7 +11,7 @@ use std::{
 use fleet_model::{
     SubscriptionKey, TargetKey,
     config::{Secret, SharedConfig},
-    health::{Cause, Fault, TargetPhase},
+    health::{Cause, ConnectionState, Fault, TargetPhase},
 };
 use fleet_resources::{intern, text::clip};
 use k8s_openapi::jiff::Timestamp;
@@ -161,6 +161,36 @@ struct EntryState {
     last_updated: Option<Timestamp>,
 }
 
+impl EntryState {
+    fn connection(&self) -> Option<ConnectionState> {
+        self.connection_state.parse().ok()
+    }
+
+    /// The collector can overwrite a failed start with `Running`, and lose its error too (`watchConnState`,
+    /// `targets_manager.go:1111-1113`). Nothing else leaves an error or a failing connection without any stream.
+    fn hides_failed_start(&self) -> bool {
+        let shows_failure =
+            !self.failed_reason.is_empty() || self.connection() == Some(ConnectionState::TransientFailure);
+        self.phase == TargetPhase::Running && self.subscriptions.is_empty() && shows_failure
+    }
+
+    fn true_phase(&self) -> TargetPhase {
+        if self.hides_failed_start() { TargetPhase::Failed } else { self.phase }
+    }
+
+    fn fault(&self, stored: Option<&Target>) -> Option<Fault> {
+        let words = &self.failed_reason;
+        if words.is_empty() {
+            return self.hides_failed_start().then(|| Fault::new(Cause::Unreachable, "the connection failed"));
+        }
+        let is_about_start = self.phase == TargetPhase::Failed || self.subscriptions.is_empty();
+        let cause = if is_about_start { device_errors::of_start(words) } else { device_errors::of_stream(words) };
+        let secrets = stored.into_iter().flat_map(|target| [&target.settings.password, &target.settings.token]);
+        let masked = secrets.fold(words.clone(), |words, secret| Secret::remove_from(secret, &words));
+        Some(Fault::new(cause, clip(&masked, ERROR_BYTES)))
+    }
+}
+
 /// Leaves out the devices that have dialled out and are not admitted yet.
 pub fn running(
     text: &[u8],
@@ -197,26 +227,13 @@ fn read_entry(entry: &RawValue, stored: &Config) -> Option<(TargetKey, RunningTa
     let target = RunningTarget {
         timeout: config.timeout,
         subscriptions: config.subscriptions,
-        phase: state.phase,
-        connection: state.connection_state.parse().ok(),
-        error: (!state.failed_reason.is_empty()).then(|| fault(&state, stored.targets.get(&key))),
+        phase: state.true_phase(),
+        connection: state.connection(),
+        error: state.fault(stored.targets.get(&key)),
         streams: Arc::new(streams.collect()),
         last_updated: state.last_updated,
     };
     Some((key, target))
-}
-
-fn fault(state: &EntryState, stored: Option<&Target>) -> Fault {
-    let words = &state.failed_reason;
-    // A failed start can be shown as running, but it has no stream.
-    let cause = if state.phase == TargetPhase::Failed || state.subscriptions.is_empty() {
-        device_errors::of_start(words)
-    } else {
-        device_errors::of_stream(words)
-    };
-    let secrets = stored.into_iter().flat_map(|target| [&target.settings.password, &target.settings.token]);
-    let masked = secrets.fold(words.clone(), |words, secret| Secret::remove_from(secret, &words));
-    Fault::new(cause, clip(&masked, ERROR_BYTES))
 }
 
 /// Such a target counts as failed, so that it is started anew with backoff.
@@ -271,9 +288,34 @@ pub fn open_streams(states: StreamStates) -> BTreeSet<(TargetKey, SubscriptionKe
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use rstest::rstest;
+    use serde_json::{Value, json};
 
     use super::*;
+    use crate::observation::Link;
+
+    fn link_of_running(connection: &str, reason: &str, subscriptions: &Value) -> Link {
+        let state = json!({
+            "state": "running", "connection-state": connection, "failed-reason": reason, "subscriptions": subscriptions,
+        });
+        let text = json!([{"name": "n/a", "state": state}]).to_string();
+        running(text.as_bytes(), &Parsed::default(), Parsed::default()).unwrap().value["n/a"].link()
+    }
+
+    #[rstest]
+    fn a_refused_login_that_shows_as_running_is_a_failure(#[values("READY", "IDLE", "CONNECTING")] connection: &str) {
+        let reason = "rpc error: code = Unauthenticated desc = no";
+        let refusal = Fault::new(Cause::LoginRefused, reason);
+        assert_eq!(link_of_running(connection, reason, &json!({})), Link::Failed(refusal));
+    }
+
+    #[test]
+    fn a_failed_start_that_shows_as_running_is_a_failure_and_a_broken_stream_is_not() {
+        let link = |reason, subscriptions| link_of_running("TRANSIENT_FAILURE", reason, &subscriptions);
+        assert!(matches!(link("", json!({})), Link::Failed(fault) if fault.cause == Cause::Unreachable));
+        assert!(matches!(link("connection refused", json!({})), Link::Failed(_)));
+        assert!(matches!(link("connection refused", json!({"n/p/s": "stopped"})), Link::Broken(_)));
+    }
 
     #[test]
     fn a_reply_is_read_again_when_a_target_differs_and_not_when_the_order_does() {

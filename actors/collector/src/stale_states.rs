@@ -71,10 +71,11 @@ mod tests {
     }
 
     #[rstest]
-    #[case::hung(ConnectionState::Ready, "n/other")]
-    #[case::failed(ConnectionState::TransientFailure, "n/a")]
-    fn a_hung_or_failed_target_stays_as_it_is(#[case] shown: ConnectionState, #[case] streaming: &str) {
-        let before = Arc::new(without_streams(shown));
+    #[case::hung(TargetPhase::Running, "n/other")]
+    #[case::failed(TargetPhase::Failed, "n/a")]
+    fn a_hung_or_failed_target_stays_as_it_is(#[case] phase: TargetPhase, #[case] streaming: &str) {
+        let target = RunningTarget { phase, connection: Some(ConnectionState::Ready), ..Default::default() };
+        let before = Arc::new(RunningTargets::from([("n/a".into(), target)]));
         let mut running = Arc::clone(&before);
         correct(&mut running, one_open_stream(streaming));
         assert!(Arc::ptr_eq(&running, &before));
