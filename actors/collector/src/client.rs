@@ -65,9 +65,11 @@ pub struct Client {
 
 impl Client {
     pub fn new(address: SocketAddr, access: Option<&Access>) -> Result<Self, ClientError> {
-        // The requests carry passwords, so they never take a detour.
+        // The requests carry passwords, so they never take a detour. Compression would cost the collector CPU time
+        // at each poll.
         let builder = reqwest::Client::builder()
             .no_proxy()
+            .no_gzip()
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT);
         let tls = access.map(tls::client_config).transpose().map_err(|error| ClientError::Tls(causes(&error)))?;
