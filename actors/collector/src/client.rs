@@ -127,13 +127,13 @@ impl Client {
         let last = self.running.clone();
         self.running = parse(TARGETS, text, move |text| replies::running(&text, &stored, last).ok()).await?;
 
-        let mut running = Arc::clone(&self.running.value);
-        if stale_states::are_likely(&running, &at_last_poll, &self.counters)
+        // The correction is kept with the reply, so a pod that says the same again is not asked again.
+        if stale_states::are_likely(&self.running.value, &at_last_poll, &self.counters)
             && let Ok(live) = self.read_stream_states().await
         {
-            stale_states::correct(&mut running, live);
+            stale_states::correct(&mut self.running.value, live);
         }
-        Ok(running)
+        Ok(Arc::clone(&self.running.value))
     }
 
     async fn read_stream_states(&self) -> Result<StreamStates, ClientError> {

@@ -16,8 +16,11 @@ use crate::{
 
 /// Whether it is worth a further call. A login that has only just begun is not, since a pod that fills always has one.
 pub fn are_likely(running: &RunningTargets, at_last_poll: &RunningTargets, counters: &Counters) -> bool {
+    let has_outlasted_a_poll = |key, target: &RunningTarget| {
+        at_last_poll.get(key).is_some_and(|earlier| earlier.last_updated == target.last_updated)
+    };
     let mut logging_in = running.iter().filter(|(_, target)| target.seems_to_log_in());
-    logging_in.any(|(key, target)| counters.target(key).has_responses() || at_last_poll.get(key) == Some(target))
+    logging_in.any(|(key, target)| counters.target(key).has_responses() || has_outlasted_a_poll(key, target))
 }
 
 /// `live` must have been read after `running`, or it might tell of an earlier connection.
@@ -58,6 +61,15 @@ mod tests {
 
         counters.stream_mut("n/a".into(), &"n/p/s".into()).responses = 1;
         assert!(are_likely(&running, &RunningTargets::new(), &counters));
+    }
+
+    #[test]
+    fn a_corrected_target_is_doubted_again_only_when_the_reply_is_read_anew() {
+        let as_shown = without_streams(ConnectionState::Ready);
+        let mut corrected = Arc::new(as_shown.clone());
+        correct(&mut corrected, one_open_stream("n/a"));
+        assert!(!are_likely(&corrected, &corrected, &Counters::default()));
+        assert!(are_likely(&as_shown, &corrected, &Counters::default()));
     }
 
     #[rstest]
