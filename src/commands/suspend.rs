@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, process::ExitCode};
 
 use anyhow::{Context, anyhow, bail, ensure};
-use fleet_diagnostics::{Fleet, Order, Query, clock};
+use fleet_diagnostics::{Order, Query, clock};
 use fleet_resources::{
     GoDuration, Kind, Name,
     target::{MAX_REASON_LENGTH, SUSPENDED_BY, TargetSpec},
@@ -116,7 +116,7 @@ impl Choice {
             // An unset shell variable must not suspend the whole fleet.
             ensure!(!selector.trim().is_empty(), "--selector: is empty, and would match every Target");
             let query = Query { selector: selector.clone(), ..Query::default() };
-            let mut devices = query.run(&Fleet::of(snapshot, None)).map_err(|error| anyhow!("--{error}"))?;
+            let mut devices = query.run(snapshot).map_err(|error| anyhow!("--{error}"))?;
             ensure!(!devices.is_empty(), "--selector: {selector:?} matches no Target in {namespace}");
             Order::Name.sort(&mut devices);
             return Ok(devices.into_iter().filter_map(|device| device.target).collect());

@@ -94,8 +94,7 @@ pub fn run(options: Options) -> anyhow::Result<ExitCode> {
         search: options.search.unwrap_or_default(),
     };
     let snapshot = session.snapshot()?;
-    let fleet = Fleet::of(&snapshot, None);
-    let mut devices = query.run(&fleet).map_err(|error| anyhow!("--{error}"))?;
+    let mut devices = query.run(&snapshot).map_err(|error| anyhow!("--{error}"))?;
     options.sort.sort(&mut devices);
     let operator = options.leader.find(&session)?;
     operator.warn_unless_current();
@@ -105,7 +104,7 @@ pub fn run(options: Options) -> anyhow::Result<ExitCode> {
         table(["NAME", "STATE", "FOR", "ADDRESS", "POD", "CAUSE", "DETAIL"], rows)
     })?;
     if devices.is_empty() {
-        explain_no_match(&fleet, &query);
+        explain_no_match(&Fleet::of(&snapshot, None), &query);
     }
     Ok(if devices.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

@@ -49,7 +49,7 @@ pub struct Device<'a> {
     /// Every Pipeline that selects it, also while it is suspended or the Pipeline is not enabled.
     pub selected_by: Arc<[Name]>,
     /// Set if the inventory rejects the device now, whether or not it still has a Target.
-    pub rejection: Option<Verdict>,
+    pub rejection: Option<Box<Verdict>>,
     recorded: Recorded<'a>,
     /// More than 1 only for the rejected devices that their source's status has no room to name.
     pub count: usize,
@@ -63,8 +63,7 @@ pub struct Fleet<'a> {
 
 impl<'a> Fleet<'a> {
     pub fn of(snapshot: &'a Snapshot, only: Option<&str>) -> Self {
-        let chosen = snapshot.namespaces().filter(|(name, _)| only.is_none_or(|only| ***name == *only));
-        let namespaces: Vec<_> = chosen.collect();
+        let namespaces = namespaces_of(snapshot, only);
         let mut devices = Vec::with_capacity(namespaces.iter().map(|(_, it)| it.targets.len()).sum());
         for (here, namespace) in &namespaces {
             devices.extend(devices_of(here, namespace));
@@ -73,14 +72,18 @@ impl<'a> Fleet<'a> {
     }
 }
 
+pub fn namespaces_of<'a>(snapshot: &'a Snapshot, only: Option<&str>) -> Vec<(&'a Name, &'a Namespace)> {
+    snapshot.namespaces().filter(|(name, _)| only.is_none_or(|only| ***name == *only)).collect()
+}
+
 /// Judges the devices of one namespace one at a time, for a reader that need not hold them all.
 pub fn devices_of<'a>(here: &'a Name, namespace: &'a Namespace) -> impl Iterator<Item = Device<'a>> {
     let mut judge = Judge::new(here, namespace);
     let Rejects { mut of_targets, without_target } = Rejects::of(here, namespace);
-    let with_target = namespace
-        .targets
-        .values()
-        .map(move |target| Device { rejection: of_targets.remove(&target.meta.name), ..judge.device(target) });
+    let with_target = namespace.targets.values().map(move |target| Device {
+        rejection: of_targets.remove(&target.meta.name).map(Box::new),
+        ..judge.device(target)
+    });
     with_target.chain(without_target)
 }
 
@@ -134,9 +137,9 @@ impl<'a> Device<'a> {
     }
 
     /// The device as judged by some of its routes. It is `None` if it has none of those.
-    pub fn narrowed(&self, is_meant: impl Fn(&Route) -> bool) -> Option<Self> {
-        let verdict = Verdict::join(self.routes.iter().filter(|route| is_meant(route)))?;
-        let routes = self.routes.iter().filter(|route| is_meant(route)).cloned().collect();
-        Some(Self { verdict, routes, ..self.clone() })
+    pub fn narrowed(mut self, is_meant: impl Fn(&Route) -> bool) -> Option<Self> {
+        self.routes.retain(is_meant);
+        self.verdict = Verdict::join(self.routes.iter())?;
+        Some(self)
     }
 }

@@ -8,12 +8,13 @@ use std::{
 use alphanumeric_sort::compare_str;
 use fleet_model::health::TargetState;
 use fleet_resources::{LabelSelector, labels::ORIGINAL, text::clip};
+use fleet_watcher::Snapshot;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString};
 
 use crate::{
-    Device, Fleet,
-    fleet::Route,
+    Device,
+    fleet::{Route, devices_of, namespaces_of},
     objects::{original_label, user_labels},
     selector::{self, SelectorError},
 };
@@ -109,7 +110,7 @@ impl Query {
     }
 
     /// With a Pipeline, a Cluster or a pod, each device is judged by its streams there.
-    pub fn run<'a>(&self, fleet: &Fleet<'a>) -> Result<Vec<Device<'a>>, QueryError> {
+    pub fn run<'a>(&self, snapshot: &'a Snapshot) -> Result<Vec<Device<'a>>, QueryError> {
         let states = self.states()?;
         let selector = selector::parse(&self.selector).map_err(QueryError::Selector)?;
         let words: Vec<_> = self.search.split_whitespace().take(MAX_WORDS + 1).collect();
@@ -123,11 +124,13 @@ impl Query {
                 && has_labels(device, &selector)
                 && has_words(device, &words)
         };
-        Ok(self.scope(fleet).filter(is_meant).collect())
+        let namespaces = namespaces_of(snapshot, self.only_namespace());
+        let devices = namespaces.into_iter().flat_map(|(here, namespace)| devices_of(here, namespace));
+        Ok(self.scope(devices).filter(is_meant).collect())
     }
 
     /// The devices of the namespace, source, Pipeline, Cluster and pod. The other fields are not looked at.
-    pub fn scope<'a>(&self, fleet: &Fleet<'a>) -> impl Iterator<Item = Device<'a>> {
+    pub fn scope<'a>(&self, devices: impl IntoIterator<Item = Device<'a>>) -> impl Iterator<Item = Device<'a>> {
         let allows = |wanted: &str, found: &str| wanted.is_empty() || wanted == found;
         let is_meant = move |route: &Route| {
             allows(&self.pipeline, &route.pipeline)
@@ -135,18 +138,18 @@ impl Query {
                 && allows(&self.pod, route.pod.as_deref().unwrap_or_default())
         };
         let is_about_streams = [&self.cluster, &self.pod].iter().any(|field| !field.is_empty());
-        fleet.devices.iter().filter_map(move |device| {
+        devices.into_iter().filter_map(move |device| {
             if !allows(&self.namespace, device.namespace)
                 || !allows(&self.source, device.source.map_or(BY_HAND, |it| it))
             {
                 return None;
             }
             if !is_about_streams && self.pipeline.is_empty() {
-                return Some(device.clone());
+                return Some(device);
             }
             let is_selected = || device.selected_by.iter().any(|pipeline| **pipeline == self.pipeline);
             let is_paused = !is_about_streams && device.verdict.state == TargetState::Suspended && is_selected();
-            if is_paused { Some(device.clone()) } else { device.narrowed(is_meant) }
+            if is_paused { Some(device) } else { device.narrowed(is_meant) }
         })
     }
 

@@ -66,7 +66,7 @@ impl ObjectExplanation {
         let overview = Overview::of(&fleet, &Query::in_namespace(&key.namespace));
         let node = overview.nodes().find(|node| node.kind == key.kind && node.name == key.name)?.clone();
         let scope = node.devices();
-        let devices: Vec<_> = scope.iter().flat_map(|scope| scope.scope(&fleet)).collect();
+        let devices: Vec<_> = scope.as_ref().map(|scope| scope.scope(fleet.devices).collect()).unwrap_or_default();
         let faults = scope.as_ref().map(|scope| FaultGroup::all(&devices, scope)).unwrap_or_default();
         let worst = node.problems.first().filter(|problem| problem.health < Health::Healthy);
         let largest_group = faults.first().filter(|_| worst.is_some_and(|problem| problem.devices.is_some()));

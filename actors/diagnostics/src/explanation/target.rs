@@ -133,7 +133,7 @@ impl TargetExplanation {
         explanation.detail = detail;
         explanation.culprit = culprit;
         explanation.source = device.source.cloned();
-        explanation.rejection = device.rejection.as_ref().map(describe_rejection);
+        explanation.rejection = device.rejection.as_deref().map(describe_rejection);
         if let Some(target) = device.target {
             explanation.describe_target(namespace, device, target, live);
         }

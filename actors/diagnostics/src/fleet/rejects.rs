@@ -59,7 +59,7 @@ impl Reject {
             name: self.name,
             target: None,
             source: Some(source),
-            rejection: Some(self.verdict.clone()),
+            rejection: Some(self.verdict.clone().into()),
             verdict: self.verdict,
             routes: Vec::new(),
             selected_by: Arc::default(),

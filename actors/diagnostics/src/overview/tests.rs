@@ -57,7 +57,7 @@ fn each_group_leads_to_just_its_devices() {
     let snapshot = world().snapshot();
     let fleet = Fleet::of(&snapshot, None);
     for group in Overview::of(&fleet, &Query::default()).faults {
-        assert_eq!(group.query.run(&fleet).unwrap().len(), group.count, "{group:?}");
+        assert_eq!(group.query.run(&snapshot).unwrap().len(), group.count, "{group:?}");
     }
 }
 
@@ -96,7 +96,7 @@ fn a_source_with_conflicts_or_rejects_is_not_healthy_and_counts_those_it_cannot_
 #[case("q=unhealthy+broken", "broken-entry")]
 fn a_query_finds_its_devices(#[case] query: &str, #[case] expected: &str) {
     let snapshot = world().snapshot();
-    let mut devices = serde_urlencoded::from_str::<Query>(query).unwrap().run(&Fleet::of(&snapshot, None)).unwrap();
+    let mut devices = serde_urlencoded::from_str::<Query>(query).unwrap().run(&snapshot).unwrap();
     Order::State.sort(&mut devices);
     assert_eq!(devices.iter().map(|device| &*device.name).collect::<Vec<_>>().join(" "), expected);
 }

@@ -9,7 +9,7 @@ use super::{
     view::{Content, Refusal, View},
 };
 use crate::{
-    Device, Fleet, Link, Order, Query, Totals,
+    Device, Link, Order, Query, Totals,
     query::UNHEALTHY,
     time::{clock, span},
     totals::word,
@@ -21,8 +21,7 @@ pub fn list(view: &View) -> Result<Content, Refusal> {
         "" => Order::default(),
         given => given.parse().map_err(|_| Refusal::Parameter("sort", "state, name or since"))?,
     };
-    let fleet = Fleet::of(&view.snapshot, query.only_namespace());
-    let mut devices = match query.run(&fleet) {
+    let devices = match query.run(&view.snapshot) {
         Ok(devices) => devices,
         // The form stays, so that a mistake in it can be corrected.
         Err(error) => {
@@ -30,8 +29,10 @@ pub fn list(view: &View) -> Result<Content, Refusal> {
             return Ok(Content { body: html! { (refused.body) (form(view)) }, ..refused });
         }
     };
-    order.sort(&mut devices);
-    let (shown, pages) = page(view, &devices)?;
+    // A sort takes as much room again as its list, so it is given only references.
+    let mut rows: Vec<_> = devices.iter().collect();
+    order.sort(&mut rows);
+    let (shown, pages) = page(view, &rows)?;
     let heading = |text: &str, by: Order| {
         let href = view.changed(|parameters| {
             parameters.sort = by.to_string();
