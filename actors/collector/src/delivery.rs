@@ -44,7 +44,7 @@ pub struct DeliveryState {
     pub(crate) reruns: Reruns,
     pub(crate) streams: Streams,
     logins: PendingLogins,
-    /// The settings that each target was last sent with, for a collector that masks their secrets.
+    /// The settings that each target was last sent with. They are kept only if the collector masks their secrets.
     sent: BTreeMap<TargetKey, Arc<Settings>>,
 }
 
@@ -71,6 +71,7 @@ impl DeliveryState {
         }
         self.retries.observe(observed, &self.queue, now);
         self.reruns.observe(&observed.stored.shared, now);
+        self.sent.retain(|key, _| observed.stored.targets.get(key).is_some_and(Target::has_masked_secret));
     }
 
     /// Takes in a poll's counters, and returns whether any stream is in another phase now.
@@ -111,7 +112,6 @@ impl DeliveryState {
         self.retries.retain_desired(desired, &observed.stored);
         self.handshakes.retain_desired(desired);
         self.reruns.retain_desired(&desired.shared);
-        self.sent.retain(|key, _| observed.stored.targets.contains_key(key));
         self.streams.remove_parked(desired, observed, now);
     }
 
