@@ -1,6 +1,7 @@
 //! What an inventory said, page by page, before any default applies.
 
-use fleet_resources::{Labels, source::FailedDevice, target::Suspension, text::digest};
+use fleet_resources::{Labels, source::FailedDevice, target::Suspension};
+use sha2::{Digest, Sha256};
 
 use crate::failure::{ContentError, Failure, ReportedErrors};
 
@@ -10,6 +11,7 @@ const MAX_ITEMS: usize = 1_000_000;
 const MAX_BYTES: usize = 512 << 20;
 /// Roughly what a label takes in memory besides its text.
 const LABEL_BYTES: usize = 64;
+const DIGEST_BYTES: usize = 8;
 
 /// Why an inventory may have more devices than it gave. Nothing is deleted then.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -102,11 +104,12 @@ impl Inventory {
     /// Sorts the devices, which decides between duplicates, and gives their digest.
     pub(crate) fn sort(&mut self) -> String {
         self.devices.sort_unstable();
-        let lines = self.devices.iter().map(|Device { name, address, port, profile, labels, suspension }| {
+        let mut hasher = Sha256::new();
+        for Device { name, address, port, profile, labels, suspension } in &self.devices {
             let suspension = suspension.as_ref().map(go_json).unwrap_or_default();
-            format!("{name}\0{address}\0{port}\0{profile}\0{}{suspension}\n", go_json(labels))
-        });
-        digest(lines.collect::<String>(), 16)
+            hasher.update(format!("{name}\0{address}\0{port}\0{profile}\0{}{suspension}\n", go_json(labels)));
+        }
+        hex::encode(&hasher.finalize()[..DIGEST_BYTES])
     }
 }
 
@@ -123,6 +126,15 @@ pub fn go_json(value: &impl serde::Serialize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// Status stores it, and the approval of a held deletion rests on it.
+    #[test]
+    fn the_digest_is_that_of_the_sorted_devices() {
+        let first = Device { name: "a".into(), address: "h".into(), port: 1, ..Device::default() };
+        let second = Device { name: "b".into(), profile: "p".into(), ..Device::default() };
+        let mut inventory = Inventory { devices: vec![second, first], ..Inventory::default() };
+        assert_eq!(inventory.sort(), "131d3d7acad78929");
+    }
 
     #[test]
     fn the_size_of_all_devices_is_bounded() {
