@@ -12,7 +12,7 @@ use crate::{intern, schema::rule_at};
 
 /// An object's labels, sorted by key. There is one set for every device, so it is a single shared
 /// text, such as `4:role4:leaf`.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Labels(Arc<str>);
 
 impl Labels {

@@ -42,7 +42,7 @@ pub struct Judge<'a> {
     /// The Pipelines that name each Target.
     by_name: HashMap<String, Vec<Name>>,
     /// The Pipelines that select each set of labels that has been seen. Many Targets have the same set.
-    by_labels: BTreeMap<&'a Labels, Arc<[Name]>>,
+    by_labels: HashMap<&'a Labels, Arc<[Name]>>,
     statuses: StatusReader<'a>,
 }
 
@@ -65,7 +65,7 @@ impl<'a> Judge<'a> {
             pipelines,
             sources,
             by_name,
-            by_labels: BTreeMap::new(),
+            by_labels: HashMap::new(),
             statuses: StatusReader::default(),
         }
     }
