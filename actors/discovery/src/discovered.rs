@@ -42,7 +42,8 @@ pub struct DiscoveredTarget {
 /// The result of reading an inventory.
 #[derive(Debug, Default)]
 pub struct DiscoveredTargets {
-    pub targets: BTreeMap<Name, DiscoveredTarget>,
+    /// They are boxed because a map that is filled in order leaves half of its slots empty.
+    pub targets: BTreeMap<Name, Box<DiscoveredTarget>>,
     pub failed: Vec<FailedDevice>,
     /// How many devices the mapping gave, including those that then failed here.
     pub(crate) device_count: usize,
@@ -77,7 +78,7 @@ enum DeviceError {
 /// A usable device's claim to the name of a Target.
 struct Claim {
     name: Name,
-    target: DiscoveredTarget,
+    target: Box<DiscoveredTarget>,
     /// Set if a Target of that name exists.
     likeness: Option<Likeness>,
     /// Whether its labels had to be rewritten.
@@ -200,7 +201,7 @@ fn build_claim(
         annotations: annotations.into(),
     };
     let likeness = incumbents.likeness(&name, &target, device.labels.iter().next().is_some());
-    Ok(Claim { name, target, likeness, sanitized: changed })
+    Ok(Claim { name, target: target.into(), likeness, sanitized: changed })
 }
 
 impl DiscoveredTarget {

@@ -57,7 +57,7 @@ pub async fn write(
         }
     };
 
-    let applies = changes.applies.iter().filter_map(|(name, uid)| Some((name, uid, discovered.targets.get(name)?)));
+    let applies = changes.applies.iter().filter_map(|(name, uid)| Some((name, uid, &**discovered.targets.get(name)?)));
     let apply = async |(name, uid, target): (&Name, &Option<Uid>, &DiscoveredTarget)| {
         let mut body = target.manifest(source, name);
         body["metadata"]["ownerReferences"] = json!([source.as_controller()]);
