@@ -112,8 +112,9 @@ fn offline_report(Rendering { clusters, findings, secrets, .. }: Rendering) -> a
 fn masked_config(cluster: &RenderedCluster, secrets: &[String]) -> Value {
     let mut config = json!(cluster.config(&Config::default()));
     for Policy { name, target: DesiredTarget { connection, subscriptions, .. }, .. } in &*cluster.state.policies {
-        if let Connection::Resolved { settings, .. } = connection {
-            config["tunnel-target-policies"][&**name] = json!({"subscriptions": subscriptions, "config": settings});
+        if let Connection::Resolved(resolved) = connection {
+            config["tunnel-target-policies"][&**name] =
+                json!({"subscriptions": subscriptions, "config": resolved.settings});
         }
     }
     mask_values(&mut config, secrets);

@@ -9,7 +9,7 @@ use fleet_model::{
     PipelineKey, PluginKey, SubscriptionKey, TargetKey,
     assignment::{DesiredPodState, DesiredTarget},
     config::{Plugin, RELAY_OUTPUT, SYSTEM_ROOTS, Settings},
-    plan::Connection,
+    plan::{Connection, ResolvedConnection},
     pod::PodCapabilities,
 };
 use serde_json::json;
@@ -50,10 +50,16 @@ fn targets(state: &DesiredPodState, stored: &Config, pod: &PodCapabilities) -> B
     let mut targets = Vec::with_capacity(state.targets.len());
     for (key, DesiredTarget { connection, subscriptions, .. }) in all.filter(|(_, it)| !it.subscriptions.is_empty()) {
         let target = match connection {
-            Connection::Resolved { address, settings, .. } => {
+            Connection::Resolved(resolved) => {
+                let ResolvedConnection { address, settings, .. } = &*resolved;
                 let settings =
-                    completed.entry(Arc::as_ptr(&settings)).or_insert_with(|| with_cluster_tls(&settings, pod));
-                Target { name: key.clone(), address, subscriptions, settings: Arc::clone(settings) }
+                    completed.entry(Arc::as_ptr(settings)).or_insert_with(|| with_cluster_tls(settings, pod));
+                Target {
+                    name: key.clone(),
+                    address: Arc::clone(address),
+                    subscriptions,
+                    settings: Arc::clone(settings),
+                }
             }
             Connection::KeepExisting => {
                 let Some(kept) = stored.targets.get(key) else { continue };

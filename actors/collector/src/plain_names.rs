@@ -72,12 +72,11 @@ pub(crate) fn add_sources(config: &mut Config, state: &DesiredPodState, stored: 
         sources.retain(|target, _| stored.targets.contains_key(target));
         for (target, desired) in &state.targets {
             let is_collected = desired.subscriptions.iter().any(|it| it.pipeline() == key.pipeline());
-            match &desired.connection {
-                Connection::Resolved { plain_name: Some(name), .. } if is_collected => {
-                    sources.insert(target.clone(), name.to_string());
-                }
-                Connection::Resolved { plain_name: None, .. } => drop(sources.remove(target)),
-                Connection::Resolved { .. } | Connection::KeepExisting => {}
+            let Connection::Resolved(resolved) = &desired.connection else { continue };
+            match &resolved.plain_name {
+                Some(name) if is_collected => drop(sources.insert(target.clone(), name.to_string())),
+                Some(_) => {}
+                None => drop(sources.remove(target)),
             }
         }
         Some((key.clone(), with_sources(&sources, rest)))

@@ -50,19 +50,23 @@ pub struct Plan {
 /// How to reach a device.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Connection {
-    Resolved {
-        address: Arc<str>,
-        settings: Arc<Settings>,
-        /// What plain gNMIc would call the device, if that is not the Target's name.
-        plain_name: Option<Arc<str>>,
-    },
+    /// The plan, the Placer and the assignment all share one copy.
+    Resolved(Arc<ResolvedConnection>),
     /// The settings cannot be worked out now. A pod that has the device keeps it as it is.
     KeepExisting,
 }
 
+#[derive(Debug, PartialEq, Eq)]
+pub struct ResolvedConnection {
+    pub address: Arc<str>,
+    pub settings: Arc<Settings>,
+    /// What plain gNMIc would call the device, if that is not the Target's name.
+    pub plain_name: Option<Arc<str>>,
+}
+
 impl Connection {
     pub fn new(address: Arc<str>, settings: Arc<Settings>) -> Self {
-        Self::Resolved { address, settings, plain_name: None }
+        Self::Resolved(Arc::new(ResolvedConnection { address, settings, plain_name: None }))
     }
 }
 

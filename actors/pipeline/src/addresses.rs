@@ -18,8 +18,8 @@ impl Addresses {
     /// Follows the change of one Target.
     pub fn replace(&mut self, old: Option<&Connection>, new: Option<&Connection>) {
         for (connection, change) in [(new, 1), (old, -1)] {
-            if let Some(Connection::Resolved { address, .. }) = connection {
-                self.count(address, change);
+            if let Some(Connection::Resolved(resolved)) = connection {
+                self.count(&resolved.address, change);
             }
         }
     }

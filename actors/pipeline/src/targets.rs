@@ -7,7 +7,7 @@ use std::{
 
 use fleet_model::{
     changed_keys,
-    plan::{Connection, MAX_WEIGHT, WEIGHT_LABEL},
+    plan::{Connection, MAX_WEIGHT, ResolvedConnection, WEIGHT_LABEL},
     set_if_changed,
 };
 use fleet_resources::{
@@ -208,7 +208,8 @@ impl SelectedTargets {
         let settings = chosen.version.value.settings_for(&target.meta);
         let problem = chosen.held.as_ref().map(|held| held.problem.clone());
         let plain_name = naming::annotated(&target.meta).map(intern);
-        Ok((Connection::Resolved { address: intern(&spec.address), settings, plain_name }, problem))
+        let resolved = ResolvedConnection { address: intern(&spec.address), settings, plain_name };
+        Ok((Connection::Resolved(resolved.into()), problem))
     }
 
     pub fn has_usable(&self) -> bool {

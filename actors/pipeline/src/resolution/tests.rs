@@ -77,7 +77,7 @@ impl World {
 
     fn settings(&self) -> Value {
         match &self.resolve(&json!({})).plan().targets["leaf1"] {
-            Connection::Resolved { settings, .. } => json!(settings),
+            Connection::Resolved(resolved) => json!(resolved.settings),
             Connection::KeepExisting => panic!("{:?}", self.resolve(&json!({})).problems()),
         }
     }

@@ -13,7 +13,7 @@ use fleet_model::{
     assignment::{DesiredPodState, DesiredTarget},
     config::{Settings, Subscription},
     health::{Cause, Fault, StreamHealth, TargetHealth, TargetPhase},
-    plan::Connection,
+    plan::{Connection, ResolvedConnection},
     trial::{NoVerdict, TrialFailure, TrialResult},
 };
 
@@ -40,9 +40,7 @@ struct Streaming<'a> {
     name: &'a Name,
     key: TargetKey,
     pod: Ordinal,
-    address: &'a Arc<str>,
-    settings: &'a Arc<Settings>,
-    plain_name: Option<&'a Arc<str>>,
+    connection: &'a Arc<ResolvedConnection>,
     health: &'a Arc<TargetHealth>,
 }
 
@@ -88,11 +86,9 @@ pub struct DeviceTrial {
 fn streaming<'a>(name: &'a Name, setting: &Setting<'a>) -> Option<Streaming<'a>> {
     let key = setting.plans.key(name);
     let (pod, record) = setting.pods.iter().find(|(_, it)| it.given.contains_key(&key) && !it.pod.terminating)?;
-    let Connection::Resolved { address, settings, plain_name } = &record.given.get(&key)?.connection else {
-        return None;
-    };
+    let Connection::Resolved(connection) = &record.given.get(&key)?.connection else { return None };
     let health = record.report.as_ref()?.targets.get(&key)?;
-    Some(Streaming { name, key, pod, address, settings, plain_name: plain_name.as_ref(), health })
+    Some(Streaming { name, key, pod, connection, health })
 }
 
 /// The first, the middle, the last and any that is required. Names cluster by site and by role, and so do kinds of device.
@@ -117,12 +113,8 @@ impl Streaming<'_> {
             target: self.key.clone(),
             real_stream: real_stream.clone(),
             pod: self.pod,
-            real_connection: Connection::Resolved {
-                address: Arc::clone(self.address),
-                settings: Arc::clone(self.settings),
-                plain_name: self.plain_name.cloned(),
-            },
-            connection: Connection::new(Arc::clone(self.address), settings.into()),
+            real_connection: Connection::Resolved(Arc::clone(self.connection)),
+            connection: Connection::new(Arc::clone(&self.connection.address), settings.into()),
             last_known: Arc::clone(self.health),
             // Without the current values, an answer could take a whole interval.
             request: Arc::new(Subscription { updates_only: false, outputs: vec![NOWHERE.into()], ..request.clone() }),
@@ -148,7 +140,7 @@ impl DeviceTrial {
                 return None;
             }
             let chosen = spread(flowing, |device| setting.required_target == Some(device.name));
-            samples.extend(chosen.map(|device| device.sample(key, device.settings, new)));
+            samples.extend(chosen.map(|device| device.sample(key, &device.connection.settings, new)));
         }
         let old = setting.plan.pipeline.shared.subscriptions.get(key)?;
         Self::new(Some(old.clone()), samples, round, setting.now)

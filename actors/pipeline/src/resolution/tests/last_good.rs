@@ -88,8 +88,8 @@ fn a_target_that_is_added_gets_the_last_good_profile() {
     resolution.update(&world.0);
     world.put(Kind::Target, "leaf2", &json!({"address": "192.0.2.2:57400", "profile": "default"}));
     resolution.update(&world.0);
-    let Connection::Resolved { settings, .. } = &resolution.plan().targets["leaf2"] else { panic!("unresolved") };
-    assert_eq!(json!(settings)["password"], "secret");
+    let Connection::Resolved(resolved) = &resolution.plan().targets["leaf2"] else { panic!("unresolved") };
+    assert_eq!(json!(resolved.settings)["password"], "secret");
 }
 
 #[rstest]

@@ -72,8 +72,8 @@ fn a_rotated_password_reaches_the_version_that_runs() {
     world.put(Kind::TargetProfile, "default", &json!({"credentialsRef": "login", "insecure": true}));
     world.secret("login", &[("username", "admin"), ("password", "rotated")]);
     resolution.update(&world.0);
-    let (Connection::Resolved { settings, .. }, _) = collected(&resolution) else { panic!("unresolved") };
-    assert_eq!((settings.password.reveal(), settings.insecure), ("rotated", false));
+    let (Connection::Resolved(resolved), _) = collected(&resolution) else { panic!("unresolved") };
+    assert_eq!((resolved.settings.password.reveal(), resolved.settings.insecure), ("rotated", false));
 }
 
 #[test]
