@@ -82,8 +82,7 @@ async fn cold_start(namespace: &Namespace, operator: &Operator, network: &Networ
         *streams.entry(stream.device).or_default() += 1;
     }
     sheet.note("streaming once", streams.values().filter(|count| **count == 1).count() as f64);
-    let status_writes = ["apiserver_request_total{", r#"resource="targets""#, r#"subresource="status""#];
-    sheet.note("status writes", stage::api_server_metric(&status_writes) / targets as f64);
+    sheet.note("status writes", stage::target_status_writes() / targets as f64);
 }
 
 pub async fn rest(operator: &Operator, sheet: &mut Sheet) {

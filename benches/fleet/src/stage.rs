@@ -90,3 +90,8 @@ pub fn api_server_metric(marks: &[&str]) -> f64 {
     let series = metrics.lines().filter(|line| !line.starts_with('#') && marks.iter().all(|mark| line.contains(mark)));
     series.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
 }
+
+/// As the API server counts them.
+pub fn target_status_writes() -> f64 {
+    api_server_metric(&["apiserver_request_total{", r#"resource="targets""#, r#"subresource="status""#])
+}

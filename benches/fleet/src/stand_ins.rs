@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use axum::{
@@ -16,11 +17,15 @@ use fleet_testkit::{Namespace, eventually};
 use kube::api::{Patch, PatchParams};
 use prost::Message;
 use serde_json::{Map, Value, json};
-use tokio::{net::TcpListener, time::Instant};
+use tokio::{
+    net::TcpListener,
+    time::{Instant, sleep},
+};
 
 use crate::{
     figures::Sheet,
     netbox::NetBox,
+    network::PATIENCE,
     stage::{self, PER_POD, ready_versions, until_rest},
 };
 
@@ -39,11 +44,22 @@ pub async fn measure(targets: usize, sheet: &mut Sheet) {
     let started = Instant::now();
     sheet.note("discovery s", stage::discover(&namespace, &netbox, targets).await);
     namespace.put(Pipeline, "p", stage::pipeline("leaf")).await;
+    until_statuses_written(targets).await;
     sheet.note("ready s", (until_rest(&operator, targets).await - started).as_secs_f64());
     sheet.note("CPU s", operator.process.cpu_seconds());
     sheet.note("server CPU s", server_cpu() - server_before);
     sheet.note("peak MiB", operator.process.peak_mebibytes());
     assert_eq!(ready_versions(&namespace).await.len(), targets);
+}
+
+/// A scrape of the operator grows with the fleet, and so does the wait. Waiting by scrapes would make the operator's CPU
+/// time grow with the square of the fleet.
+async fn until_statuses_written(targets: usize) {
+    let started = Instant::now();
+    while stage::target_status_writes() < targets as f64 {
+        assert!(started.elapsed() < PATIENCE, "some Targets have no status");
+        sleep(Duration::from_secs(1).max(started.elapsed() / 100)).await;
+    }
 }
 
 /// Does the work of the controller manager and the kubelet.
