@@ -4,6 +4,7 @@
 #![expect(clippy::unwrap_used, reason = "this is test code")]
 
 mod bench;
+mod client;
 mod delivery;
 mod dialling;
 mod plugins;

@@ -1,6 +1,6 @@
 use std::{collections::BTreeSet, time::Duration};
 
-pub(crate) fn install_tls_provider() {
+pub fn install_tls_provider() {
     #[expect(deprecated, reason = "the operator uses ring too")]
     drop(rustls::crypto::ring::default_provider().install_default());
 }

@@ -20,7 +20,7 @@ mod wait;
 
 pub use browser::Browser;
 pub use devices::{Devices, PASSWORD};
-pub use http::{Metrics, http};
+pub use http::{Metrics, http, install_tls_provider};
 pub use inventory::{Call, Inventory};
 pub use namespace::{Namespace, condition, kubectl};
 pub use operator::Operator;
