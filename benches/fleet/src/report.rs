@@ -55,7 +55,7 @@ fn fleet(figures: &Figures, size: usize) -> Vec<(&'static str, Cell)> {
         ),
         ("Peak resident memory, from discovery to rest, MiB | 50 at 5,000; 70", memory("cold start MiB")),
         ("The same for a restarted leader | 50 at 5,000; 70", memory("restarted MiB")),
-        ("The same after the storm and the syncs | 50 at 5,000; 70", memory("peak MiB")),
+        ("The same after the pages, the storm and the syncs | 50 at 5,000; 70", memory("peak MiB")),
         ("Of that, code and libraries, MiB | ", shown("code MiB")),
         ("The peak of a standby, MiB | ", shown("standby MiB")),
         ("Streams restarted by two new leaders | 0", at_most(get("restarted streams"), 0.0)),
