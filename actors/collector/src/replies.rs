@@ -313,8 +313,11 @@ mod tests {
     fn a_failed_start_that_shows_as_running_is_a_failure_and_a_broken_stream_is_not() {
         let link = |reason, subscriptions| link_of_running("TRANSIENT_FAILURE", reason, &subscriptions);
         assert!(matches!(link("", json!({})), Link::Failed(fault) if fault.cause == Cause::Unreachable));
-        assert!(matches!(link("connection refused", json!({})), Link::Failed(_)));
-        assert!(matches!(link("connection refused", json!({"n/p/s": "stopped"})), Link::Broken(_)));
+
+        let reason = "rpc error: code = Unavailable desc = connection error: connection refused";
+        let fault = Fault::new(Cause::Unreachable, reason);
+        assert_eq!(link(reason, json!({})), Link::Failed(fault.clone()));
+        assert_eq!(link(reason, json!({"n/p/s": "stopped"})), Link::Broken(fault));
     }
 
     #[test]
