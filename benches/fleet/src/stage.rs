@@ -48,14 +48,18 @@ pub async fn discover(namespace: &Namespace, netbox: &NetBox, targets: usize) ->
     started.elapsed().as_secs_f64()
 }
 
+/// A scrape takes CPU time from what is measured, so a long wait has no more of them than it needs to be exact to 1%.
+pub async fn pause_between_scrapes(started: Instant) {
+    sleep(Duration::from_secs(1).max(started.elapsed() / 100)).await;
+}
+
 /// Waits until the operator has this many Targets streaming and has stopped writing. Gives the time of its last write.
 pub async fn until_rest(operator: &Operator, streaming: usize) -> Instant {
     let started = Instant::now();
     let mut writes = 0;
     let mut last_write = Instant::now();
     loop {
-        // A scrape grows with the fleet, so a long wait has no more of them than it needs to be exact to 1%.
-        sleep(Duration::from_secs(1).max(started.elapsed() / 100)).await;
+        pause_between_scrapes(started).await;
         let metrics = operator.metrics().await;
         let seen = metrics.sum(&["cluster_targets", r#"state="streaming""#]);
         if seen == Some(streaming as u64) && std::mem::replace(&mut writes, metrics.writes()) == writes {

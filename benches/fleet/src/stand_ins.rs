@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeMap,
     sync::{Arc, Mutex},
-    time::Duration,
 };
 
 use axum::{
@@ -17,10 +16,7 @@ use fleet_testkit::{Namespace, eventually};
 use kube::api::{Patch, PatchParams};
 use prost::Message;
 use serde_json::{Map, Value, json};
-use tokio::{
-    net::TcpListener,
-    time::{Instant, sleep},
-};
+use tokio::{net::TcpListener, time::Instant};
 
 use crate::{
     figures::Sheet,
@@ -58,7 +54,7 @@ async fn until_statuses_written(targets: usize) {
     let started = Instant::now();
     while stage::target_status_writes() < targets as f64 {
         assert!(started.elapsed() < PATIENCE, "some Targets have no status");
-        sleep(Duration::from_secs(1).max(started.elapsed() / 100)).await;
+        stage::pause_between_scrapes(started).await;
     }
 }
 
