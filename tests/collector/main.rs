@@ -12,6 +12,7 @@ mod repair;
 mod replies;
 mod simulation;
 mod sinks;
+mod start_markers;
 mod streams;
 mod takeover;
 mod tunnels;

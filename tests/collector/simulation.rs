@@ -198,6 +198,12 @@ fn statuses(outcome: &Outcome) -> Vec<Option<(TargetState, Option<Cause>)>> {
     outcome.statuses.iter().map(|status| status.map(|(state, cause)| (state, cause.map(same)))).collect()
 }
 
+fn can_be_real(script: &Script) -> bool {
+    // These devices send too little ever to fill a real socket's buffers. `sinks.rs` has such sinks.
+    let has_deaf_sink = script.events.iter().any(|(_, event)| matches!(event, Event::Sink(SinkCondition::Deaf)));
+    !has_deaf_sink && !script.devices.iter().any(|device| device.loses_first_error)
+}
+
 fn difference(script: &Script) -> Option<String> {
     let modelled = statuses(&simulate(script, Trace::Off).unwrap());
     let trace = if std::env::var("SCRIPT").is_ok() { Trace::On } else { Trace::Off };
@@ -211,9 +217,6 @@ fn difference(script: &Script) -> Option<String> {
 fn real_gnmic_passes_the_scripts_and_ends_as_the_model_does() {
     let seeds = std::env::var("REAL_SEEDS").map_or(3, |count| count.parse().unwrap());
     let is_short = |script: &Script| simulate(script, Trace::Off).unwrap().duration < LONGEST_SCRIPT;
-    // These devices send too little ever to fill a real socket's buffers. `sinks.rs` has such sinks.
-    let can_be_real =
-        |script: &Script| !script.events.iter().any(|(_, it)| matches!(it, Event::Sink(SinkCondition::Deaf)));
     let mut scripts: Vec<_> = scenarios::all().into_iter().filter(can_be_real).collect();
     scripts.extend((0..).map(Script::draw).filter(can_be_real).filter(is_short).take(seeds));
     if let Ok(name) = std::env::var("SCRIPT") {

@@ -26,6 +26,9 @@ pub struct Config {
     /// Whether the store holds something that could not be read. The next apply removes it.
     #[serde(skip)]
     pub has_unreadable: bool,
+    /// The [markers](crate::start_markers) that the targets' lists end with in the collector.
+    #[serde(skip)]
+    pub markers: BTreeMap<TargetKey, SubscriptionKey>,
 }
 
 impl Config {

@@ -7,6 +7,7 @@ mod queue;
 mod rate;
 mod reruns;
 mod retries;
+mod starts;
 mod stream;
 mod streams;
 
@@ -27,7 +28,7 @@ use fleet_resources::text::clip;
 
 use self::{
     handshakes::Handshakes, pending_logins::PendingLogins, queue::UnconfirmedChanges, reruns::Reruns,
-    retries::TargetRetries, stream::Stream, streams::Streams,
+    retries::TargetRetries, starts::Starts, stream::Stream, streams::Streams,
 };
 use crate::{Action, Config, LoginBreaker, Observation, PluginEvent, Quirks, Step, Target, observation::Link};
 
@@ -40,6 +41,7 @@ pub struct DeliveryState {
     pub(crate) quirks: Quirks,
     pub(crate) queue: UnconfirmedChanges,
     pub(crate) retries: TargetRetries,
+    pub(crate) starts: Starts,
     pub(crate) handshakes: Handshakes,
     pub(crate) reruns: Reruns,
     pub(crate) streams: Streams,
@@ -54,6 +56,7 @@ impl DeliveryState {
             quirks,
             queue: UnconfirmedChanges::new(now),
             retries: TargetRetries::default(),
+            starts: Starts::default(),
             handshakes: Handshakes::default(),
             reruns: Reruns::default(),
             streams: Streams::default(),
@@ -70,6 +73,7 @@ impl DeliveryState {
             self.handshakes.note_idle_manager(now);
         }
         self.retries.observe(observed, &self.queue, now);
+        self.starts.observe(observed, login_timeout, now);
         self.reruns.observe(&observed.stored.shared, now);
         self.sent.retain(|key, _| observed.stored.targets.get(key).is_some_and(Target::has_masked_secret));
     }
@@ -235,7 +239,9 @@ impl DeliveryState {
         let connection = observed.running.get(key).and_then(|running| running.connection);
         match (observed.link(key), self.retries.get(key)) {
             (Link::Starting | Link::Failed(_), Some(failed)) => {
-                return Some(TargetHealth { connection: failed.connection, ..down(&failed.fault) });
+                // Why it is not tried again says more than that its error was lost.
+                let fault = waiting.filter(|_| failed.is_error_lost).unwrap_or(&failed.fault);
+                return Some(TargetHealth { connection: failed.connection, ..down(fault) });
             }
             (Link::Broken(fault), _) => {
                 return Some(TargetHealth { phase: TargetPhase::Running, connection, ..down(&fault) });
@@ -267,6 +273,7 @@ impl DeliveryState {
         self.queue.is_empty()
             && !self.queue.awaits_device()
             && self.retries.is_empty()
+            && self.starts.is_empty()
             && self.handshakes.is_empty()
             && self.logins.is_empty()
             && self.reruns.deadlines().next().is_none()
@@ -299,7 +306,8 @@ impl DeliveryState {
     /// When something next falls due without any news.
     pub fn next_deadline(&self, now: Instant) -> Option<Instant> {
         let retries = self.retries.iter().map(|failed| failed.due);
-        let deadlines = retries.chain(self.reruns.deadlines()).chain(self.streams.iter().filter_map(Stream::deadline));
+        let streams = self.streams.iter().filter_map(Stream::deadline);
+        let deadlines = retries.chain(self.starts.deadlines()).chain(self.reruns.deadlines()).chain(streams);
         deadlines.filter(|deadline| *deadline > now).min()
     }
 }

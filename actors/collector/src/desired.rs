@@ -20,12 +20,8 @@ use crate::{Config, Quirks, Target, config::TunnelServer, go_operator, output_se
 pub fn desired_config(state: &DesiredPodState, stored: &Config, pod: &PodCapabilities) -> Config {
     let quirks = Quirks::of(pod.version);
     let tunnel = TunnelServer { open: pod.tunnel && !quirks.drops_tunnel_matches, ..TunnelServer::default() };
-    let mut config = Config {
-        targets: targets(state, stored, pod),
-        shared: Arc::clone(&state.shared),
-        tunnel,
-        has_unreadable: false,
-    };
+    let mut config =
+        Config { targets: targets(state, stored, pod), shared: Arc::clone(&state.shared), tunnel, ..Config::default() };
     if !state.kept_pipelines.is_empty() {
         keep_pipelines(&mut config, state, stored);
     }

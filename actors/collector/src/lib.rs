@@ -8,6 +8,7 @@ pub mod device_errors;
 pub mod observation;
 pub mod plain_names;
 pub mod settings;
+pub mod start_markers;
 
 mod client;
 mod config;

@@ -93,6 +93,11 @@ impl RunningTarget {
         self.is_quiet() && self.streams.is_empty()
     }
 
+    /// Whether only a [marker](crate::start_markers) tells that its start has failed.
+    pub(crate) fn has_lost_error(&self) -> bool {
+        self.phase == TargetPhase::Failed && self.error.is_none()
+    }
+
     /// Whether a stream has ended with an error and waits for the collector to open it again.
     pub(crate) fn may_be_retrying(&self) -> bool {
         self.phase == TargetPhase::Running && self.error.is_some() && self.streams.values().any(|open| !open)
@@ -106,6 +111,9 @@ impl RunningTarget {
             _ => true,
         };
         match (self.phase, self.error.as_ref().filter(is_broken)) {
+            _ if self.has_lost_error() => {
+                Link::Failed(Fault::new(Cause::Unexplained, "the collector started no stream, and shows no error"))
+            }
             (TargetPhase::Failed | TargetPhase::Stopped, _) => Link::Failed(
                 self.error
                     .clone()

@@ -16,8 +16,11 @@ use fleet_model::{TargetKey, health::Fault};
 
 use crate::{
     Action, Config, DeliveryState, LoginBreaker, Observation, Purpose, Quirks, Step, StepKind, Target, go_operator,
-    observation::Link,
+    observation::Link, start_markers,
 };
+
+/// Markers are not counted among the unconfirmed changes, so they must fit in the part of the queue that those leave.
+const MARKERS_AT_ONCE: usize = 20;
 
 #[derive(Debug, Default)]
 pub struct Decision {
@@ -77,7 +80,7 @@ impl StepPlanner<'_> {
             Some(change) if change.purpose == Purpose::Change => Some(change),
             repair => self.rerun().or(repair),
         };
-        decision.step = next.or_else(|| self.set_tunnel_matches());
+        decision.step = next.or_else(|| self.mark_slow_starts()).or_else(|| self.set_tunnel_matches());
         decision
     }
 
@@ -93,6 +96,21 @@ impl StepPlanner<'_> {
         (!step.targets.is_empty()).then_some(Step { pause: self.quirks().pause_between_kinds, ..step })
     }
 
+    fn mark_slow_starts(&self) -> Option<Step> {
+        // An empty list means every subscription, which a marker would end.
+        let has_list = |key| self.stored().targets.get(key).is_some_and(|stored| !stored.subscriptions.is_empty());
+        let slow = self.delivery.starts.slow(self.now).filter(|key| has_list(*key) && !self.is_queued(key));
+        let markers =
+            slow.filter_map(|key| Some((key.clone(), start_markers::marker_for(self.observed.running.get(key)?))));
+        let mut markers: Vec<_> = markers.take(MARKERS_AT_ONCE).collect();
+        markers.retain(|(key, marker)| self.stored().markers.get(key) != Some(marker));
+        if markers.is_empty() {
+            return None;
+        }
+        let step = self.apply(StepKind::MarkSlowStarts, |config| config.markers.extend(markers));
+        Some(Step { purpose: Purpose::Repair, ..step })
+    }
+
     /// Adds or removes the catch-all match, and drops the matches of devices that have left.
     fn set_tunnel_matches(&self) -> Option<Step> {
         let stored = &self.stored().tunnel;
@@ -101,7 +119,7 @@ impl StepPlanner<'_> {
             .then(|| self.apply(StepKind::SetTunnelMatches, |config| config.tunnel.open = open))
     }
 
-    /// Makes a step that changes nothing in the queue of targets.
+    /// Makes a step that adds no unconfirmed change.
     fn apply(&self, kind: StepKind, edit: impl FnOnce(&mut Config)) -> Step {
         let mut config = self.stored().clone();
         edit(&mut config);

@@ -23,6 +23,7 @@ use crate::{
     config::PLACEHOLDER_SUBSCRIPTION,
     device_errors, dial_out,
     observation::{RunningTarget, RunningTargets},
+    start_markers,
 };
 
 /// A device's words are cut to this length.
@@ -130,6 +131,7 @@ fn read_store(store: &Store<'_>) -> Config {
     let mut config =
         Config { targets: targets.into_iter().collect(), shared: shared.into(), has_unreadable, ..Config::default() };
     dial_out::read_matches(&mut config, &matches, connected);
+    start_markers::read_stored(&mut config);
     config
 }
 
@@ -224,7 +226,7 @@ fn read_entry(entry: &RawValue, stored: &Config) -> Option<(TargetKey, RunningTa
     let key = TargetKey::from(intern(&name));
     let state = state.unwrap_or_default();
     let streams = state.subscriptions.iter().map(|(key, phase)| (key.clone(), *phase == TargetPhase::Running));
-    let target = RunningTarget {
+    let mut target = RunningTarget {
         timeout: config.timeout,
         subscriptions: config.subscriptions,
         phase: state.true_phase(),
@@ -233,6 +235,7 @@ fn read_entry(entry: &RawValue, stored: &Config) -> Option<(TargetKey, RunningTa
         streams: Arc::new(streams.collect()),
         last_updated: state.last_updated,
     };
+    start_markers::read_running(&mut target);
     Some((key, target))
 }
 

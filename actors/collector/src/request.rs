@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::{
     Action, Config, Step, Target,
     config::{Matches, PLACEHOLDER_SUBSCRIPTION},
-    dial_out, go_operator,
+    dial_out, go_operator, start_markers,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,6 +48,8 @@ pub fn requests(step: Step, stored: &Config) -> Vec<Request> {
 }
 
 fn replace(stored: &Config, next: &Config) -> Vec<Request> {
+    let stored = &start_markers::write(stored);
+    let next = &start_markers::write(next);
     let transitions = [
         go_operator::transitional_matches(stored, || dial_out::matches(stored)),
         dial_out::transitional_matches(stored, next),

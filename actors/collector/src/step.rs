@@ -57,6 +57,7 @@ pub enum StepKind {
     UpdateTargets,
     ConnectMany,
     ConnectOne,
+    MarkSlowStarts,
     SetTunnelMatches,
 }
 

@@ -41,6 +41,9 @@ impl Script {
         if drawing.random.random_ratio(1, 5) {
             drawing.draw_replacement();
         }
+        if drawing.random.random_ratio(1, 3) {
+            drawing.draw_lost_errors();
+        }
         drawing.script
     }
 }
@@ -138,6 +141,16 @@ impl Drawing {
             Event::Evict(self.random.random_range(0..self.script.pods))
         };
         self.script.add(start, event);
+    }
+
+    fn draw_lost_errors(&mut self) {
+        // A marker is sent once, since a real collector loses no change while its queue has room.
+        if self.script.events.iter().any(|(_, event)| matches!(event, Event::LoseChanges { .. })) {
+            return;
+        }
+        for device in self.group() {
+            self.script.devices[device].loses_first_error = true;
+        }
     }
 
     fn draw_sink_fault(&mut self) {

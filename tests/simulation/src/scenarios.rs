@@ -17,7 +17,8 @@ fn restart_operator(unreadable_for: Duration) -> Event {
 }
 
 fn devices() -> Vec<Script> {
-    let checks_late = DeviceTraits { login: SECOND / 2, open_capabilities: true };
+    let checks_late = DeviceTraits { login: SECOND / 2, open_capabilities: true, ..DeviceTraits::default() };
+    let loses_error = DeviceTraits { loses_first_error: true, ..DeviceTraits::default() };
     vec![
         Script::new("refusers-sort-first", 1, 100)
             .at(0.0, Event::Become(0..10, Condition::OtherPassword))
@@ -27,6 +28,12 @@ fn devices() -> Vec<Script> {
             .at(15.0, restart_operator(Duration::ZERO)),
         Script { devices: vec![checks_late; 30], ..Script::new("wrong-everywhere-on-subscribe", 2, 0) }
             .at(0.0, Event::Become(0..30, Condition::OtherPassword)),
+        Script { devices: vec![loses_error; 6], ..Script::new("lost-refusal", 1, 0) }
+            .at(0.0, Event::Become(0..1, Condition::OtherPassword))
+            .at(30.0, Event::EditSubscription),
+        Script { devices: vec![loses_error; 6], ..Script::new("lost-connection-error", 1, 0) }
+            .at(0.0, Event::Become(0..1, Condition::Down))
+            .at(30.0, Event::EditSubscription),
         Script::new("faults-in-groups", 2, 12)
             .at(0.0, Event::Become(0..2, Condition::RefusesPath))
             .at(0.0, Event::Become(2..4, Condition::Down))
@@ -65,7 +72,7 @@ fn sinks() -> Vec<Script> {
 }
 
 fn operator() -> Vec<Script> {
-    let slow = DeviceTraits { login: SECOND * 8, open_capabilities: true };
+    let slow = DeviceTraits { login: SECOND * 8, open_capabilities: true, ..DeviceTraits::default() };
     vec![
         Script { devices: vec![slow; 2], ..Script::new("restart-while-moving-back", 1, 0) }
             .at(20.0, Event::Scale(2))

@@ -25,6 +25,8 @@ pub struct DeviceTraits {
     pub login: Duration,
     /// It checks the password only on Subscribe.
     pub open_capabilities: bool,
+    /// The collector overwrites its first failed start with an older state. A real one does that only by chance.
+    pub loses_first_error: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

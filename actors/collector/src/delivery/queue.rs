@@ -110,7 +110,11 @@ impl UnconfirmedChanges {
     }
 
     fn note_awaited(&mut self, observed: &Observation, now: Instant) {
-        let awaited = observed.running.iter().find(|(_, running)| running.awaits_capabilities()).map(|(key, _)| key);
+        // The manager starts one target at a time, so it has got past all but the latest.
+        let logging_in =
+            observed.running.iter().filter(|(_, running)| running.seems_to_log_in() || running.awaits_capabilities());
+        let latest = logging_in.max_by_key(|(_, running)| running.last_updated);
+        let awaited = latest.filter(|(_, running)| running.awaits_capabilities()).map(|(key, _)| key);
         if self.awaited.as_ref().map(|(key, _)| key) != awaited {
             self.awaited = awaited.map(|key| (key.clone(), now));
         }

@@ -24,6 +24,8 @@ pub struct FailedTarget {
     /// Status keeps these two while the target is out of the collector or being dialled again.
     pub fault: Fault,
     pub connection: Option<ConnectionState>,
+    /// Whether the collector has shown no error for any of its starts.
+    pub is_error_lost: bool,
     delay: RetryDelay,
 }
 
@@ -60,10 +62,14 @@ impl TargetRetries {
                             due,
                             fault: fault.clone(),
                             connection: running.connection,
+                            is_error_lost: true,
                             delay,
                         }
                     });
-                    failed.fault = fault;
+                    if !running.has_lost_error() {
+                        failed.fault = fault;
+                        failed.is_error_lost = false;
+                    }
                 }
             }
         }

@@ -39,6 +39,11 @@ impl Device {
         self.condition != Condition::Mute && stream >= self.first_unfrozen
     }
 
+    /// Notes a failed start, and returns whether the collector loses its error.
+    pub fn note_failed_start(&mut self) -> bool {
+        std::mem::take(&mut self.traits.loses_first_error)
+    }
+
     pub fn capabilities(&mut self, password: &str) -> Result<(), Fault> {
         if self.traits.open_capabilities { Ok(()) } else { self.log_in(password) }
     }

@@ -9,6 +9,7 @@ use std::{
 
 use fleet_collector::{
     ApplyBody, Config, Counters, Observation, PLACEHOLDER_SUBSCRIPTION, Request, Target, observation::RunningTargets,
+    start_markers,
 };
 use fleet_model::{SubscriptionKey, TargetKey};
 
@@ -32,7 +33,8 @@ pub struct Gnmic {
     targets: BTreeMap<TargetKey, ManagedTarget>,
     counters: Counters,
     outputs: Outputs,
-    /// The client hands out the same value for as long as the reply is the same.
+    /// The client hands out the same values for as long as the replies are the same.
+    last_stored: Arc<Config>,
     last_shown: Arc<RunningTargets>,
 }
 
@@ -141,14 +143,21 @@ impl Gnmic {
     }
 
     pub fn observe(&mut self, with_open_streams: bool) -> Observation {
-        let shown = self.targets.iter().map(|(key, target)| (key.clone(), target.shown.clone())).collect();
+        let mut stored = Config::clone(&self.stored);
+        start_markers::read_stored(&mut stored);
+        if *self.last_stored != stored {
+            self.last_stored = Arc::new(stored);
+        }
+        let mut shown: RunningTargets =
+            self.targets.iter().map(|(key, target)| (key.clone(), target.shown.clone())).collect();
+        shown.values_mut().for_each(start_markers::read_running);
         if *self.last_shown != shown {
             self.last_shown = Arc::new(shown);
         }
         let calls =
             self.targets.iter().flat_map(|(key, target)| target.calls().map(|call| (key.clone(), call.clone())));
         Observation {
-            stored: Arc::clone(&self.stored),
+            stored: Arc::clone(&self.last_stored),
             running: Arc::clone(&self.last_shown),
             counters: self.counters.clone().into(),
             counters_error: None,

@@ -187,6 +187,7 @@ impl ManagedTarget {
 
     pub fn advance(&mut self, stored: &Config, devices: &mut Devices, counters: &mut Counters, now: Instant) {
         let mut device = self.device.and_then(|device| devices.0.get_mut(device));
+        let while_dialling = self.dial.map(|_| self.shown.clone());
         match (self.dial, &mut device) {
             (Some(Dial::Fails(time)), _) if time <= now => {
                 self.shown.connection = Some(ConnectionState::TransientFailure);
@@ -198,6 +199,12 @@ impl ManagedTarget {
             _ => {}
         }
         let Some(device) = device else { return };
+        if let Some(older) = while_dialling
+            && self.shown.phase == TargetPhase::Failed
+            && device.note_failed_start()
+        {
+            self.shown = older;
+        }
         while let Some(key) = self.first_due(now) {
             let call = self.next_call(&key, device, counters, now);
             self.set_call(&key, call, now);
