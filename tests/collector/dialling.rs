@@ -9,7 +9,7 @@ use fleet_model::{
     config::Settings,
     health::{Cause, TargetPhase},
 };
-use fleet_simulator::{Behaviour, Change, DeviceSpec, Security};
+use fleet_simulator::{Behaviour, Change, DeviceSpec, Firmware, Security};
 use fleet_testkit::{Devices, holds_for, until_equal};
 use serde_json::json;
 
@@ -138,6 +138,29 @@ fn a_device_that_never_answers_is_reported_and_costs_no_restart_until_a_change_w
         bench.want(&devices, settings());
         bench.assign();
         until_equal("a request to restart", true, async || bench.report().is_some_and(|it| it.restart.is_some())).await;
+    });
+}
+
+#[test]
+fn an_edited_profile_reconnects_each_slow_device_once() {
+    with_bench(async |bench| {
+        let devices = bench.devices.add_many("d", 4).await;
+        bench.want(&devices, settings());
+        bench.deliver().await;
+        bench.devices.until(&[("/a", 4)]).await;
+        for device in &devices {
+            let slow = Firmware { login_millis: 4_000, ..Firmware::default() };
+            bench.devices.make(&device.name, Change::Firmware(slow)).await;
+        }
+
+        bench.want(&devices, Settings { encoding: "JSON_IETF".into(), ..settings() });
+        bench.deliver().await;
+        for device in &devices {
+            bench.until_reported(&device.name, None).await;
+        }
+        let calls = async || Vec::from_iter(bench.devices.devices().await.unwrap().iter().map(|it| it.subscribe_calls));
+        until_equal("the calls of each device", vec![2; 4], calls).await;
+        assert_eq!(bench.report().unwrap().restart, None);
     });
 }
 

@@ -1,6 +1,7 @@
 //! What only the passing of time can tell about one collector: which changes were lost, which devices answer,
 //! which streams deliver, and what is due.
 
+mod dials;
 mod handshakes;
 mod pending_logins;
 mod queue;

@@ -7,6 +7,7 @@ use std::{
 
 use fleet_model::{RetryDelay, TargetKey};
 
+use super::dials::Dials;
 use crate::{Observation, Purpose, Quirks};
 
 /// An idle manager takes a change within milliseconds.
@@ -36,6 +37,7 @@ pub struct UnconfirmedChanges {
     next_patience: RetryDelay,
     /// The device whose first `Capabilities` the manager waits for, and since when.
     awaited: Option<(TargetKey, Instant)>,
+    dials: Dials,
 }
 
 impl UnconfirmedChanges {
@@ -51,6 +53,7 @@ impl UnconfirmedChanges {
             patience: FIRST_PATIENCE,
             next_patience: RetryDelay::new(FIRST_PATIENCE * 2, LONGEST_PATIENCE),
             awaited: None,
+            dials: Dials::new(now),
         }
     }
 
@@ -78,7 +81,10 @@ impl UnconfirmedChanges {
     pub fn observe(&mut self, observed: &Observation, quirks: &Quirks, login_timeout: Duration, now: Instant) {
         self.note_awaited(observed, now);
         let unconfirmed = observed.unconfirmed();
-        if self.is_empty() || !self.waiting.is_subset(&unconfirmed) || !self.lost.is_subset(&unconfirmed) {
+        let has_confirmed = !self.waiting.is_subset(&unconfirmed) || !self.lost.is_subset(&unconfirmed);
+        // The dial of a version that has been replaced since confirms nothing, but shows that the manager gets on.
+        let has_dialled = self.dials.observe(&observed.running, now);
+        if self.is_empty() || has_confirmed || has_dialled {
             self.next_patience.reset();
             self.patience = FIRST_PATIENCE;
             self.progressed = now;
@@ -102,7 +108,8 @@ impl UnconfirmedChanges {
             _ if running.is_connecting() => Some(Duration::from_nanos(running.timeout) + quirks.silent_device_stall),
             _ => None,
         });
-        if !self.waiting.is_empty() && now - self.sent > stalls.fold(self.patience, Duration::max) {
+        let is_late = !self.waiting.is_empty() && now - self.sent > stalls.fold(self.patience, Duration::max);
+        if is_late && !self.dials.may_be_under_way(login_timeout, now) {
             self.lost.append(&mut self.waiting);
             self.losses += 1;
             self.patience = self.next_patience.advance();
@@ -237,6 +244,19 @@ mod tests {
         observed.open_streams = Some(Arc::new([("quiet".into(), "n/p/s".into())].into()));
         queue.observe(&observed, &Quirks::of(None), LOGIN_TIMEOUT, later);
         assert_eq!(queue.blocked_by(&observed, LOGIN_TIMEOUT, later), None);
+    }
+
+    #[test]
+    fn a_change_behind_a_reconnect_is_not_lost_before_the_login_timeout() {
+        let observed = collector(&[("n/p/s", false)]);
+        let start = Instant::now();
+        let mut queue = UnconfirmedChanges::new(start);
+        queue.push(&"new".into(), Purpose::Change, start);
+        let lost = [Duration::ZERO, LOGIN_TIMEOUT, LOGIN_TIMEOUT * 2].map(|waited| {
+            queue.observe(&observed, &Quirks::of(None), LOGIN_TIMEOUT, start + waited);
+            queue.is_lost(&"new".into())
+        });
+        assert_eq!(lost, [false, false, true]);
     }
 
     #[test]
