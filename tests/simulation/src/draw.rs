@@ -44,6 +44,10 @@ impl Script {
         if drawing.random.random_ratio(1, 3) {
             drawing.draw_lost_errors();
         }
+        if !drawing.script.must_be_gapless() && drawing.random.random_ratio(1, 4) {
+            let start = drawing.seconds(0..FAULTY_SECONDS);
+            drawing.script.add(start, Event::EditProfile);
+        }
         drawing.script
     }
 }

@@ -55,11 +55,18 @@ pub struct Intent {
     /// The address of the sink, if the Pipeline has one.
     sink: Option<String>,
     edits: usize,
+    pub profile_edits: u64,
 }
 
 impl Intent {
     pub fn new(devices: usize, sink: Option<String>) -> Self {
-        Self { selected: (0..devices).collect(), paths: ["/a".into(), REFUSABLE_PATH.into()], sink, edits: 0 }
+        Self {
+            selected: (0..devices).collect(),
+            paths: ["/a".into(), REFUSABLE_PATH.into()],
+            sink,
+            edits: 0,
+            profile_edits: 0,
+        }
     }
 
     pub fn edit_subscription(&mut self) {
@@ -73,7 +80,7 @@ impl Intent {
             username: "admin".to_owned(),
             password: PASSWORD.to_owned().into(),
             insecure: true,
-            timeout: nanos(Duration::from_secs(3)),
+            timeout: nanos(Duration::from_secs(3 + self.profile_edits)),
             retry_timer: nanos(RETRY_TIMER),
             encoding: "JSON".to_owned(),
             ..Settings::default()

@@ -84,6 +84,8 @@ pub enum Event {
     Select(Range<usize>),
     /// The first subscription gets another path.
     EditSubscription,
+    /// The profile gets another setting, so every device is dialled anew.
+    EditProfile,
     /// The collector answers 200 to its next changes of targets, and does not carry them out.
     LoseChanges {
         pod: Ordinal,

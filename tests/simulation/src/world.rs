@@ -101,6 +101,7 @@ impl<N: Network> World<'_, N> {
             Event::Deselect(devices) => self.edit_intent().selected.retain(|device| !devices.contains(device)),
             Event::Select(devices) => self.edit_intent().selected.extend(devices),
             Event::EditSubscription => self.edit_intent().edit_subscription(),
+            Event::EditProfile => self.edit_intent().profile_edits += 1,
             Event::LoseChanges { pod, count } => self.network.lose_changes(pod, count),
             Event::KillCollector { pod, exit, down_for } => self.kubernetes.kill(pod, exit, down_for, self.network),
             Event::DeletePod { pod, down_for } => self.kubernetes.delete(pod, down_for, self.network),

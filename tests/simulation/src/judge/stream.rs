@@ -5,7 +5,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use fleet_model::{Ordinal, SubscriptionKey, TargetKey, health::StreamHealth};
+use fleet_model::{
+    Ordinal, SubscriptionKey, TargetKey,
+    health::{Cause, StreamHealth},
+};
 
 use super::{Check, Situation, allowances::Allowances};
 use crate::{Condition, Event, OpenStream, fleet, log::Log};
@@ -45,6 +48,9 @@ pub struct WatchedStream {
     /// The pod that has been given the Target.
     holder: Option<Ordinal>,
     has_streamed: bool,
+    has_hung: bool,
+    /// How often an edit of the profile may still end the stream.
+    reconnects_owed: usize,
     /// The last time at which it did as the user wants, or could not.
     last_right: Instant,
     /// The last time at which the operator was given a new task, or a reason to hold back.
@@ -75,6 +81,8 @@ impl WatchedStream {
             open: Vec::new(),
             holder: None,
             has_streamed: false,
+            has_hung: false,
+            reconnects_owed: 0,
             last_right: now,
             last_excused: now,
             backoff: Duration::ZERO,
@@ -96,6 +104,7 @@ impl WatchedStream {
         match event {
             Event::Become(devices, condition) if devices.contains(&self.device) => {
                 self.note_trouble(self.condition, now);
+                self.has_hung |= *condition == Condition::Hung;
                 let is_spared = *condition == Condition::RefusesPath && self.subscription == 0;
                 self.condition = if is_spared { Condition::Healthy } else { *condition };
             }
@@ -109,6 +118,10 @@ impl WatchedStream {
                 self.last_excused = now;
             }
             Event::EditSubscription if self.subscription == 0 => self.last_excused = now,
+            Event::EditProfile => {
+                self.reconnects_owed += 1;
+                self.last_excused = now;
+            }
             _ => {}
         }
     }
@@ -187,6 +200,10 @@ impl WatchedStream {
                 None if seen.may_end || seen.is_frozen || may_all_end || is_suspected => {
                     log.write(now, format_args!("{} of {} ends", self.key, self.target));
                 }
+                None if self.reconnects_owed > 0 => {
+                    self.reconnects_owed -= 1;
+                    log.write(now, format_args!("{} of {} is dialled anew", self.key, self.target));
+                }
                 None => return Err((Check::Restart, "was ended for no reason")),
             }
         }
@@ -243,6 +260,10 @@ impl WatchedStream {
         if self.status.as_ref() != status {
             log.write(now, format_args!("{self} has the status {status:?}"));
             self.status = status.cloned();
+        }
+        let says_hung = status.and_then(StreamHealth::fault).is_some_and(|fault| fault.cause == Cause::DeviceHangs);
+        if says_hung && !self.has_hung {
+            return Err((Check::Status, "is said to hang, and never did"));
         }
         let says_flowing = status.is_some_and(StreamHealth::is_flowing);
         if says_flowing == self.is_flowing || !situation.intent.selected.contains(&self.device) {
