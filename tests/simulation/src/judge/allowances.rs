@@ -46,6 +46,8 @@ pub struct Allowances {
     login_time: Duration,
     /// The pod of each change that was lost.
     lost_changes: Vec<Ordinal>,
+    /// Until when an edit of the profile may keep the managers busy with logins.
+    reconnecting_until: Instant,
     has_deselected: bool,
     /// Whether a device that may have streamed has changed its password, so that having streamed proves little.
     doubts_logins: bool,
@@ -78,6 +80,7 @@ impl Allowances {
             // A trial's Subscribe is waited for too.
             login_time: logins.clone().map(|login| login + pace).chain(logins.max().map(|slowest| slowest * 2)).sum(),
             lost_changes: Vec::new(),
+            reconnecting_until: now,
             has_deselected: false,
             doubts_logins: false,
             absences: BTreeMap::new(),
@@ -102,6 +105,7 @@ impl Allowances {
                 self.doubts_logins |= *condition == Condition::OtherPassword && now > self.start;
             }
             Event::LoseChanges { pod, count } => self.lost_changes.extend(std::iter::repeat_n(*pod, *count)),
+            Event::EditProfile => self.reconnecting_until = now + self.refill() + self.login_time,
             Event::Deselect(_) => self.has_deselected = true,
             Event::Scale(_) | Event::Evict(_) | Event::RollOut => self.moves_owed = Some(now),
             Event::RestartOperator { .. } => {
@@ -142,7 +146,8 @@ impl Allowances {
         let moves_take = fleet::FAILOVER_AFTER + self.refill() * 2 + self.longest_hold();
         self.moves_owed.take_if(|since| now - *since > moves_take);
         for suspicion in self.suspicions.values_mut() {
-            let restarted = (self.last_blind == now).then(|| now + suspicion.hold());
+            // An Output returns by an edit of the subscriptions, which waits for an idle manager.
+            let restarted = (self.last_blind == now || now < self.reconnecting_until).then(|| now + suspicion.hold());
             suspicion.until = suspicion.until.filter(|until| now < *until).map(|until| restarted.unwrap_or(until));
         }
     }
@@ -214,7 +219,8 @@ impl Allowances {
         let for_trials = if waits_for_trials { FINDING_A_LOGIN } else { Duration::ZERO };
         // A dial cannot be taken out of a collector's queue, so one that moves meanwhile waits in two queues.
         let for_old_pod = if self.may_move() { self.login_time } else { Duration::ZERO };
-        self.refill() + for_trials + for_old_pod
+        let for_reconnects = if self.now < self.reconnecting_until { self.login_time } else { Duration::ZERO };
+        self.refill() + for_trials + for_old_pod + for_reconnects
     }
 
     fn longest_hold(&self) -> Duration {
