@@ -82,8 +82,11 @@ impl DeliveryState {
     /// Takes in a poll's counters, and returns whether any stream is in another phase now.
     pub fn observe_streams(&mut self, observed: &Observation, breaker: &mut LoginBreaker, now: Instant) -> bool {
         let manager_is_idle = self.is_manager_idle(observed);
+        let reconnecting = self.queue.dials.under_way(now).filter(|key| self.logins.replaces_connection(key));
+        let reconnecting: BTreeSet<_> = reconnecting.collect();
+        let has_started = |key: &TargetKey| manager_is_idle && !reconnecting.contains(key);
         let changed = observed.counters_error.is_none()
-            && self.streams.observe(observed, manager_is_idle, &self.logins, breaker, now);
+            && self.streams.observe(observed, has_started, &self.logins, breaker, now);
         self.logins.observe(observed, &self.queue, breaker, now);
         changed
     }
@@ -288,7 +291,9 @@ impl DeliveryState {
 
     /// Whether the next poll should ask which streams are really open.
     pub fn needs_open_streams(&self) -> bool {
-        self.queue.may_hold_subscription_change() || self.streams.iter().any(Stream::is_in_doubt)
+        self.queue.may_hold_subscription_change()
+            || self.queue.is_about_to_blame()
+            || self.streams.iter().any(Stream::is_in_doubt)
     }
 
     /// Whether that question is too urgent for the usual time between two polls.

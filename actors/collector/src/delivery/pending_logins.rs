@@ -53,8 +53,7 @@ impl PendingLogins {
         self.0.is_empty()
     }
 
-    /// Whether the manager may still be waiting for this device to answer `Capabilities`.
-    pub fn may_be_reconnecting(&self, target: &TargetKey) -> bool {
+    pub fn replaces_connection(&self, target: &TargetKey) -> bool {
         self.0.get(target).is_some_and(|pending| pending.replaces_connection)
     }
 

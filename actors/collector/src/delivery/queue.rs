@@ -37,7 +37,7 @@ pub struct UnconfirmedChanges {
     next_patience: RetryDelay,
     /// The device whose first `Capabilities` the manager waits for, and since when.
     awaited: Option<(TargetKey, Instant)>,
-    dials: Dials,
+    pub dials: Dials,
 }
 
 impl UnconfirmedChanges {
@@ -83,7 +83,7 @@ impl UnconfirmedChanges {
         let unconfirmed = observed.unconfirmed();
         let has_confirmed = !self.waiting.is_subset(&unconfirmed) || !self.lost.is_subset(&unconfirmed);
         // The dial of a version that has been replaced since confirms nothing, but shows that the manager gets on.
-        let has_dialled = self.dials.observe(&observed.running, now);
+        let has_dialled = self.dials.observe(&observed.running, login_timeout, now);
         if self.is_empty() || has_confirmed || has_dialled {
             self.next_patience.reset();
             self.patience = FIRST_PATIENCE;
@@ -109,7 +109,7 @@ impl UnconfirmedChanges {
             _ => None,
         });
         let is_late = !self.waiting.is_empty() && now - self.sent > stalls.fold(self.patience, Duration::max);
-        if is_late && !self.dials.may_be_under_way(login_timeout, now) {
+        if is_late && self.dials.under_way(now).next().is_none() {
             self.lost.append(&mut self.waiting);
             self.losses += 1;
             self.patience = self.next_patience.advance();
@@ -160,6 +160,11 @@ impl UnconfirmedChanges {
         self.subscriptions_changed.is_some() && self.is_empty() && self.awaits_device()
     }
 
+    /// Whether the next loss would get a quiet device blamed, unless that is known to have an open stream.
+    pub fn is_about_to_blame(&self) -> bool {
+        self.losses + 1 >= LOSSES_THAT_MEAN_BLOCKED
+    }
+
     /// The device for which the manager has been waiting too long, if it takes no changes any more.
     ///
     /// A device that hangs on its first connection can be told by its state. One that hangs on a reconnect looks like
@@ -178,8 +183,9 @@ impl UnconfirmedChanges {
             return self.overdue(login_timeout, now);
         }
         let surely_blocked = self.losses >= LOSSES_THAT_MEAN_BLOCKED;
-        let suspects = observed.running.iter().filter(|(_, running)| {
-            running.awaits_capabilities() || (surely_blocked && running.is_connected_and_quiet())
+        let suspects = observed.running.iter().filter(|(key, running)| {
+            let may_reconnect = running.is_connected_and_quiet() && !observed.has_open_stream(key);
+            running.awaits_capabilities() || (surely_blocked && may_reconnect)
         });
         // The manager got past the earlier ones.
         suspects.max_by_key(|(_, running)| (running.awaits_capabilities(), running.last_updated)).map(|(key, _)| key)
@@ -257,6 +263,23 @@ mod tests {
             queue.is_lost(&"new".into())
         });
         assert_eq!(lost, [false, false, true]);
+    }
+
+    #[test]
+    fn changes_that_keep_getting_lost_are_not_blamed_on_a_device_with_an_open_stream() {
+        let mut observed = collector(&[("n/p/s", false)]);
+        let new = "new".into();
+        let mut now = Instant::now();
+        let mut queue = UnconfirmedChanges::new(now);
+        queue.observe(&observed, &Quirks::of(None), LOGIN_TIMEOUT, now);
+        for _ in 0..LOSSES_THAT_MEAN_BLOCKED {
+            queue.push(&new, Purpose::Change, now);
+            now += LOGIN_TIMEOUT * 2;
+            queue.observe(&observed, &Quirks::of(None), LOGIN_TIMEOUT, now);
+        }
+        assert_eq!(queue.blocked_by(&observed, LOGIN_TIMEOUT, now), Some(&"quiet".into()));
+        observed.open_streams = Some(Arc::new([("quiet".into(), "n/p/s".into())].into()));
+        assert_eq!(queue.blocked_by(&observed, LOGIN_TIMEOUT, now), None);
     }
 
     #[test]

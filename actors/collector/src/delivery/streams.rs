@@ -217,11 +217,12 @@ impl Streams {
         added
     }
 
-    /// Takes in one poll, and returns whether any stream is in another phase now.
+    /// Takes in one poll, and returns whether any stream is in another phase now. `has_started` says whether the
+    /// manager has surely got to a target's streams.
     pub fn observe(
         &mut self,
         observed: &Observation,
-        manager_is_idle: bool,
+        has_started: impl Fn(&TargetKey) -> bool,
         logins: &PendingLogins,
         breaker: &mut LoginBreaker,
         now: Instant,
@@ -229,7 +230,7 @@ impl Streams {
         let mut changed = false;
         let mut last_account = None;
         for (name, device) in &mut self.devices {
-            let knows_open = observed.open_streams.is_some() && manager_is_idle && !logins.may_be_reconnecting(name);
+            let knows_open = observed.open_streams.is_some() && has_started(name);
             let refused_before = device.refuses_login();
             changed |= device.observe(observed, knows_open, now);
             if !refused_before && device.refuses_login() && !logins.contains(name) {
