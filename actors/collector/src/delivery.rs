@@ -82,8 +82,7 @@ impl DeliveryState {
     /// Takes in a poll's counters, and returns whether any stream is in another phase now.
     pub fn observe_streams(&mut self, observed: &Observation, breaker: &mut LoginBreaker, now: Instant) -> bool {
         let manager_is_idle = self.is_manager_idle(observed);
-        let reconnecting = self.queue.dials.under_way(now).filter(|key| self.logins.replaces_connection(key));
-        let reconnecting: BTreeSet<_> = reconnecting.collect();
+        let reconnecting: BTreeSet<_> = self.queue.dials.reconnects_under_way(now).collect();
         let has_started = |key: &TargetKey| manager_is_idle && !reconnecting.contains(key);
         let changed = observed.counters_error.is_none()
             && self.streams.observe(observed, has_started, &self.logins, breaker, now);

@@ -10,10 +10,17 @@ use fleet_model::TargetKey;
 use crate::observation::{RunningTarget, RunningTargets};
 
 #[derive(Debug)]
+struct Dial {
+    target: TargetKey,
+    /// Whether an earlier poll showed the target with another timeout.
+    is_reconnect: bool,
+}
+
+#[derive(Debug)]
 pub struct Dials {
     running: Arc<RunningTargets>,
     /// The dials of the last poll that showed any. The manager has got past all earlier ones.
-    latest: Vec<TargetKey>,
+    latest: Vec<Dial>,
     /// When those have had their time to log in.
     deadline: Instant,
 }
@@ -26,9 +33,11 @@ impl Dials {
     /// Returns whether the manager has begun any since the last poll.
     pub fn observe(&mut self, running: &Arc<RunningTargets>, login_timeout: Duration, now: Instant) -> bool {
         let earlier = std::mem::replace(&mut self.running, Arc::clone(running));
-        let is_new = |key, target: &RunningTarget| earlier.get(key).is_none_or(|it| it.timeout != target.timeout);
-        let begun = running.iter().filter(|(key, target)| is_new(*key, target));
-        let begun: Vec<_> = begun.map(|(key, _)| key.clone()).collect();
+        let begun = running.iter().filter_map(|(key, target)| match earlier.get(key) {
+            Some(before) if before.timeout == target.timeout => None,
+            before => Some(Dial { target: key.clone(), is_reconnect: before.is_some() }),
+        });
+        let begun: Vec<_> = begun.collect();
         if begun.is_empty() {
             return false;
         }
@@ -37,10 +46,20 @@ impl Dials {
         true
     }
 
-    /// The targets whose login the manager may still be waiting for. A reconnect shows only the old streams as closed,
-    /// as a finished `ONCE` does, so just its age tells the two apart.
-    pub fn under_way(&self, now: Instant) -> impl Iterator<Item = &TargetKey> {
-        let is_quiet = |key: &&TargetKey| self.running.get(*key).is_some_and(RunningTarget::is_connected_and_quiet);
-        self.latest.iter().filter(move |_| now <= self.deadline).filter(is_quiet)
+    /// Whether the manager may still be waiting for a login.
+    pub fn is_any_under_way(&self, now: Instant) -> bool {
+        self.latest.iter().any(|dial| self.is_under_way(dial, now))
+    }
+
+    pub fn reconnects_under_way(&self, now: Instant) -> impl Iterator<Item = &TargetKey> {
+        self.latest
+            .iter()
+            .filter(move |dial| dial.is_reconnect && self.is_under_way(dial, now))
+            .map(|dial| &dial.target)
+    }
+
+    /// A reconnect shows only the old streams as closed, as a finished `ONCE` does, so just its age tells them apart.
+    fn is_under_way(&self, dial: &Dial, now: Instant) -> bool {
+        now <= self.deadline && self.running.get(&dial.target).is_some_and(RunningTarget::is_connected_and_quiet)
     }
 }

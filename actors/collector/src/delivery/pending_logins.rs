@@ -53,10 +53,6 @@ impl PendingLogins {
         self.0.is_empty()
     }
 
-    pub fn replaces_connection(&self, target: &TargetKey) -> bool {
-        self.0.get(target).is_some_and(|pending| pending.replaces_connection)
-    }
-
     pub fn begin(&mut self, target: &Target, attempt: Option<Attempt>, observed: &Observation) {
         let running = observed.running.get(&target.name);
         let connection = running.filter(|running| running.timeout == target.settings.timeout);

@@ -109,7 +109,7 @@ impl UnconfirmedChanges {
             _ => None,
         });
         let is_late = !self.waiting.is_empty() && now - self.sent > stalls.fold(self.patience, Duration::max);
-        if is_late && self.dials.under_way(now).next().is_none() {
+        if is_late && !self.dials.is_any_under_way(now) {
             self.lost.append(&mut self.waiting);
             self.losses += 1;
             self.patience = self.next_patience.advance();

@@ -355,6 +355,13 @@ impl Stream {
         self.phase = Phase::NotStarted;
     }
 
+    /// What came on the old connection does not count, so a slow login gets the patience of a first answer.
+    pub fn note_new_connection(&mut self) {
+        if matches!(self.phase, Phase::Flowing | Phase::Interrupted { .. }) {
+            self.responses = 0;
+        }
+    }
+
     /// A device that has restarted may have changed its mind.
     pub fn hasten_return(&mut self, now: Instant) {
         if self.is_parked() && self.cause() != Some(Cause::LoginRefused) {

@@ -34,6 +34,8 @@ pub struct Device {
     pub added: Instant,
     /// Whether the connection was broken at the last poll.
     was_broken: bool,
+    /// The running target's timeout at the last poll. Each dial has another.
+    dial: Option<u64>,
     streams: Vec<(SubscriptionKey, Stream)>,
 }
 
@@ -93,6 +95,8 @@ impl Device {
         let has_unharmed_sibling = self.streams.iter().any(is_unharmed);
         let is_broken = matches!(polled.link, Link::Broken(_));
         let has_reconnected = std::mem::replace(&mut self.was_broken, is_broken) && !is_broken;
+        let dial = polled.running.map(|running| running.timeout);
+        let is_dialled_anew = std::mem::replace(&mut self.dial, dial).is_some_and(|earlier| Some(earlier) != dial);
         let mut changed = has_reconnected;
         for (key, stream) in &mut self.streams {
             let open = knows_open.then(|| observed.is_open(&self.target.name, key));
@@ -100,6 +104,9 @@ impl Device {
             changed |= stream.observe(&evidence, now);
             if has_reconnected {
                 stream.hasten_return(now);
+            }
+            if is_dialled_anew {
+                stream.note_new_connection();
             }
         }
         changed
@@ -191,6 +198,7 @@ impl Streams {
                     account: Account::of(target),
                     added: now,
                     was_broken: false,
+                    dial: observed.running.get(name).map(|running| running.timeout),
                     streams: Vec::new(),
                 })
             });

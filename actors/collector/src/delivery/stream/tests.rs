@@ -63,3 +63,16 @@ fn responses_to_an_earlier_call_do_not_make_a_starting_stream_flowing() {
         assert!(!healths.contains(&StreamHealth::Flowing), "{cadence:?}");
     }
 }
+
+#[test]
+fn a_stream_that_is_slow_to_answer_on_a_new_connection_is_not_restarted_for_minutes() {
+    let start = Instant::now();
+    let evidence = Evidence { shown_open: true, ..shown_closed(None) };
+    let mut stream = Stream::new(Cadence::Sampled(SECOND), &evidence, None, start);
+    stream.note_new_connection();
+    let parked_after = (1..).find(|second| {
+        stream.observe(&evidence, start + SECOND * *second);
+        stream.is_parked()
+    });
+    assert_eq!(SECOND * parked_after.unwrap(), SHORTEST_SILENCE + FIRST_ANSWER_LIMIT);
+}
