@@ -281,14 +281,15 @@ impl<'a> StepPlanner<'a> {
     }
 }
 
-/// Changes go before repairs, the most promising devices first, and then the repair that has waited longest.
+/// Changes go before repairs, and the most promising devices first. Retries go by how long they have waited, or one
+/// that always fails would keep out all that promise less.
 ///
 /// Names cluster by site, and so do wrong passwords. So after a fruitless trial the next one is taken from far away
 /// in the list.
 fn choose_one(mut lane: Vec<Candidate<'_>>) -> Option<Candidate<'_>> {
     /// Places in the list, in eighths.
     const SPREAD: [usize; 9] = [0, 8, 4, 2, 6, 1, 7, 3, 5];
-    let rank = |candidate: &Candidate<'_>| (candidate.purpose, candidate.class, candidate.due);
+    let rank = |candidate: &Candidate<'_>| (candidate.purpose, candidate.due, candidate.class);
     let best = lane.iter().map(rank).min()?;
     lane.retain(|candidate| rank(candidate) == best);
     let trials = match lane.first()?.permit {
