@@ -141,7 +141,7 @@ impl TargetAssigner {
     fn witness(&self, target: &TargetKey) -> Witness {
         let Some(owner) = self.placement.owner(target) else { return Witness::Nobody };
         match self.moves.get(target) {
-            Some(moving) => moving.witness().map_or(Witness::Pending, Witness::Pod),
+            Some(moving) => moving.witness().map_or(Witness::Leaving(moving.from), Witness::Pod),
             None if self.waits_for_room(target) => Witness::LostPod(owner),
             None => Witness::Pod(owner),
         }

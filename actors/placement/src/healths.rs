@@ -19,8 +19,8 @@ use crate::pods::{PodRecord, Pods};
 pub enum Witness {
     /// The Target has no pod, and so no health.
     Nobody,
-    /// It is between two pods, and keeps its last health. Having none would mean that no Pipeline selects it.
-    Pending,
+    /// It is between this pod and another, and keeps its last health. Having none would mean that no Pipeline selects it.
+    Leaving(Ordinal),
     Pod(Ordinal),
     /// This pod is lost, and no other has room.
     LostPod(Ordinal),
@@ -63,7 +63,8 @@ impl Healths {
         let health_on = |record: &PodRecord| record.report.as_ref()?.targets.get(target).cloned();
         let health = match witness {
             Witness::Nobody => return drop(self.current.remove(name)),
-            Witness::Pending => None,
+            // A busy pod can take minutes to let go, and the device may fail meanwhile.
+            Witness::Leaving(pod) => pods.get(pod).and_then(health_on).filter(|health| !health.has_flowing_stream()),
             Witness::Pod(pod) => {
                 pods.get(pod).and_then(health_on).or_else(|| pods.iter().find_map(|(_, record)| health_on(record)))
             }

@@ -228,6 +228,17 @@ fn a_move_waits_for_the_new_pod_to_answer_and_for_the_old_one_to_let_go() {
 }
 
 #[test]
+fn a_target_that_fails_before_its_old_pod_has_let_go_is_not_said_to_flow() {
+    let mut world = World::new(1, 0..4);
+    world.params.replicas = 2;
+    world.show_cluster();
+    world.obey(1);
+    assert_eq!(world.assigned[&0].desired.as_ref().unwrap().targets.len(), 3);
+    world.report(0, SyncState::Syncing, &StreamHealth::Down(Fault::new(Cause::Unreachable, "gone")));
+    assert_eq!(Vec::from_iter(world.healths.values().map(|health| health.cause())), [Some(Cause::Unreachable); 4]);
+}
+
+#[test]
 fn a_pod_that_is_being_deleted_gets_no_targets_when_the_cluster_grows_back() {
     let mut world = World::new(2, 0..4);
     world.params.replicas = 1;
