@@ -18,7 +18,7 @@ fn restart_operator(unreadable_for: Duration) -> Event {
 
 fn devices() -> Vec<Script> {
     let checks_late = DeviceTraits { login: SECOND / 2, open_capabilities: true, ..DeviceTraits::default() };
-    let slow = DeviceTraits { login: SECOND * 4, ..DeviceTraits::default() };
+    let slow = DeviceTraits { login: SECOND * 11, ..DeviceTraits::default() };
     let loses_error = DeviceTraits { loses_first_error: true, ..DeviceTraits::default() };
     vec![
         Script::new("refusers-sort-first", 1, 100)
@@ -35,7 +35,7 @@ fn devices() -> Vec<Script> {
         Script { devices: vec![loses_error; 6], ..Script::new("lost-connection-error", 1, 0) }
             .at(0.0, Event::Become(0..1, Condition::Down))
             .at(30.0, Event::EditSubscription),
-        Script { devices: vec![slow; 5], ..Script::new("slow-reconnects", 1, 0) }.at(35.0, Event::EditProfile),
+        Script { devices: vec![slow; 2], ..Script::new("slow-reconnects", 1, 0) }.at(40.0, Event::EditProfile),
         Script::new("faults-in-groups", 2, 12)
             .at(0.0, Event::Become(0..2, Condition::RefusesPath))
             .at(0.0, Event::Become(2..4, Condition::Down))

@@ -298,3 +298,26 @@ fn choose_one(mut lane: Vec<Candidate<'_>>) -> Option<Candidate<'_>> {
     };
     Some(lane.swap_remove((lane.len() - 1) * SPREAD[trials % SPREAD.len()] / 8))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dial_out::idle_target;
+
+    #[test]
+    fn the_retry_that_has_waited_longest_goes_first_however_little_it_promises() {
+        let target = idle_target("n/a".into());
+        let retry = |class, due| Candidate {
+            target: &target,
+            keeps_connection: false,
+            purpose: Purpose::Repair,
+            class,
+            permit: Permit::Many,
+            due: Some(due),
+        };
+        let earlier = Instant::now();
+        let later = earlier + Duration::from_secs(1);
+        let lane = vec![retry(DeviceClass::StreamedBefore, later), retry(DeviceClass::RefusedBefore, earlier)];
+        assert_eq!(choose_one(lane).unwrap().class, DeviceClass::RefusedBefore);
+    }
+}
