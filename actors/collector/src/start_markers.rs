@@ -26,8 +26,8 @@ pub(crate) fn marker_for(target: &RunningTarget) -> SubscriptionKey {
 }
 
 fn take_marker(list: &mut Arc<[SubscriptionKey]>) -> Option<SubscriptionKey> {
-    let (last, others) = list.split_last().filter(|(last, _)| last.as_str().starts_with(PREFIX))?;
-    let marker = last.clone();
+    let (marker, others) = list.split_last().filter(|(key, _)| key.as_str().starts_with(PREFIX))?;
+    let marker = marker.clone();
     *list = others.into();
     Some(marker)
 }

@@ -70,7 +70,7 @@ fn a_stream_that_is_slow_to_answer_on_a_new_connection_is_not_restarted_for_minu
     let evidence = Evidence { shown_open: true, ..shown_closed(None) };
     let mut stream = Stream::new(Cadence::Sampled(SECOND), &evidence, None, start);
     stream.note_new_connection();
-    let parked_after = (1..).find(|second| {
+    let parked_after = (1..600).find(|second| {
         stream.observe(&evidence, start + SECOND * *second);
         stream.is_parked()
     });
