@@ -154,6 +154,12 @@ impl Script {
         self.events.iter().any(|(_, event)| matches!(event, Event::Sink(_)))
     }
 
+    pub fn ever_hangs(&self, device: usize) -> bool {
+        let hangs =
+            |event: &Event| matches!(event, Event::Become(devices, Condition::Hung) if devices.contains(&device));
+        self.events.iter().any(|(_, event)| hangs(event))
+    }
+
     pub fn add(&mut self, time: Duration, event: Event) {
         let place = self.events.partition_point(|(other, _)| *other <= time);
         self.events.insert(place, (time, event));

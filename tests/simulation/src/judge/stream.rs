@@ -48,7 +48,6 @@ pub struct WatchedStream {
     /// The pod that has been given the Target.
     holder: Option<Ordinal>,
     has_streamed: bool,
-    has_hung: bool,
     /// How often an edit of the profile may still end the stream.
     reconnects_owed: usize,
     /// The last time at which it did as the user wants, or could not.
@@ -81,7 +80,6 @@ impl WatchedStream {
             open: Vec::new(),
             holder: None,
             has_streamed: false,
-            has_hung: false,
             reconnects_owed: 0,
             last_right: now,
             last_excused: now,
@@ -104,7 +102,6 @@ impl WatchedStream {
         match event {
             Event::Become(devices, condition) if devices.contains(&self.device) => {
                 self.note_trouble(self.condition, now);
-                self.has_hung |= *condition == Condition::Hung;
                 let is_spared = *condition == Condition::RefusesPath && self.subscription == 0;
                 self.condition = if is_spared { Condition::Healthy } else { *condition };
             }
@@ -262,7 +259,7 @@ impl WatchedStream {
             self.status = status.cloned();
         }
         let says_hung = status.and_then(StreamHealth::fault).is_some_and(|fault| fault.cause == Cause::DeviceHangs);
-        if says_hung && !self.has_hung {
+        if says_hung && !situation.script.ever_hangs(self.device) {
             return Err((Check::Status, "is said to hang, and never did"));
         }
         let says_flowing = status.is_some_and(StreamHealth::is_flowing);
