@@ -158,7 +158,8 @@ fn an_edited_profile_reconnects_each_slow_device_once() {
         for device in &devices {
             bench.until_reported(&device.name, None).await;
         }
-        let calls = async || Vec::from_iter(bench.devices.devices().await.unwrap().iter().map(|it| it.subscribe_calls));
+        let calls =
+            async || -> Vec<_> { bench.devices.devices().await.unwrap().iter().map(|it| it.subscribe_calls).collect() };
         until_equal("the calls of each device", vec![2; 4], calls).await;
         assert_eq!(bench.report().unwrap().restart, None);
     });

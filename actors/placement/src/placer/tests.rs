@@ -235,7 +235,8 @@ fn a_target_that_fails_before_its_old_pod_has_let_go_is_not_said_to_flow() {
     world.obey(1);
     assert_eq!(world.assigned[&0].desired.as_ref().unwrap().targets.len(), 3);
     world.report(0, SyncState::Syncing, &StreamHealth::Down(Fault::new(Cause::Unreachable, "gone")));
-    assert_eq!(Vec::from_iter(world.healths.values().map(|health| health.cause())), [Some(Cause::Unreachable); 4]);
+    let causes: Vec<_> = world.healths.values().map(|health| health.cause()).collect();
+    assert_eq!(causes, [Some(Cause::Unreachable); 4]);
 }
 
 #[test]
