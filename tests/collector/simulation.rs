@@ -28,7 +28,7 @@ use crate::bench::spawn_collector;
 const LOOK_AGAIN: Duration = Duration::from_millis(200);
 /// A drawn script that takes longer in the model is passed over.
 const LONGEST_SCRIPT: Duration = Duration::from_secs(150);
-const SCRIPTS_AT_ONCE: usize = 16;
+const SCRIPTS_AT_ONCE: usize = 20;
 
 struct Collector {
     _process: Process,
