@@ -1,7 +1,7 @@
 //! cross within one cluster, and `/katalog`.
 
 use fleet_resources::Kind::{Cluster, ConfigMap, Output, Pipeline, Secret, Target, TargetSource};
-use fleet_testkit::{Inventory, Namespace, Operator, http, kubectl, until_equal, until_still};
+use fleet_testkit::{Inventory, Namespace, Operator, http, kubectl, until_equal, until_established, until_still};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
@@ -65,7 +65,7 @@ async fn a_missing_value_holds_an_output_back_and_a_change_reaches_it_without_a_
 async fn an_application_observes_its_database_in_a_config_map_and_in_katalog() {
     let namespace = Namespace::create("application").await;
     kubectl(&["apply", "--filename=tests/databases.yaml"], "").unwrap();
-    kubectl(&["wait", "--for=condition=Established", "--filename=tests/databases.yaml"], "").unwrap();
+    until_established(&["crd/databases.example.com"]).await;
     let apply = |kind: &str, name: &str, mut object: Value| {
         object["apiVersion"] = json!("example.com/v1");
         object["kind"] = json!(kind);

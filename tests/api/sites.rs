@@ -3,7 +3,9 @@
 use std::{path::Path, process::Command};
 
 use fleet_resources::Kind::{PublicEndpoint, Secret, Target, TargetSource};
-use fleet_testkit::{Namespace, Process, Relay, condition, eventually, free_port, holds_for, kubectl, until_equal};
+use fleet_testkit::{
+    Namespace, Process, Relay, condition, eventually, free_port, holds_for, kubectl, until_equal, until_established,
+};
 use serde_json::{Value, json};
 
 use crate::{
@@ -27,7 +29,7 @@ async fn api_server(kubeconfig: &Path) -> Process {
     let flag = format!("--kubeconfig={}", kubeconfig.display());
     eventually("the API server", async || kubectl(&[&flag, "get", "--raw=/readyz"], "")).await;
     kubectl(&[&flag, "apply", "--server-side", "--filename=deploy/crds.yaml"], "").unwrap();
-    kubectl(&[&flag, "wait", "--for=condition=Established", "crd", "--all"], "").unwrap();
+    until_established(&[&flag, "crd", "--all"]).await;
     process
 }
 

@@ -4,7 +4,7 @@ use fleet_resources::Kind::{Output, Subscription};
 use fleet_testkit::{
     kubectl,
     site::{NODE, Site},
-    until_equal,
+    until_equal, until_established,
 };
 use serde_json::json;
 use tokio::{io::AsyncReadExt, net::TcpListener};
@@ -19,7 +19,7 @@ async fn an_output_and_a_subscription_follow_a_foreign_resource_that_is_installe
     site.until_condition(Output, "sink", ("CrossResolved", "False"), "databases.example.com is not installed").await;
 
     kubectl(&["apply", "--filename=tests/databases.yaml"], "").unwrap();
-    kubectl(&["wait", "--for=condition=Established", "crd/databases.example.com"], "").unwrap();
+    until_established(&["crd/databases.example.com"]).await;
     site.until_condition(Output, "sink", ("CrossResolved", "False"), ".cross.db.status.address has no value").await;
     let streams = site.devices.until(&[("/a", 1)]).await;
     for _ in 0..2 {

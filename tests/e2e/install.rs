@@ -11,7 +11,7 @@ use fleet_simulator::{Certificates, DeviceInfo, Stream};
 use fleet_testkit::{
     Namespace, holds_for, kubectl,
     site::{IMAGE, Site},
-    until_equal,
+    until_equal, until_established,
 };
 use serde_json::{Value, json};
 
@@ -86,7 +86,7 @@ async fn the_chart_takes_over_without_a_restart_and_leaves_the_collectors_stream
     kubectl(&["apply", "--server-side", "--filename=deploy/crds.yaml"], "").unwrap();
     let cache = std::env::var("LAB_CACHE").unwrap();
     kubectl(&["apply", "--server-side", &format!("--filename={cache}/cert-manager-crds")], "").unwrap();
-    kubectl(&["wait", "--for=condition=Established", "crd", "--all"], "").unwrap();
+    until_established(&["crd", "--all"]).await;
     run("tests/lab/lab", &["image", IMAGE, &format!("{cache}/bin/gnmic"), "/app/gnmic"]);
     let system = Namespace::create("gnmic-system").await;
     let authority = fleet_testkit::Devices::start([127, 0, 0, 1].into()).certificates().await.unwrap();

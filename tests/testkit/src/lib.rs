@@ -22,7 +22,7 @@ pub use browser::Browser;
 pub use devices::{Devices, PASSWORD};
 pub use http::{Metrics, http, install_tls_provider};
 pub use inventory::{Call, Inventory};
-pub use namespace::{Namespace, condition, kubectl};
+pub use namespace::{Namespace, condition, kubectl, until_established};
 pub use operator::Operator;
 pub use process::{Process, free_port};
 pub use relays::Relay;

@@ -42,6 +42,12 @@ pub fn kubectl(arguments: &[&str], input: &str) -> Result<String, String> {
     if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
 }
 
+/// Waits for the CRDs that the arguments name. `kubectl wait` fails on one that has no conditions yet.
+pub async fn until_established(arguments: &[&str]) {
+    let wait = [&["wait", "--for=condition=Established"], arguments].concat();
+    crate::eventually("the CRDs", async || kubectl(&wait, "")).await;
+}
+
 /// An object's condition of one type, or null.
 pub fn condition(object: &Value, type_: &str) -> Value {
     let conditions = object["status"]["conditions"].as_array().into_iter().flatten();
