@@ -19,7 +19,8 @@ use crate::pods::{PodRecord, Pods};
 pub enum Witness {
     /// The Target has no pod, and so no health.
     Nobody,
-    /// It is between this pod and another, and keeps its last health. Having none would mean that no Pipeline selects it.
+    /// It is between this pod and another. It keeps its last health, unless this pod says that nothing flows.
+    /// Having no health would mean that no Pipeline selects it.
     Leaving(Ordinal),
     Pod(Ordinal),
     /// This pod is lost, and no other has room.
